@@ -1,0 +1,83 @@
+export type Severity = "error" | "warning" | "notice";
+
+/** Rule names are public: reports carry them and `ignore` selects by them. */
+export const RULES = {
+  "not-found": "No such path or command",
+  "not-readable": "The user may not read it",
+  "not-executable": "The user may not execute it, or it is a directory",
+  "forbidden-file": "A path that must be absent is there",
+  "file-mismatch": "A file differs from a rule",
+  "config-mismatch": "The image config differs from a rule",
+  "unknown-user": "The user or group cannot be resolved",
+  "run-as-non-root": "The kubelet would refuse the user",
+  "not-a-program": "The kernel cannot execute this kind of file",
+  "wrong-architecture": "Built for another CPU",
+  "cpu-level": "Needs a newer CPU than the platform promises",
+  "missing-platform": "The image lacks a platform",
+  "missing-interpreter": "The #! program or the ELF loader is missing",
+  "missing-library": "A shared library is missing",
+  "missing-symbol": "A symbol or symbol version is missing",
+  "missing-capability": "A file capability will not be granted",
+  "script-syntax": "The script's own shell cannot parse it",
+  "invisible-character": "An invisible character does harm",
+  "removed-since-baseline": "The previous release had it",
+  "changed-since-baseline": "It differs from the previous release",
+  "crd-not-upgraded": "helm upgrade will not apply this CRD",
+  "smoke-test-failed": "A command that was run did not behave as expected",
+  undecided: "Something could not be decided",
+  "unportable-layer": "Some runtimes refuse this layer",
+  "unused-ignore": "An ignore entry matches nothing",
+} as const;
+
+export type Rule = keyof typeof RULES;
+
+export function isRule(name: string): name is Rule {
+  return Object.hasOwn(RULES, name);
+}
+
+/** A place in one of the user's own files. */
+export interface SourceLocation {
+  file: string;
+  line: number;
+}
+
+export interface Evidence {
+  label: string;
+  text: string;
+}
+
+/** What a check finds wrong, before it is known who asked. */
+export interface Fault {
+  rule: Rule;
+  severity: Severity;
+  /** The file or command at fault. */
+  path: string;
+  /** What it lacks: a library, symbol, capability or platform. */
+  subject?: string;
+  message: string;
+  hint: string;
+  evidence?: Evidence[];
+  /** The steps from the required command to this one, outermost first. */
+  chain?: string[];
+  /** Set where a check knows the line better than its requirement does. */
+  source?: SourceLocation;
+  /** Tells apart faults that share rule, path and subject, such as two lines of one script. */
+  distinct?: string;
+}
+
+/** A step that could not be decided. It never blocks a release. */
+export function undecided(path: string, message: string, hint: string): Fault {
+  return { rule: "undecided", severity: "notice", path, message, hint };
+}
+
+export function hasError(faults: Fault[]): boolean {
+  return faults.some((fault) => fault.severity === "error");
+}
+
+export interface Finding extends Omit<Fault, "distinct"> {
+  /** Null for what concerns the whole image. */
+  platform: string | null;
+  neededBy: string[];
+  ignored?: true;
+  ignoreReason?: string;
+}

@@ -1,0 +1,132 @@
+import { GateError } from "../foundation/errors.ts";
+import { isRule, RULES, type Rule, type SourceLocation } from "../foundation/findings.ts";
+import { didYouMean } from "../foundation/wording.ts";
+import { type Platform, parsePlatform } from "../oci/platform.ts";
+import { canonicalHost, parseTag, repositoryName, type Tag } from "../oci/reference.ts";
+import { DEFINITIONS, type Definition, type OptionName, type RawOptions } from "./definitions.ts";
+import { type ImageName, parseImageName } from "./image-name.ts";
+
+export type FailOn = "error" | "warning" | "never";
+
+export interface IgnoreEntry {
+  rule: Rule;
+  glob?: string;
+  reason?: string;
+  source?: SourceLocation | undefined;
+}
+
+export interface Options {
+  image: ImageName;
+  executables: string[];
+  files: string[];
+  absent: string[];
+  provided: string[];
+  runAs: string | undefined;
+  platforms: Platform[];
+  workloads: string[];
+  workloadImages: string[];
+  baseline: ImageName | undefined;
+  baselineOptional: boolean;
+  baselineWorkloads: string[];
+  structureTests: string[];
+  config: string | undefined;
+  ignore: IgnoreEntry[];
+  failOn: FailOn;
+  push: boolean;
+  tags: Tag[];
+  insecureRegistries: string[];
+}
+
+export function parseOptions(raw: RawOptions): Options {
+  const list = <T>(name: OptionName, parse: (text: string) => T): T[] => parseEach(raw, name, parse);
+  const one = <T>(name: OptionName, parse: (text: string) => T): T | undefined => list(name, parse)[0];
+
+  const image = one("image", parseImageName);
+  if (!image) throw new GateError("no image was given");
+  const options: Options = {
+    image,
+    executables: list("executables", String),
+    files: list("files", parseImagePath),
+    absent: list("absent", parseImagePath),
+    provided: list("provided", String),
+    runAs: one("run-as", parseRunAs),
+    platforms: list("platforms", parsePlatform),
+    workloads: list("workloads", String),
+    workloadImages: list("workload-images", String),
+    baseline: one("baseline", parseBaseline),
+    baselineOptional: one("baseline-optional", parseBoolean) ?? false,
+    baselineWorkloads: list("baseline-workloads", String),
+    structureTests: list("structure-tests", String),
+    config: one("config", String),
+    ignore: list("ignore", parseIgnore),
+    failOn: one("fail-on", parseFailOn) ?? "error",
+    push: one("push", parseBoolean) ?? false,
+    tags: [...new Map(list("tags", parseTag).map((tag) => [`${repositoryName(tag)}:${tag.tag}`, tag])).values()],
+    insecureRegistries: list("insecure-registries", parseHost),
+  };
+  if (options.push && options.tags.length === 0) throw new GateError("push is on, but there are no tags to push to");
+  return options;
+}
+
+export function parseEach<T>(raw: RawOptions, name: OptionName, parse: (text: string) => T): T[] {
+  const { shape }: Definition = DEFINITIONS[name];
+  const given = raw[name] ?? [];
+  const items =
+    shape === "comma-list" ? given.flatMap((text) => text.split(/[,\n]/).map((item) => item.trim())) : given;
+  const distinct = [...new Set(items.filter((item) => item.trim()))];
+  try {
+    if (distinct.length > 1 && (shape === "text" || shape === "boolean")) {
+      throw new GateError(`takes one value, but got "${distinct[0]}" and "${distinct[1]}"`);
+    }
+    return distinct.map(parse);
+  } catch (error) {
+    throw error instanceof GateError ? new GateError(`${name}: ${error.message}`) : error;
+  }
+}
+
+/** A relative pattern in `absent` would match nothing, and so pass unnoticed. */
+export function parseImagePath(text: string): string {
+  if (text.startsWith("/")) return text;
+  if (text.startsWith("**/")) return `/${text}`;
+  throw new GateError(`"${text}" is not an absolute path. To match it in any folder, write /**/${text}`);
+}
+
+export function parseRunAs(text: string): string {
+  if (!/^[^\s:]+(:[^\s:]+)?$/.test(text)) throw new GateError(`"${text}" is not of the form user or user:group`);
+  return text;
+}
+
+export function parseBaseline(text: string): ImageName {
+  const name = parseImageName(text);
+  if (name.transport !== "local") return name;
+  throw new GateError(`a bare name could be the new build. Write docker://${text} for the one in the registry`);
+}
+
+export function parseRule(name: string): Rule {
+  if (!isRule(name)) throw new GateError(`there is no rule "${name}".${didYouMean(name, Object.keys(RULES))}`);
+  return name;
+}
+
+function parseIgnore(text: string): IgnoreEntry {
+  const [rule = ""] = text.trim().split(/\s/);
+  const glob = text.trim().slice(rule.length).trim();
+  return { rule: parseRule(rule), ...(glob ? { glob } : {}) };
+}
+
+function parseFailOn(text: string): FailOn {
+  if (text === "error" || text === "warning" || text === "never") return text;
+  throw new GateError(`"${text}" is none of error, warning and never`);
+}
+
+function parseBoolean(text: string): boolean {
+  if (!/^(true|false)$/i.test(text)) throw new GateError(`"${text}" is neither true nor false`);
+  return text.toLowerCase() === "true";
+}
+
+function parseHost(text: string): string {
+  const host = text.replace(/^https?:\/\//, "").replace(/\/$/, "");
+  if (/[/\s,@]/.test(host) || !URL.canParse(`https://${host}`)) {
+    throw new GateError(`"${text}" is not a host such as registry.internal:5000`);
+  }
+  return canonicalHost(host);
+}
