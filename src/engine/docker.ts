@@ -1,0 +1,134 @@
+import { Readable } from "node:stream";
+import type Docker from "dockerode";
+import type { ByteStream } from "../foundation/bytes.ts";
+import type { RunContext } from "../foundation/context.ts";
+import { errorCode, GateError, reasonOf } from "../foundation/errors.ts";
+import { asObject, asString, type JsonObject, tryJson } from "../foundation/json.ts";
+import type { Login } from "../registry/credentials.ts";
+import { createClient } from "./connection.ts";
+import type { Endpoint } from "./endpoint.ts";
+
+export class EngineDownError extends GateError {}
+
+export interface EngineImage {
+  id: string;
+  repoTags: string[];
+  repoDigests: string[];
+}
+
+/** Docker's API, or Podman's copy of it. Every call has a time limit, and every failure a plain message. */
+export class DockerEngine {
+  private constructor(
+    readonly context: RunContext,
+    readonly url: string,
+    readonly client: Docker,
+  ) {}
+
+  static async connect(context: RunContext, endpoint: Endpoint): Promise<DockerEngine> {
+    return new DockerEngine(context, endpoint.url, await createClient(context, endpoint));
+  }
+
+  async inspect(name: string): Promise<EngineImage | undefined> {
+    try {
+      const { Id, RepoTags, RepoDigests } = await this.answer(this.client.getImage(name).inspect());
+      if (typeof Id !== "string") throw new GateError(`${this.url} does not answer like a Docker engine`);
+      return { id: Id, repoTags: RepoTags ?? [], repoDigests: RepoDigests ?? [] };
+    } catch (error) {
+      if (error instanceof Error && asObject(error.cause).statusCode === 404) return undefined;
+      throw error;
+    }
+  }
+
+  /** A failure after the first byte is appended to the tar as JSON, so the end is watched for one. */
+  async *save(id: string): ByteStream {
+    let last: Buffer[] = [];
+    for await (const chunk of this.stream(this.client.getImage(id).get())) {
+      last = [...last.slice(-1), chunk];
+      yield chunk;
+    }
+    const tail = Buffer.concat(last).subarray(-4096).toString();
+    const problem = problemIn(asObject(tryJson(tail.slice(tail.lastIndexOf('{"error')))));
+    if (problem) throw new GateError(problem);
+  }
+
+  async tag(id: string, repo: string, tag: string): Promise<void> {
+    await this.answer(this.client.getImage(id).tag({ repo, tag }));
+  }
+
+  /** The engine's messages while it pushes one tag. */
+  push(repository: string, tag: string, host: string, login: Login | undefined): AsyncIterable<JsonObject> {
+    // Docker 20.10 refuses a push without this header, even to an open registry.
+    const authconfig = {
+      serveraddress: host,
+      ...(login?.identityToken ? { identitytoken: login.identityToken } : login),
+    } as Docker.AuthConfig;
+    return this.messages(this.client.getImage(repository).push({ tag, authconfig }));
+  }
+
+  load(archive: ByteStream): AsyncIterable<JsonObject> {
+    return this.messages(this.client.loadImage(Readable.from(archive), { quiet: true }));
+  }
+
+  /** Waits for one call, for as long as an engine may stall. */
+  async answer<T>(call: Promise<T>, limitMs = this.context.patience.stallMs): Promise<T> {
+    let timer: NodeJS.Timeout | undefined;
+    const stalled = new Promise<never>((_, reject) => {
+      const message = `the engine at ${this.url} stalled: nothing came for ${limitMs / 1000} s`;
+      timer = setTimeout(() => reject(new GateError(message)), limitMs);
+    });
+    try {
+      return await Promise.race([call, stalled]);
+    } catch (error) {
+      throw this.explain(error);
+    } finally {
+      clearTimeout(timer);
+    }
+  }
+
+  private async *stream(call: Promise<NodeJS.ReadableStream>): ByteStream {
+    const response = (await this.answer(call)) as Readable;
+    const chunks: AsyncIterator<Buffer> = response[Symbol.asyncIterator]();
+    const withdraw = this.context.defer(() => response.destroy());
+    try {
+      for (let next = await this.answer(chunks.next()); !next.done; next = await this.answer(chunks.next())) {
+        yield next.value;
+      }
+    } finally {
+      withdraw();
+      response.destroy();
+    }
+  }
+
+  /** A failure arrives as a line inside a 200 response, which dockerode's followProgress reports as success. */
+  private async *messages(call: Promise<NodeJS.ReadableStream>): AsyncIterable<JsonObject> {
+    const parse = (line: string): JsonObject => {
+      const message = asObject(tryJson(line) ?? { error: `the engine's answer is garbled: ${line.slice(0, 200)}` });
+      const problem = problemIn(message);
+      if (problem) throw new GateError(problem);
+      return message;
+    };
+    const decoder = new TextDecoder();
+    let partial = "";
+    for await (const chunk of this.stream(call)) {
+      const lines = (partial + decoder.decode(chunk, { stream: true })).split("\n");
+      partial = lines.pop() ?? "";
+      for (const line of lines) if (line.trim()) yield parse(line);
+    }
+    if (partial.trim()) yield parse(partial);
+  }
+
+  private explain(error: unknown): GateError {
+    if (error instanceof GateError) return error;
+    const code = errorCode(error);
+    if (code === "ENOENT" || code === "ECONNREFUSED") {
+      return new EngineDownError(`no Docker engine answers at ${this.url}. Start it, or set DOCKER_HOST`);
+    }
+    const reason = reasonOf(error).replace(/^\(HTTP code \d+\) .*? - /, "");
+    return new GateError(code ? `the engine at ${this.url}: ${reason}` : reason, { cause: error });
+  }
+}
+
+function problemIn(message: JsonObject): string | undefined {
+  if (!message.errorDetail && !message.error) return undefined;
+  return asString(asObject(message.errorDetail).message) || asString(message.error) || "the engine reported an error";
+}

@@ -1,0 +1,76 @@
+import { readFileSync } from "node:fs";
+import type { RunContext } from "../foundation/context.ts";
+import { GateError } from "../foundation/errors.ts";
+import { asArray, asObject, asString, tryJson } from "../foundation/json.ts";
+import { findProgram, runProgram } from "../foundation/programs.ts";
+
+export type PodmanImage = { kind: "image"; id: string } | { kind: "list"; name: string };
+
+/** Copying is silent until it ends, so it cannot be held to the limit for a stall. */
+const COPY_PATIENCE = 12;
+
+/** The storage that Podman and buildah share, through whichever of the two is installed. */
+export class Podman {
+  private constructor(
+    private readonly context: RunContext,
+    readonly name: "podman" | "buildah",
+    private readonly path: string,
+    private readonly storeFlags: string[],
+  ) {}
+
+  /** `store` is skopeo's `driver@root+runroot:options`, or empty for the user's own. */
+  static find(context: RunContext, store = ""): Podman | undefined {
+    const [, driver, root, runroot, options] = /^(?:([^@]*)@)?([^+:]*)(?:\+([^:]*))?(?::(.*))?$/s.exec(store) ?? [];
+    const settings = Object.entries({ "storage-driver": driver, root, runroot, "storage-opt": options });
+    const flags = settings.flatMap(([flag, value]) => (value ? [`--${flag}=${value}`] : []));
+    for (const name of ["podman", "buildah"] as const) {
+      const path = findProgram(name);
+      if (path) return new Podman(context, name, path, flags);
+    }
+    return undefined;
+  }
+
+  async lookUp(name: string): Promise<PodmanImage | undefined> {
+    // Given a list, every other command quietly takes the host's platform alone.
+    if (await this.isList(name)) return { kind: "list", name };
+    const args = this.name === "podman" ? ["image", "inspect", name] : ["inspect", "--type=image", name];
+    const { ok, stdout, complaint } = await runProgram(this.context, this.path, [...this.storeFlags, ...args]);
+    if (!ok && /image not known|no such image|not found/i.test(complaint)) return undefined;
+    const answer = tryJson(stdout);
+    const id = asString(asObject(asArray(answer)[0]).Id) ?? asString(asObject(answer).FromImageID);
+    if (!ok || !id) throw new GateError(`${this.name} failed: ${complaint}`);
+    return { kind: "image", id: id.replace("sha256:", "") };
+  }
+
+  /** As a docker-archive: converting to OCI would drop HEALTHCHECK and SHELL. */
+  async exportImage(id: string, path: string): Promise<void> {
+    await this.copy(["push", "--quiet", id, `docker-archive:${path}`]);
+  }
+
+  async exportList(name: string, path: string): Promise<void> {
+    // Older buildah leaves the images out without --all.
+    await this.copy(["manifest", "push", "--quiet", "--all", name, `oci:${path}`]);
+  }
+
+  /** Resolves to the digest of what was pushed. */
+  async push(id: string, destination: string, insecure: boolean): Promise<string> {
+    const digestFile = this.context.temporaryPath("digest");
+    const flags = [`--digestfile=${digestFile}`, ...(insecure ? ["--tls-verify=false"] : [])];
+    await this.copy(["push", "--quiet", ...flags, id, `docker://${destination}`]);
+    return readFileSync(digestFile, "utf8").trim();
+  }
+
+  private async isList(name: string): Promise<boolean> {
+    const ask = (verb: string): ReturnType<typeof runProgram> =>
+      runProgram(this.context, this.path, [...this.storeFlags, "manifest", verb, name]);
+    const { ok, complaint } = await ask("exists");
+    if (!/unknown command|unrecognized command/.test(complaint)) return ok;
+    throw new GateError(`this ${this.name} is too old to tell a manifest list from an image`);
+  }
+
+  private async copy(args: string[]): Promise<void> {
+    const limitMs = COPY_PATIENCE * this.context.patience.stallMs;
+    const { ok, complaint } = await runProgram(this.context, this.path, [...this.storeFlags, ...args], { limitMs });
+    if (!ok) throw new GateError(`${this.name} failed: ${complaint}`);
+  }
+}

@@ -1,0 +1,142 @@
+import { type ByteStream, collect, streamOf } from "../foundation/bytes.ts";
+import { mapLimited } from "../foundation/concurrency.ts";
+import { failure, GateError } from "../foundation/errors.ts";
+import { type Fault, undecided } from "../foundation/findings.ts";
+import { asArray, asObject, asString, type JsonObject, parseJson } from "../foundation/json.ts";
+import { enforce } from "../foundation/limits.ts";
+import { type Descriptor, INDEX_TYPES, MEDIA_TYPES, parseDescriptor } from "../oci/descriptor.ts";
+import { shortDigest, verified } from "../oci/digest.ts";
+import { type Platform, platformName } from "../oci/platform.ts";
+import { parseConfig } from "./config.ts";
+import type { BlobStore, Image, Manifest, Origin, PlatformImage } from "./model.ts";
+
+interface Walk {
+  blobs: BlobStore;
+  /** An engine keeps the whole index of an image of which it pulled one platform. */
+  mayBePartial: boolean;
+  absent: Descriptor[];
+  seen: number;
+}
+
+interface Resolved {
+  manifest: Manifest;
+  platforms: PlatformImage[];
+}
+
+/** Follows a root descriptor down to every platform's config. This is where all sources meet. */
+export async function resolveImage(root: Descriptor, blobs: BlobStore, origin: Origin): Promise<Image> {
+  const mayBePartial = origin.kind === "docker" || origin.kind === "docker-archive";
+  const walk: Walk = { blobs, mayBePartial, absent: [], seen: 0 };
+  const { manifest, platforms } = await resolve(walk, root, 0, undefined);
+  if (platforms.length === 0) throw new GateError("it holds no container image");
+  const foreign = platforms.find(({ platform }) => platform.os !== "linux");
+  if (foreign) throw new GateError(`${platformName(foreign.platform)} cannot be checked: only Linux images can`);
+  return { origin, root: manifest, platforms, absent: walk.absent, blobs, notes: absentNotes(walk.absent) };
+}
+
+export function readBlob(blobs: BlobStore, descriptor: Descriptor): ByteStream {
+  return descriptor.data ? streamOf(descriptor.data) : blobs.read(descriptor);
+}
+
+async function readDocument(walk: Walk, descriptor: Descriptor, kind: "manifest" | "config"): Promise<Buffer> {
+  const what = `${kind} ${shortDigest(descriptor.digest)}`;
+  enforce(`${kind}Size`, descriptor.size, what);
+  try {
+    return await collect(verified(readBlob(walk.blobs, descriptor), descriptor), descriptor.size);
+  } catch (error) {
+    // A part that is missing makes the image broken, not non-existent.
+    throw new GateError(failure(what, error).message, { cause: error });
+  }
+}
+
+async function resolve(walk: Walk, entry: Descriptor, depth: number, outer: Platform | undefined): Promise<Resolved> {
+  enforce("indexDepth", depth, "the image");
+  enforce("manifests", ++walk.seen, "the image");
+  const bytes = await readDocument(walk, entry, "manifest");
+  const platform = entry.platform ?? outer;
+  if (depth > 0 && !entry.platform && !/json|^$/.test(entry.mediaType)) {
+    return { manifest: { descriptor: entry, bytes, children: [], blobs: [] }, platforms: [] };
+  }
+
+  const where = `manifest ${shortDigest(entry.digest)}`;
+  const document = asObject(parseJson(bytes, where));
+  const descriptor = { ...entry, mediaType: mediaTypeOf(document, entry, where) };
+  const descriptors = (list: unknown): Descriptor[] => asArray(list).map((item) => parseDescriptor(item, where));
+
+  if (INDEX_TYPES.includes(descriptor.mediaType)) {
+    const entries = descriptors(document.manifests);
+    const isAbsent = (child: Descriptor): boolean => walk.mayBePartial && !child.data && !walk.blobs.has(child);
+    walk.absent.push(...entries.filter(isAbsent));
+    const present = entries.filter((child) => !isAbsent(child));
+    const children = await mapLimited(present, 6, (child) => resolve(walk, child, depth + 1, platform));
+    return {
+      manifest: { descriptor, bytes, children: children.map((child) => child.manifest), blobs: [] },
+      platforms: children.flatMap((child) => child.platforms),
+    };
+  }
+
+  const [config] = document.config ? descriptors([document.config]) : [];
+  const layers = descriptors(document.layers ?? document.blobs);
+  enforce("layers", layers.length, where);
+  const manifest = { descriptor, bytes, children: [], blobs: config ? [config, ...layers] : layers };
+  const image = config && (await resolvePlatform(walk, config, layers, platform));
+  const isLabelled = entry.annotations?.["vnd.docker.reference.type"] || document.subject || document.artifactType;
+  if (!image && entry.platform && entry.platform.os !== "unknown" && !isLabelled) {
+    throw new GateError(`${platformName(entry.platform)} cannot be checked: it is not a container image`);
+  }
+  if (!image && walk.mayBePartial) walk.absent.push(...manifest.blobs.filter((b) => !b.data && !walk.blobs.has(b)));
+  return { manifest, platforms: image ? [image] : [] };
+}
+
+function mediaTypeOf(document: JsonObject, entry: Descriptor, where: string): string {
+  if (document.schemaVersion === 1)
+    throw new GateError(`${where} is in Docker's schema 1, which runtimes have dropped`);
+  const stated =
+    asString(document.mediaType) ?? (entry.mediaType.startsWith("application/vnd.") ? entry.mediaType : "");
+  const mediaType = stated || (document.manifests ? MEDIA_TYPES.index : MEDIA_TYPES.manifest);
+  // Clients would disagree on what such a document is, and one of them would run something unchecked.
+  if (INDEX_TYPES.includes(mediaType) ? document.layers : document.manifests) {
+    throw new GateError(`${where} claims to be both an index and an image`);
+  }
+  return mediaType;
+}
+
+/** Undefined for an attestation, signature or other artifact. Content decides that, so a label cannot hide an image. */
+async function resolvePlatform(
+  walk: Walk,
+  configBlob: Descriptor,
+  layers: Descriptor[],
+  listed: Platform | undefined,
+): Promise<PlatformImage | undefined> {
+  if (configBlob.mediaType !== MEDIA_TYPES.config && configBlob.mediaType !== MEDIA_TYPES.dockerConfig)
+    return undefined;
+  if (layers.length > 0 && !layers.some((layer) => /[./]tar\b/.test(layer.mediaType))) return undefined;
+
+  const data = await readDocument(walk, configBlob, "config");
+  const config = parseConfig(data);
+  const platform = listed && listed.os !== "unknown" ? listed : config.platform;
+  if (!platform) throw new GateError("its config names no os and architecture");
+  if (platform.os === "unknown") return undefined;
+  if (config.diffIds.length !== layers.length) {
+    throw new GateError(`its manifest lists ${layers.length} layers, but its config ${config.diffIds.length}`);
+  }
+  return {
+    platform,
+    config,
+    configBlob: { ...configBlob, data },
+    layers: layers.map((descriptor, index) => ({
+      descriptor,
+      diffId: config.diffIds[index] as string,
+      step: config.steps[index] || undefined,
+    })),
+  };
+}
+
+function absentNotes(absent: Descriptor[]): Fault[] {
+  const names = absent.flatMap(({ platform }) =>
+    platform && platform.os !== "unknown" ? [platformName(platform)] : [],
+  );
+  if (names.length === 0) return [];
+  const message = `${names.join(", ")}: listed in the index, but never pulled, and so not checked`;
+  return [undecided("platforms", message, "check docker://… to see them all")];
+}

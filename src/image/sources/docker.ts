@@ -1,0 +1,47 @@
+import { compressionOf } from "../../archive/decompress.ts";
+import type { TarEntry } from "../../archive/tar-entries.ts";
+import { streamMembers } from "../../archive/tar-members.ts";
+import type { DockerEngine } from "../../engine/docker.ts";
+import { type ByteStream, collect, peek, streamOf } from "../../foundation/bytes.ts";
+import { failure, GateError } from "../../foundation/errors.ts";
+import { enforce, LIMITS } from "../../foundation/limits.ts";
+import type { Image, LayerSink } from "../model.ts";
+import { openFolder } from "./files.ts";
+import { folderOf, type Member } from "./folder.ts";
+
+/** Layers come before the manifests that name them, so each goes to `sink` as it passes and the export is never stored. */
+export async function openDockerImage(engine: DockerEngine, id: string, sink: LayerSink): Promise<Image> {
+  const members: [TarEntry, Member | undefined][] = [];
+  let kept = 0;
+  try {
+    for await (const { entry, content } of streamMembers(engine.save(id))) {
+      const member = entry.type === "file" ? await takeMember(entry, content, sink) : undefined;
+      if (member && !member.digest) kept += member.size;
+      enforce("archiveMetadata", kept, "the image");
+      members.push([entry, member]);
+    }
+  } catch (error) {
+    throw failure("Docker's export", error);
+  }
+  const image = await openFolder(folderOf(members), undefined, { kind: "docker", engine, id });
+  // The classic store's ID is the config's digest; the containerd store's is the root's.
+  if (image.root.descriptor.digest !== id && !image.platforms.every(({ configBlob }) => configBlob.digest === id)) {
+    throw new GateError(`Docker exported another image than ${id}`);
+  }
+  return image;
+}
+
+async function takeMember({ name, size }: TarEntry, content: ByteStream, sink: LayerSink): Promise<Member> {
+  const { head, stream } = await peek(content, 512);
+  // A tar header always holds a zero byte; JSON and other text never do.
+  const isLayer = size === 0 || head.includes(0) || compressionOf(head) !== "none";
+  if (isLayer) return { size, digest: await sink(stream), read: notKept };
+  // Only an attestation is this large, and the engine pushes those itself.
+  if (size > LIMITS.configSize.most) return { size, digest: name, read: notKept };
+  const bytes = await collect(stream, size);
+  return { size, read: () => streamOf(bytes) };
+}
+
+function notKept(): never {
+  throw new GateError("the engine's export does not hold it intact");
+}

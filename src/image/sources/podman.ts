@@ -1,0 +1,15 @@
+import type { Podman, PodmanImage } from "../../engine/podman.ts";
+import type { RunContext } from "../../foundation/context.ts";
+import type { Image } from "../model.ts";
+import { openFiles } from "./files.ts";
+
+export async function openPodmanImage(context: RunContext, podman: Podman, found: PodmanImage): Promise<Image> {
+  const path = context.temporaryPath("podman");
+  if (found.kind === "list") {
+    // A list can be changed in place, so it is the export, not Podman's list, that is later pushed.
+    await podman.exportList(found.name, path);
+    return openFiles(context, path);
+  }
+  await podman.exportImage(found.id, path);
+  return openFiles(context, path, undefined, { kind: "podman", podman, id: found.id });
+}

@@ -1,0 +1,178 @@
+import { type ByteStream, collect } from "../foundation/bytes.ts";
+import type { RunContext } from "../foundation/context.ts";
+import { GateError, NotFoundError } from "../foundation/errors.ts";
+import { enforce, LIMITS } from "../foundation/limits.ts";
+import { type Descriptor, INDEX_TYPES, MANIFEST_TYPES } from "../oci/descriptor.ts";
+import { digestOf, isDigest } from "../oci/digest.ts";
+import { DOCKER_HUB, type Repository } from "../oci/reference.ts";
+import { Authorizer } from "./authorizer.ts";
+import { isInsecure } from "./hosts.ts";
+import { HttpClient, type HttpRequest, type HttpResponse, locationOf, NetworkError } from "./http.ts";
+import { Refusal, refusalOf } from "./refusal.ts";
+import { Backoff, withRetries } from "./retry.ts";
+
+/** All four, or Quay converts the manifest and its digest changes. */
+const ACCEPT = [...INDEX_TYPES, ...MANIFEST_TYPES].join(", ");
+
+type Call = Omit<HttpRequest, "url" | "authorization"> & { to: string | URL; accept: number[] };
+
+/** The distribution API of one repository. */
+export class RepositoryClient {
+  private readonly http: HttpClient;
+  private readonly authorizer: Authorizer;
+  private base: Promise<URL> | undefined;
+  private readonly mounters = new Map<string, Authorizer>();
+
+  /** Make a `push` client only after a pass: on Quay, merely asking for its token creates the repository. */
+  constructor(
+    private readonly context: RunContext,
+    readonly repository: Repository,
+    private readonly access: "pull" | "push",
+    insecure: string[],
+  ) {
+    this.http = new HttpClient(context, insecure);
+    this.authorizer = new Authorizer(context, this.http, repository, [this.scope]);
+  }
+
+  async getManifest(reference: string): Promise<Descriptor & { data: Buffer }> {
+    const get = async (): Promise<Descriptor & { data: Buffer }> => {
+      const response = await this.call({
+        method: "GET",
+        to: `manifests/${reference}`,
+        headers: { accept: ACCEPT },
+        accept: [200],
+      });
+      const data = await collect(response.body, LIMITS.manifestSize.most);
+      enforce("manifestSize", data.length, `manifest ${reference}`);
+      const mediaType = response.headers["content-type"]?.split(";")[0]?.trim() ?? "";
+      return { mediaType, digest: isDigest(reference) ? reference : digestOf(data), size: data.length, data };
+    };
+    return withRetries(this.context, get).catch((error: unknown) => {
+      throw error instanceof Refusal && error.status === 404 && error.action !== "log in"
+        ? new NotFoundError(error.message)
+        : error;
+    });
+  }
+
+  /** A download that breaks off goes on where it stopped. */
+  async *getBlob({ digest, size }: Descriptor): ByteStream {
+    const backoff = new Backoff(this.context);
+    let received = 0;
+    do {
+      try {
+        const headers: Record<string, string> = received > 0 ? { range: `bytes=${received}-` } : {};
+        const response = await this.call({ method: "GET", to: `blobs/${digest}`, headers, accept: [200, 206] });
+        // A registry may ignore the range and start again.
+        let repeated = response.status === 206 ? 0 : received;
+        for await (const chunk of response.body) {
+          const fresh = chunk.subarray(Math.min(repeated, chunk.length));
+          repeated -= chunk.length - fresh.length;
+          received += fresh.length;
+          if (fresh.length > 0) yield fresh;
+          if (received > size) return;
+        }
+        return;
+      } catch (error) {
+        await backoff.after(error);
+      }
+    } while (received < size || size === 0);
+  }
+
+  /** `mountFrom` names a repository of the same registry that holds the blob. */
+  putBlob(blob: Descriptor, open: () => ByteStream, mountFrom?: string): Promise<"present" | "mounted" | "uploaded"> {
+    // A retry starts over: the last try may have gone through, or have spoilt its upload.
+    return withRetries(this.context, async () => {
+      // Roles that may only push get 403 for a look-up.
+      const probe = await this.brief({ method: "HEAD", to: `blobs/${blob.digest}`, accept: [200, 401, 403, 404, 405] });
+      if (probe.status === 200) return "present";
+      const mount = mountFrom ? await this.tryMount(blob, mountFrom) : undefined;
+      if (mount?.status === 201) return "mounted";
+
+      // One PUT for the whole blob: uploading in chunks is not portable.
+      const to = locationOf(mount ?? (await this.brief({ method: "POST", to: "blobs/uploads/", accept: [202] })));
+      to.search += `${to.search ? "&" : ""}digest=${encodeURIComponent(blob.digest)}`;
+      const headers = { "content-type": "application/octet-stream" };
+      await this.brief({ method: "PUT", to, headers, body: { size: blob.size, open }, accept: [200, 201, 204] });
+      return "uploaded";
+    });
+  }
+
+  async putManifest(reference: string, { mediaType, digest }: Descriptor, bytes: Buffer): Promise<void> {
+    const call: Call = {
+      method: "PUT",
+      to: `manifests/${reference}`,
+      headers: { "content-type": mediaType },
+      body: bytes,
+      accept: [200, 201, 202],
+    };
+    const stored = (await withRetries(this.context, () => this.brief(call))).headers["docker-content-digest"];
+    if (isDigest(stored) && stored !== digestOf(bytes, stored)) {
+      throw new GateError(`${this.repository.host} stored ${digest} as ${stored}: it rewrote the manifest`);
+    }
+  }
+
+  private get scope(): string {
+    return `repository:${this.repository.path}:${this.access === "push" ? "pull,push" : "pull"}`;
+  }
+
+  /** Has a token of its own, so that a registry which dislikes the second scope costs only the mount. */
+  private async tryMount({ digest }: Descriptor, from: string): Promise<HttpResponse | undefined> {
+    const scopes = [this.scope, `repository:${from}:pull`];
+    const authorizer = this.mounters.get(from) ?? new Authorizer(this.context, this.http, this.repository, scopes);
+    this.mounters.set(from, authorizer);
+    const to = `blobs/uploads/?${new URLSearchParams({ mount: digest, from })}`;
+    return this.brief({ method: "POST", to, accept: [201, 202] }, authorizer).catch(() => undefined);
+  }
+
+  /** A call whose body does not matter. */
+  private async brief(call: Call, authorizer?: Authorizer): Promise<HttpResponse> {
+    const response = await this.call(call, authorizer);
+    response.discard();
+    return response;
+  }
+
+  private async call({ to, accept, ...request }: Call, authorizer = this.authorizer): Promise<HttpResponse> {
+    this.base ??= this.findBase().catch((error: unknown) => {
+      this.base = undefined;
+      throw error;
+    });
+    const base = await this.base;
+    const url = new URL(to, `${base}${this.repository.path}/`);
+    for (let isSecondTry = false; ; isSecondTry = true) {
+      const value = await authorizer.header();
+      const response = await this.http.send({
+        ...request,
+        url,
+        authorization: value ? { origin: base.origin, value } : undefined,
+      });
+      // A challenge from wherever a redirect led is not answered: that host would choose where the login goes.
+      const isChallenge = response.status === 401 && response.url.origin === base.origin;
+      if (isChallenge && !isSecondTry && authorizer.challenged(response, value)) response.discard();
+      else if (accept.includes(response.status)) return response;
+      else {
+        const action = this.access === "push" ? "write" : "read";
+        throw await refusalOf(response, { repository: this.repository, login: authorizer.login, action });
+      }
+    }
+  }
+
+  /** HTTPS first. Plain HTTP is tried only where it is allowed. */
+  private async findBase(): Promise<URL> {
+    const host = this.repository.host === DOCKER_HUB ? "registry-1.docker.io" : this.repository.host;
+    const [secure, plain] = [new URL(`https://${host}/v2/`), new URL(`http://${host}/v2/`)];
+    const ping = async (url: URL): Promise<URL> => {
+      const response = await this.http.send({ method: "GET", url });
+      response.discard();
+      if (response.status === 401 && response.url.origin === url.origin)
+        this.authorizer.challenged(response, undefined);
+      // What a TLS server says to plain HTTP, after a first try that merely dropped.
+      if (url === plain && response.status === 400)
+        throw new NetworkError(url, new Error("the connection was dropped"));
+      return url;
+    };
+    return ping(secure).catch((error: unknown) => {
+      if (!(error instanceof NetworkError) || !isInsecure(plain, this.http.insecure)) throw error;
+      return ping(plain);
+    });
+  }
+}

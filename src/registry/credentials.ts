@@ -1,0 +1,94 @@
+import type { RunContext } from "../foundation/context.ts";
+import { GateError } from "../foundation/errors.ts";
+import { asObject, asString, asStringMap, type JsonObject, tryJson } from "../foundation/json.ts";
+import { findProgram, runProgram } from "../foundation/programs.ts";
+import { canonicalHost, DOCKER_HUB, type Repository } from "../oci/reference.ts";
+import { loginFiles, parseConfigText, readConfigFile } from "./config-files.ts";
+
+export interface Login {
+  username: string;
+  password: string;
+  /** An OAuth refresh token, which stands in for the password. */
+  identityToken?: string;
+}
+
+export const DOCKER_HUB_KEY = "https://index.docker.io/v1/";
+
+/** The login that `docker login` or `podman login` left for a repository. `prefer` says whose files come first. */
+export async function findLogin(
+  context: RunContext,
+  repository: Repository,
+  prefer: "docker" | "podman" = "podman",
+): Promise<Login | undefined> {
+  for (const config of configs(prefer)) {
+    const login = await loginFrom(context, config, repository);
+    if (!login) continue;
+    for (const secret of [login.password, login.identityToken, login.password && basicToken(login)]) {
+      if (secret) context.log.secret(secret);
+    }
+    return login;
+  }
+  return undefined;
+}
+
+export function basicToken({ username, password }: Login): string {
+  return Buffer.from(`${username}:${password}`).toString("base64");
+}
+
+function* configs(prefer: "docker" | "podman"): Iterable<JsonObject> {
+  if (process.env.DOCKER_AUTH_CONFIG) yield parseConfigText(process.env.DOCKER_AUTH_CONFIG, "DOCKER_AUTH_CONFIG");
+  const { docker, podman } = loginFiles();
+  for (const path of prefer === "docker" ? [...docker, ...podman] : [...podman, ...docker]) {
+    yield readConfigFile(path) ?? {};
+  }
+}
+
+async function loginFrom(context: RunContext, config: JsonObject, repository: Repository): Promise<Login | undefined> {
+  const helpers = Object.entries(asStringMap(config.credHelpers));
+  const helper = helpers.find(([key]) => scopeOf(key) === repository.host)?.[1] ?? asString(config.credsStore);
+  // With a store set, Docker does not fall back on `auths`.
+  if (helper) return askHelper(context, helper, repository.host === DOCKER_HUB ? DOCKER_HUB_KEY : repository.host);
+
+  const name = `${repository.host}/${repository.path}/`;
+  return Object.entries(asObject(config.auths))
+    .filter(([key]) => name.startsWith(`${scopeOf(key)}/`))
+    .sort(([one], [other]) => scopeOf(other).length - scopeOf(one).length || one.length - other.length)
+    .map(([, entry]) => parseEntry(asStringMap(entry)))
+    .find(Boolean);
+}
+
+/** Docker's keys may be URLs, which count by host. Podman's may add a namespace or a repository. */
+function scopeOf(key: string): string {
+  const [host = "", ...path] = key
+    .replace(/^https?:\/\//, "")
+    .split("/")
+    .filter(Boolean);
+  const isUrl = key.includes("://") || /\/v[12]\/$/.test(key);
+  return [canonicalHost(host), ...(isUrl ? [] : path)].join("/");
+}
+
+function parseEntry(entry: Record<string, string>): Login | undefined {
+  const [name = "", ...rest] = Buffer.from(entry.auth ?? "", "base64")
+    .toString()
+    .split(":");
+  const username = name || (entry.username ?? "");
+  const password = rest.join(":") || (entry.password ?? "");
+  if (entry.identitytoken) return { username, password, identityToken: entry.identitytoken };
+  return username ? { username, password } : undefined;
+}
+
+async function askHelper(context: RunContext, helper: string, server: string): Promise<Login | undefined> {
+  const name = `docker-credential-${helper}`;
+  const path = /^[\w.-]+$/.test(helper) ? findProgram(name) : undefined;
+  if (!path) throw new GateError(`the credential helper ${name} is not on PATH`);
+  const { ok, stdout, complaint } = await runProgram(context, path, ["get"], { input: server });
+  if (!ok && /credentials not found/i.test(stdout + complaint)) return undefined;
+  // Helpers put their complaint on stdout; anything shaped like an answer is not repeated.
+  if (!ok)
+    throw new GateError(`${name} failed: ${(!stdout.includes("{") && stdout.trim().slice(0, 300)) || complaint}`);
+  const answer = tryJson(stdout);
+  if (answer === undefined) throw new GateError(`${name} did not answer in JSON`);
+  const { Username: username = "", Secret: secret = "" } = asStringMap(answer);
+  if (!secret) return undefined;
+  return username === "<token>" ? { username, password: "", identityToken: secret } : { username, password: secret };
+}

@@ -1,0 +1,41 @@
+import { BlockList, isIP } from "node:net";
+
+const bare = (hostname: string): string => hostname.replace(/^\[|\]$/g, "");
+
+export function isLoopback({ hostname }: URL): boolean {
+  return hostname === "localhost" || hostname === "[::1]" || (isIP(hostname) === 4 && hostname.startsWith("127."));
+}
+
+/** Whether plain HTTP and unverified TLS are allowed. An entry without a port covers every port. */
+export function isInsecure(url: URL, allowed: string[]): boolean {
+  const port = url.port || (url.protocol === "https:" ? "443" : "80");
+  return isLoopback(url) || allowed.includes(url.hostname) || allowed.includes(`${url.hostname}:${port}`);
+}
+
+/** The proxy for a URL, by the rules that Docker and Podman follow. Node has none of its own. */
+export function proxyFor(url: URL, env: NodeJS.ProcessEnv = process.env): URL | undefined {
+  const read = (name: string): string => env[name] || env[name.toLowerCase()] || "";
+  const proxy = read(url.protocol === "https:" ? "HTTPS_PROXY" : "HTTP_PROXY");
+  const exceptions = read("NO_PROXY")
+    .toLowerCase()
+    .split(/[\s,]+/)
+    .filter(Boolean);
+  if (!proxy || isLoopback(url) || exceptions.some((entry) => covers(entry, url))) return undefined;
+  return new URL(proxy.includes("://") ? proxy : `http://${proxy}`);
+}
+
+function covers(entry: string, url: URL): boolean {
+  const host = bare(url.hostname);
+  if (entry === "*" || bare(entry) === host) return true;
+  const [network = "", bits] = entry.split("/");
+  if (bits !== undefined) {
+    const family = isIP(network) === 6 ? "ipv6" : "ipv4";
+    if (!isIP(network) || !(Number(bits) <= (family === "ipv6" ? 128 : 32))) return false;
+    const range = new BlockList();
+    range.addSubnet(network, Number(bits), family);
+    return isIP(host) === isIP(network) && range.check(host, family);
+  }
+  const [, name = "", port] = /^\*?(.*?)(?::(\d+))?$/.exec(entry) ?? [];
+  if (port && port !== (url.port || (url.protocol === "https:" ? "443" : "80"))) return false;
+  return host === bare(name) || host.endsWith(name.startsWith(".") ? name : `.${name}`);
+}

@@ -1,0 +1,52 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import type { RunContext } from "../foundation/context.ts";
+import { GateError } from "../foundation/errors.ts";
+import { NetworkError } from "./http.ts";
+import { Refusal } from "./refusal.ts";
+
+const MOST_TRIES = 5;
+const MOST_WAITING_MS = 180_000;
+const PASSING_STATUSES = [408, 429, 499, 500, 502, 503, 504, 520, 522, 524];
+
+/** The retry policy for one operation: bounded in count and in time. */
+export class Backoff {
+  private tries = 0;
+  private waitedMs = 0;
+
+  constructor(private readonly context: RunContext) {}
+
+  /** Waits before the next try, or throws if `error` is final or patience has run out. */
+  async after(error: unknown): Promise<void> {
+    const refusal = error instanceof Refusal ? error : undefined;
+    const isPassing = refusal
+      ? PASSING_STATUSES.includes(refusal.status)
+      : error instanceof NetworkError && error.isPassing;
+    if (!isPassing || this.context.signal.aborted) throw error;
+    const { message } = error as Error;
+
+    // A stall has already cost its whole time limit.
+    if (error instanceof NetworkError && error.code === "STALLED") this.waitedMs += this.context.patience.stallMs / 2;
+    const usual = this.context.patience.retryMs * 2 ** this.tries * (refusal?.status === 429 ? 4 : 1);
+    const delay = refusal?.retryAfterMs ?? usual;
+    this.tries++;
+    this.waitedMs += delay;
+    if (this.tries >= MOST_TRIES || this.waitedMs > MOST_WAITING_MS) {
+      const why =
+        delay > MOST_WAITING_MS ? `it asks for a pause of ${Math.round(delay / 1000)} s` : `tried ${this.tries} times`;
+      throw new GateError(`${message} (${why})`, { cause: error });
+    }
+    this.context.log.info(`${message}; trying again in ${Number((delay / 1000).toFixed(1))} s`);
+    await sleep(delay, undefined, { signal: this.context.signal });
+  }
+}
+
+export async function withRetries<T>(context: RunContext, attempt: (isRetry: boolean) => Promise<T>): Promise<T> {
+  const backoff = new Backoff(context);
+  for (let isRetry = false; ; isRetry = true) {
+    try {
+      return await attempt(isRetry);
+    } catch (error) {
+      await backoff.after(error);
+    }
+  }
+}
