@@ -1,0 +1,68 @@
+import { type FileRange, readRange } from "../foundation/bytes.ts";
+
+/** Where a layer's file contents can be read back. It also identifies the layer that a node came from. */
+export interface Storage {
+  fd: number;
+}
+
+export interface Attributes {
+  mode: number;
+  uid: number;
+  gid: number;
+  storage: Storage;
+}
+
+/** Hard links are one object under several names. */
+export interface FileNode extends Attributes {
+  type: "file";
+  offset: number;
+  size: number;
+  capability: Buffer | undefined;
+}
+
+export interface SymlinkNode extends Attributes {
+  type: "symlink";
+  target: string;
+}
+
+/** A device or a named pipe. */
+export interface SpecialNode extends Attributes {
+  type: "special";
+}
+
+export interface DirectoryNode extends Attributes {
+  type: "directory";
+  children: Map<string, Node>;
+  // These three say how a layer's directory is laid over the lower one.
+  /** The layer has entries beneath it, but none for it. */
+  implicit?: boolean;
+  opaque?: boolean;
+  whiteouts?: Set<string>;
+}
+
+export type Node = FileNode | SymlinkNode | SpecialNode | DirectoryNode;
+
+export function impliedDirectory(storage: Storage): DirectoryNode {
+  return { type: "directory", mode: 0o755, uid: 0, gid: 0, storage, children: new Map(), implicit: true };
+}
+
+export function rangeOf({ storage, offset, size }: FileNode): FileRange {
+  return { fd: storage.fd, offset, size };
+}
+
+/** Up to `length` bytes from `start`. Any numbers are safe: what lies outside the file is left out. */
+export function readFile(file: FileNode, start: number, length: number): Buffer {
+  return readRange(rangeOf(file), start, length);
+}
+
+/** Every path beneath a directory, without following links. */
+export function* descendants(directory: DirectoryNode, path = ""): Iterable<[string, Node]> {
+  const pending: [string, DirectoryNode][] = [[path === "/" ? "" : path, directory]];
+  for (let next = pending.pop(); next; next = pending.pop()) {
+    for (const [name, node] of next[1].children) {
+      const childPath = `${next[0]}/${name}`;
+      yield [childPath, node];
+      if (node.type === "directory") pending.push([childPath, node]);
+    }
+  }
+}

@@ -1,0 +1,94 @@
+import { enforce } from "../foundation/limits.ts";
+import type { UnpackedLayer } from "./layer-reader.ts";
+import { type DirectoryNode, descendants, impliedDirectory, type Node } from "./nodes.ts";
+
+export interface TreeLayer extends UnpackedLayer {
+  step: string | undefined;
+}
+
+/** What a layer took away from a path, kept to explain findings. */
+export interface Change {
+  layer: number;
+  how: "deleted" | "hidden" | "replaced";
+  /** With all that lay beneath it. */
+  before: Node;
+}
+
+/** One platform's layers, merged as overlayfs does. Untouched directories are shared with their layer, not copied. */
+export class FileTree {
+  readonly root: DirectoryNode = impliedDirectory({ fd: -1 });
+  private readonly changes = new Map<string, Change[]>();
+  private names: Map<string, string[]> | undefined;
+
+  constructor(readonly layers: TreeLayer[]) {
+    enforce(
+      "entries",
+      layers.reduce((sum, layer) => sum + layer.entries, 0),
+      "the image",
+    );
+    for (const [index, layer] of layers.entries()) this.root = this.merge(this.root, layer.root, "", index);
+  }
+
+  /** Oldest first. */
+  changesAt(path: string): Change[] {
+    return this.changes.get(path) ?? [];
+  }
+
+  /** The index of the layer that a node came from, at or below `highest`. */
+  layerOf(node: Node, highest = this.layers.length): number {
+    return this.layers.findLastIndex((layer, index) => index <= highest && layer.storage === node.storage);
+  }
+
+  /** "layer 5 (RUN rm -rf /opt)" */
+  describeLayer(index: number): string {
+    const step = this.layers[index]?.step;
+    return `layer ${index + 1}${step ? ` (${step})` : ""}`;
+  }
+
+  /** Every path that ends in this name, in any letter case. */
+  pathsNamed(name: string): string[] {
+    if (!this.names) {
+      this.names = new Map();
+      for (const [path] of descendants(this.root)) {
+        const key = path.slice(path.lastIndexOf("/") + 1).toLowerCase();
+        const paths = this.names.get(key);
+        if (!paths) this.names.set(key, [path]);
+        else if (paths.length < 100) paths.push(path);
+      }
+    }
+    return this.names.get(name.toLowerCase()) ?? [];
+  }
+
+  private merge(lower: DirectoryNode, upper: DirectoryNode, path: string, layer: number): DirectoryNode {
+    // For an implicit directory, containerd keeps the lower attributes and Docker uses 0755. The former is stricter.
+    const { mode, uid, gid, storage } = upper.implicit ? lower : upper;
+    const children = new Map(lower.children);
+    const remove = (name: string, how: Change["how"]): void => {
+      const before = children.get(name);
+      if (before) this.record(`${path}/${name}`, { layer, how, before });
+      children.delete(name);
+    };
+
+    for (const name of upper.whiteouts ?? []) remove(name, "deleted");
+    // overlayfs takes no notice of an opaque mark on a layer's root.
+    if (upper.opaque && path !== "") for (const name of lower.children.keys()) remove(name, "hidden");
+    for (const [name, node] of upper.children) {
+      const below = children.get(name);
+      if (below?.type === "directory" && node.type === "directory") {
+        const merged = this.merge(below, node, `${path}/${name}`, layer);
+        if (merged.mode !== below.mode || merged.uid !== below.uid || merged.gid !== below.gid) {
+          this.record(`${path}/${name}`, { layer, how: "replaced", before: { ...below, children: new Map() } });
+        } else merged.storage = below.storage;
+        children.set(name, merged);
+      } else {
+        remove(name, "replaced");
+        children.set(name, node);
+      }
+    }
+    return { type: "directory", mode, uid, gid, storage, children };
+  }
+
+  private record(path: string, change: Change): void {
+    this.changes.set(path, [...this.changesAt(path), change]);
+  }
+}

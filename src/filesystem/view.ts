@@ -1,0 +1,174 @@
+import { posix } from "node:path";
+import { globMatcher, isGlob } from "../foundation/glob.ts";
+import { isKnown, UNKNOWN } from "../foundation/unknown.ts";
+import { type DirectoryNode, type FileNode, impliedDirectory, type Node } from "./nodes.ts";
+import type { FileTree } from "./tree.ts";
+
+/** Something that covers a path of the image at run time. */
+export interface Mount {
+  /** A glob is allowed. */
+  path: string;
+  /** An `empty` one hides what lies beneath it. */
+  content: "unknown" | "empty";
+  label: string;
+  /** It covers a link at this path, not what the link points to. */
+  isExact?: boolean;
+}
+
+export interface Located<N extends Node = Node> {
+  path: string;
+  node: N;
+}
+
+interface Trail {
+  /** The links that were followed. */
+  links: { path: string; target: string }[];
+  /** The directories that had to be searched. */
+  searched: Located<DirectoryNode>[];
+}
+
+export interface Found extends Trail, Located {
+  status: "found";
+}
+
+export interface Missing extends Trail {
+  status: "missing";
+  why: "absent" | "not-a-directory" | "loop" | "hidden";
+  /** Where the walk stopped. */
+  at: string;
+  /** Where it was heading, with the links so far resolved. */
+  path: string;
+  mount?: Mount;
+}
+
+export type Lookup = Found | Missing | (Trail & { status: "unknown"; path: string });
+
+/** Linux gives up after this many. */
+const MOST_LINKS = 40;
+
+/** The tree as one container sees it: with mounts laid over it, and paths resolved as Linux does. */
+export class View {
+  private readonly mounts: Map<string, Mount>;
+  private readonly patterns: ((path: string) => boolean)[];
+  /** The runtime creates the parents of mount points. */
+  private readonly mountParents: Set<string>;
+
+  /** With no mounts, this is the image itself. */
+  constructor(
+    readonly tree: FileTree,
+    mounts: Mount[] = [],
+    base?: View,
+  ) {
+    this.mounts = new Map(base?.mounts);
+    this.patterns = [...(base?.patterns ?? [])];
+    this.mountParents = new Set(base?.mountParents);
+    for (const mount of mounts) this.add(mount);
+  }
+
+  with(mounts: Mount[]): View {
+    return mounts.length === 0 ? this : new View(this.tree, mounts, this);
+  }
+
+  /** One component at a time: after a linked directory, `..` is not what the text suggests. */
+  lookup(asked: string, { cwd = "/", follow = true }: { cwd?: string; follow?: boolean } = {}): Lookup {
+    const full = asked.startsWith("/") ? asked : `${cwd}/${asked}`;
+    const trail: Trail = { links: [], searched: [] };
+    if (!isKnown(full)) return { status: "unknown", path: full, ...trail };
+    const stack: (Located<DirectoryNode> & { mount?: Mount })[] = [{ path: "", node: this.tree.root }];
+    const pending = full.split("/").reverse();
+    // A relative path needs no permission on the directories above the working one.
+    let unchecked = asked.startsWith("/") ? 0 : cwd.split("/").filter(Boolean).length;
+    const onward = (path: string): string => [path, ...pending.toReversed()].join("/").replace(/\/+(?=\/|$)/g, "");
+
+    for (let name = pending.pop(); name !== undefined; name = pending.pop()) {
+      if (name === "") continue;
+      const parent = stack.at(-1) as (typeof stack)[number];
+      if (unchecked-- <= 0) trail.searched.push({ path: parent.path || "/", node: parent.node });
+      if (name === ".." && stack.length > 1) stack.pop();
+      if (name === "." || name === "..") continue;
+
+      const path = `${parent.path}/${name}`;
+      const mount = this.mounts.get(path);
+      if (mount?.content === "unknown" || this.patterns.some((matches) => matches(path))) {
+        return { status: "unknown", path: onward(path), ...trail };
+      }
+      const node = mount ? this.blank(0o777) : (parent.node.children.get(name) ?? this.mountParent(path));
+      const stop = (why: Missing["why"]): Lookup => {
+        const heading = onward(path);
+        if (why !== "loop" && this.isProvided(heading)) return { status: "unknown", path: heading, ...trail };
+        return {
+          status: "missing",
+          why,
+          at: path,
+          path: heading,
+          ...(parent.mount && { mount: parent.mount }),
+          ...trail,
+        };
+      };
+
+      if (!node) return stop(parent.mount ? "hidden" : "absent");
+      if (node.type === "directory") {
+        const covering = mount ?? parent.mount;
+        stack.push({ path, node, ...(covering && { mount: covering }) });
+      } else if (node.type === "symlink" && (follow || pending.length > 0)) {
+        if (trail.links.push({ path, target: node.target }) > MOST_LINKS) return stop("loop");
+        if (node.target === "") return stop("absent");
+        if (node.target.startsWith("/")) stack.length = 1;
+        pending.push(...node.target.split("/").reverse());
+      } else if (pending.length > 0) return stop("not-a-directory");
+      else return { status: "found", path, node, ...trail };
+    }
+    const { path, node } = stack.at(-1) as Located;
+    return { status: "found", path: path || "/", node, ...trail };
+  }
+
+  /** The regular file at a path, if there is one. */
+  file(path: string): FileNode | undefined {
+    const found = this.lookup(path);
+    return found.status === "found" && found.node.type === "file" ? found.node : undefined;
+  }
+
+  /** Whether something may arrive beneath this directory at run time. */
+  hasMountsUnder(directory: string): boolean {
+    return this.mountParents.has(directory);
+  }
+
+  private add(mount: Mount): void {
+    const glob = posix.normalize(mount.path).replace(/(?<=.)\/$/, "");
+    if (!isKnown(glob) || isGlob(glob) || glob === "/") {
+      // An unknown part may span folders.
+      const fixed = glob.slice(0, glob.search(/[*?[{\uE000]|$/));
+      const folder = fixed.slice(0, fixed.lastIndexOf("/") + 1);
+      const real = this.lookup(folder || "/").path.replace(/\/?$/, "/");
+      const rest = glob.slice(folder.length);
+      const start = real + rest.slice(0, rest.indexOf(UNKNOWN));
+      this.patterns.push(isKnown(glob) ? globMatcher(real + (rest || "*")) : (path) => path.startsWith(start));
+      this.addParents(`${real}*`);
+      return;
+    }
+    // A mount lands where its path leads: /var/run is often a link.
+    const { path } = this.lookup(glob, { follow: !mount.isExact });
+    if (this.mounts.get(path)?.content !== "unknown") this.mounts.set(path, mount);
+    this.addParents(path);
+  }
+
+  private addParents(path: string): void {
+    for (let parent = posix.dirname(path); parent.length > 1; parent = posix.dirname(parent))
+      this.mountParents.add(parent);
+  }
+
+  private isProvided(path: string): boolean {
+    for (let each = posix.normalize(path); each.length > 1; each = posix.dirname(each)) {
+      if (this.patterns.some((matches) => matches(each))) return true;
+    }
+    return false;
+  }
+
+  private mountParent(path: string): DirectoryNode | undefined {
+    return this.mountParents.has(path) ? this.blank(0o755) : undefined;
+  }
+
+  private blank(mode: number): DirectoryNode {
+    return { ...impliedDirectory(this.tree.root.storage), mode };
+  }
+}
