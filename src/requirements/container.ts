@@ -1,0 +1,66 @@
+import type { Mount } from "../filesystem/view.ts";
+import type { ImageConfig } from "../image/config.ts";
+import { DEFAULT_CAPABILITIES, NOT_ON_CRI_O } from "./capabilities.ts";
+import type { Container, UserSetting } from "./model.ts";
+
+export const DEFAULT_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
+
+const FROM_THE_RUNTIME = ["/dev", "/proc", "/sys", "/etc/hosts", "/etc/hostname", "/etc/resolv.conf", "/etc/mtab"];
+
+/** What NVIDIA's runtime hook mounts from the host's driver. */
+const NVIDIA_LIBRARIES = [
+  "lib{cuda,cudadebugger,nvcuvid,nvoptix,vdpau_nvidia}.so*",
+  "lib{GLX,EGL,GLESv2,GLESv1_CM}_nvidia.so*",
+  "libnvidia-*.so*",
+];
+const NVIDIA_PROGRAMS = "/usr/bin/nvidia-{smi,debugdump,persistenced,cuda-mps-control,cuda-mps-server}";
+
+export interface RunSettings {
+  runAs: string | undefined;
+  provided: string[];
+  /** What the workloads grant: the image need not be warned about those. */
+  grantedCapabilities: string[];
+}
+
+/** The image as `docker run` starts it. */
+export function defaultContainer(
+  config: ImageConfig,
+  { runAs, provided, grantedCapabilities }: RunSettings,
+): Container {
+  const paths = provided.filter((item) => item.includes("/")).map((item) => (item.startsWith("/") ? item : `/${item}`));
+  const names = provided.filter((item) => !item.includes("/"));
+  const env = new Map([["PATH", DEFAULT_PATH], ...config.env]);
+  return withGpuDriver({
+    user: runAs ? parseUser(runAs, "run-as") : parseUser(config.user, "USER"),
+    env,
+    workingDir: config.workingDir.startsWith("/") ? config.workingDir : `/${config.workingDir}`,
+    mounts: [...FROM_THE_RUNTIME, ...paths].map(providedAt),
+    providedLibraries: names,
+    capabilities: {
+      granted: new Set([...DEFAULT_CAPABILITIES, ...grantedCapabilities]),
+      doubtful: new Set(NOT_ON_CRI_O.filter((name) => !grantedCapabilities.includes(name))),
+      stated: false,
+    },
+    noNewPrivileges: false,
+  });
+}
+
+export function withGpuDriver(container: Container, isRequested = false): Container {
+  const devices = container.env.get("NVIDIA_VISIBLE_DEVICES");
+  if (!isRequested && (!devices || devices === "void")) return container;
+  return {
+    ...container,
+    mounts: [...container.mounts, providedAt(NVIDIA_PROGRAMS)],
+    providedLibraries: [...container.providedLibraries, ...NVIDIA_LIBRARIES],
+  };
+}
+
+export function providedAt(path: string): Mount {
+  return { path, content: "unknown", label: "provided" };
+}
+
+/** Docker's reading: naming a group turns off the memberships in /etc/group. */
+export function parseUser(text: string, setBy: string): UserSetting {
+  const [name = "", group] = text.split(":");
+  return { name, group: group || undefined, setBy, imageGroups: !group, extraGroups: [] };
+}

@@ -1,0 +1,99 @@
+import { isAlias, isMap, isScalar, isSeq, LineCounter, type ParsedNode, parseAllDocuments } from "yaml";
+import { GateError } from "../../foundation/errors.ts";
+import type { SourceLocation } from "../../foundation/findings.ts";
+import { enforce } from "../../foundation/limits.ts";
+import { Item } from "./item.ts";
+
+export interface YamlSettings {
+  locate(line: number): SourceLocation;
+  /** Otherwise the later value wins. */
+  uniqueKeys?: boolean;
+  firstOnly?: boolean;
+}
+
+const DEEPEST = 200;
+
+export const inFile =
+  (file: string) =>
+  (line: number): SourceLocation => ({ file, line });
+
+/** The documents of a YAML or JSON text that are not empty. */
+export function parseYaml(text: string, settings: YamlSettings): Item[] {
+  const lineCounter = new LineCounter();
+  const lineAt = (offset: number): number => Math.max(lineCounter.linePos(offset).line, 1);
+  const problem = (offset: number, message: string): GateError => {
+    const { file, line } = settings.locate(lineAt(offset));
+    return new GateError(`${file}:${line}: ${message}`);
+  };
+  const converter = new Converter(settings, lineAt, problem);
+
+  const documents = parseAllDocuments(text, { lineCounter, uniqueKeys: false, prettyErrors: false });
+  return documents.slice(0, settings.firstOnly ? 1 : undefined).flatMap(({ errors: [error], contents }) => {
+    if (error) {
+      const at = Math.min(error.pos[0], text.trimEnd().length);
+      const line = text.slice(text.lastIndexOf("\n", at) + 1).split("\n", 1)[0] ?? "";
+      const cause = /^ *[\u00A0\u2000-\u200B\u3000]/.test(line) ? " (the line is indented with no-break spaces)" : "";
+      throw problem(at, `not valid YAML: ${error.message}${cause}`);
+    }
+    const item = contents && converter.convert(contents, 0);
+    return item && !item.isNull ? [item] : [];
+  });
+}
+
+class Converter {
+  private readonly anchors = new Map<string, { item: Item; size: number }>();
+  private nodes = 0;
+  private aliased = 0;
+
+  constructor(
+    private readonly settings: YamlSettings,
+    private readonly lineAt: (offset: number) => number,
+    private readonly problem: (offset: number, message: string) => GateError,
+  ) {}
+
+  convert(node: ParsedNode, depth: number): Item {
+    const [start] = node.range;
+    if (depth > DEEPEST) throw this.problem(start, `the YAML is over the limit on nesting (${DEEPEST})`);
+    if (isAlias(node)) {
+      const anchor = this.anchors.get(node.source);
+      if (!anchor)
+        throw this.problem(start, `*${node.source} has no finished anchor before it. Quote a value that starts with *`);
+      this.nodes += anchor.size;
+      this.aliased += anchor.size;
+      enforce("yamlAliases", this.aliased, this.settings.locate(1).file);
+      return anchor.item;
+    }
+    const before = this.nodes++;
+    const isBlock = isScalar(node) && (node.type === "BLOCK_LITERAL" || node.type === "BLOCK_FOLDED");
+    const item = new Item(this.contentOf(node, depth), this.lineAt(start) + (isBlock ? 1 : 0), this.settings.locate);
+    if (node.anchor) this.anchors.set(node.anchor, { item, size: this.nodes - before });
+    return item;
+  }
+
+  private contentOf(node: ParsedNode, depth: number): Item["content"] {
+    if (isSeq(node)) return node.items.map((item) => this.convert(item as ParsedNode, depth + 1));
+    if (!isMap(node)) {
+      const { value, source, type } = node as ParsedNode & { value: unknown; source: string; type?: string };
+      return { value, text: typeof value === "string" ? value : source, isQuoted: type !== "PLAIN" };
+    }
+    const own = new Map<string, Item>();
+    const merged: [string, Item][] = [];
+    for (const { key, value } of node.items) {
+      const [at] = key.range;
+      const name = this.convert(key, depth + 1).scalar;
+      if (!name) throw this.problem(at, "a key must be plain text");
+      const item = value
+        ? this.convert(value, depth + 1)
+        : new Item({ value: null, text: "", isQuoted: false }, this.lineAt(at), this.settings.locate);
+      if (name.text === "<<" && !name.isQuoted)
+        merged.unshift(...(item.list ?? [item]).toReversed().flatMap((each) => [...(each.map ?? [])]));
+      else if (own.has(name.text) && this.settings.uniqueKeys)
+        throw this.problem(at, `the key "${name.text}" is given twice`);
+      else {
+        item.keyLine ??= this.lineAt(at);
+        own.set(name.text, item);
+      }
+    }
+    return merged.length > 0 ? new Map([...merged, ...own]) : own;
+  }
+}

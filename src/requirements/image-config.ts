@@ -1,0 +1,48 @@
+import { showUnknown } from "../foundation/unknown.ts";
+import { shorten } from "../foundation/wording.ts";
+import type { ImageConfig } from "../image/config.ts";
+import type { Requirement, RequirementSource } from "./model.ts";
+
+/** `ENTRYPOINT [""]` is how a Dockerfile clears its base image's. */
+export function entrypointOf({ entrypoint }: ImageConfig): string[] {
+  return entrypoint.length === 1 && entrypoint[0] === "" ? [] : entrypoint;
+}
+
+export function argvOf(config: ImageConfig): string[] {
+  return [...entrypointOf(config), ...config.cmd];
+}
+
+/** Enough of a command to recognise it by in a report. */
+export function nameCommand(argv: string[]): string {
+  const words = argv[1] === "-c" ? argv.slice(0, 3) : argv.slice(0, 1);
+  return shorten(
+    showUnknown(words.join(" "))
+      .replace(/[ \t\n]+/g, " ")
+      .trim(),
+    60,
+  );
+}
+
+/** What the image asks of itself. These are always checked. */
+export const imageRequirements: RequirementSource = ({ config }, container) => {
+  const { user } = container;
+  const name = `user ${[user.name || "root", user.group].filter(Boolean).join(":")}`;
+  const requirements: Requirement[] = [{ kind: "user", name, need: { by: user.setBy }, container }];
+  const command = (by: string, argv: string[]): void => {
+    if (argv.length === 0) return;
+    requirements.push({
+      kind: "command",
+      name: `${by.toLowerCase()} ${nameCommand(argv)}`,
+      need: { by },
+      argv,
+      container,
+    });
+  };
+
+  command(entrypointOf(config).length > 0 ? "ENTRYPOINT" : "CMD", argvOf(config));
+  const [form, ...probe] = config.healthcheck;
+  const shell = config.shell.length > 0 ? config.shell : ["/bin/sh", "-c"];
+  if (form === "CMD") command("HEALTHCHECK", probe);
+  if (form === "CMD-SHELL") command("HEALTHCHECK", [...shell, ...probe]);
+  return requirements;
+};

@@ -1,0 +1,138 @@
+import type { RE2JS } from "re2js";
+import type { FileTree } from "../filesystem/tree.ts";
+import type { Mount } from "../filesystem/view.ts";
+import type { Fault, SourceLocation } from "../foundation/findings.ts";
+import type { PlatformImage } from "../image/model.ts";
+
+// The few plain records that every source of requirements yields. Any string in them may hold UNKNOWN.
+
+/** Who wants something, and where they said so. */
+export interface Need {
+  by: string;
+  source?: SourceLocation;
+}
+
+export interface UserSetting {
+  /** A name or a number. Empty is root. */
+  name: string;
+  group: string | undefined;
+  /** What set it, for messages. */
+  setBy: string;
+  /** Whether memberships in the image's /etc/group count. */
+  imageGroups: boolean;
+  extraGroups: string[];
+}
+
+/** The setting that a process starts in. */
+export interface Container {
+  user: UserSetting;
+  env: ReadonlyMap<string, string>;
+  workingDir: string;
+  mounts: Mount[];
+  /** Names or globs of libraries that arrive at run time. */
+  providedLibraries: string[];
+  capabilities: {
+    granted: ReadonlySet<string>;
+    /** Granted by Docker and containerd, but not by CRI-O. */
+    doubtful: ReadonlySet<string>;
+    /** A workload says so; otherwise these are only defaults. */
+    stated: boolean;
+  };
+  noNewPrivileges: boolean;
+}
+
+export interface Pattern {
+  text: string;
+  /** Undefined if it does not compile. */
+  compiled: RE2JS | undefined;
+}
+
+export interface TextExpectation {
+  matches: Pattern[];
+  notMatches: Pattern[];
+}
+
+export interface FileExpectation {
+  type?: "file" | "directory" | "symlink" | undefined;
+  mode?: number | undefined;
+  /** At least one of these bits. */
+  anyModeBit?: number | undefined;
+  owner?: string | undefined;
+  group?: string | undefined;
+  target?: string | undefined;
+  minSize?: number | undefined;
+  content?: TextExpectation | undefined;
+}
+
+/** Exact text, a pattern, or null for "must not be set". */
+export type ValueExpectation = string | Pattern | null;
+
+export interface ConfigExpectation {
+  entrypoint?: string[] | undefined;
+  cmd?: string[] | undefined;
+  user?: string | undefined;
+  workdir?: string | undefined;
+  env?: [string, ValueExpectation][] | undefined;
+  labels?: [string, ValueExpectation][] | undefined;
+  /** True: must be there. False: must not. */
+  ports?: [string, boolean][] | undefined;
+  volumes?: [string, boolean][] | undefined;
+  healthcheck?: boolean | string[] | undefined;
+}
+
+export interface SmokeTest {
+  /** Replaces entrypoint and command. */
+  command: string[] | undefined;
+  /** Replaces the command only. */
+  args: string[] | undefined;
+  /** Commands whose files carry forward into the test. */
+  setup: string[][];
+  env: [string, string][];
+  user: string | undefined;
+  workdir: string | undefined;
+  network: boolean;
+  timeoutSeconds: number;
+  until: { exitCode: number } | { log: Pattern } | { staysUpSeconds: number };
+  stdout: TextExpectation;
+  stderr: TextExpectation;
+  host: { privileged?: boolean; binds?: string[]; capabilities?: string[]; tty?: boolean };
+}
+
+interface Kinds {
+  /** The runtime executes this argv. `lines` places each argument in the user's file. */
+  command: { argv: string[]; container: Container; lines?: (SourceLocation | undefined)[] };
+  /** A path, glob or name that somebody will call with unknown arguments. */
+  executable: { pattern: string; container: Container };
+  file: {
+    pattern: string;
+    container: Container;
+    /** Whether the container's user must be able to read it. */
+    readable: boolean;
+    /** Turns globs off. */
+    literal?: boolean;
+    /** Whether a link in the last place is followed. */
+    follow: boolean;
+    expect?: FileExpectation;
+  };
+  absent: { pattern: string; literal?: boolean };
+  /** The container's user and working directory must be usable. */
+  user: { container: Container; nonRoot?: "required" | "assigned-by-openshift" };
+  /** Text from outside the image that must be free of invisible characters. */
+  text: { path: string; text: string };
+  config: { expect: ConfigExpectation };
+  /** `absent` lists the removals that are meant. */
+  baseline: { previous: PlatformImage; tree: FileTree; absent: string[]; container: Container };
+  smoke: { test: SmokeTest };
+  /** A test that its own file makes impossible to pass. */
+  impossible: { rule: "file-mismatch" | "config-mismatch" | "smoke-test-failed"; why: string };
+}
+
+export type Requirement<K extends keyof Kinds = keyof Kinds> = {
+  [Kind in K]: { kind: Kind /** The name of its check in reports. */; name: string; need: Need } & Kinds[Kind];
+}[K];
+
+/** Yields the requirements on one platform. `container` is how the image runs by default. */
+export type RequirementSource = (image: PlatformImage, container: Container, tree: FileTree) => Requirement[];
+
+/** A check that is settled without looking into the image. */
+export type Outcome = { name: string } & ({ need: Need; faults: Fault[]; platform?: string } | { skipped: string });

@@ -1,0 +1,152 @@
+import { dirname, isAbsolute, join } from "node:path";
+import { GateError } from "../../foundation/errors.ts";
+import { isObject } from "../../foundation/json.ts";
+import type { Platform } from "../../oci/platform.ts";
+import type { Options } from "../../options/options.ts";
+import type { Item } from "../documents/item.ts";
+import { readUserFile } from "../documents/text.ts";
+import { inFile, parseYaml } from "../documents/yaml.ts";
+import { appliesTo, type ListItem } from "../lists.ts";
+import type {
+  ConfigExpectation,
+  Need,
+  Requirement,
+  RequirementSource,
+  SmokeTest,
+  TextExpectation,
+  ValueExpectation,
+} from "../model.ts";
+import { explainIssues } from "./problems.ts";
+import { type Rules, rulesSchema, TEXT_KEYS } from "./schema.ts";
+
+export interface RulesFile {
+  /** The inputs, with the file's settings beneath them: lists add up, and of two single values the input wins. */
+  options: Options;
+  items: ListItem[];
+  platforms: { platform: Platform; need: Need }[];
+  source: RequirementSource;
+}
+
+export function readRulesFile(path: string, inputs: Options): RulesFile {
+  const { root, rules } = parseRules(readUserFile(path), path);
+  const needOf = (key: string, index: number): Need => ({
+    by: key,
+    source: (root.get(key)?.list?.[index] ?? root).source,
+  });
+  const beside = (file: string): string => (isAbsolute(file) ? file : join(dirname(path), file));
+  const { baseline } = rules;
+
+  const options: Options = {
+    ...inputs,
+    provided: [...rules.provided, ...inputs.provided],
+    runAs: inputs.runAs ?? rules["run-as"],
+    workloads: [...rules.workloads.map(beside), ...inputs.workloads],
+    workloadImages: [...rules["workload-images"], ...inputs.workloadImages],
+    baseline:
+      inputs.baseline ?? (baseline?.transport === "files" ? { ...baseline, path: beside(baseline.path) } : baseline),
+    baselineOptional: inputs.baselineOptional || rules["baseline-optional"],
+    baselineWorkloads: [...rules["baseline-workloads"].map(beside), ...inputs.baselineWorkloads],
+    structureTests: [...rules["structure-tests"].map(beside), ...inputs.structureTests],
+    ignore: [
+      ...rules.ignore.map(({ rule, path: glob, reason }, index) => ({
+        rule,
+        reason,
+        ...(glob && { glob }),
+        source: needOf("ignore", index).source,
+      })),
+      ...inputs.ignore,
+    ],
+  };
+  const items = (["executables", "files", "absent"] as const).flatMap((list) =>
+    rules[list].map((entry, index) => toListItem(list, entry, needOf(list, index))),
+  );
+  const source: RequirementSource = ({ platform }) => [
+    ...configRequirements(rules, root),
+    ...rules["smoke-tests"].flatMap((test, index): Requirement[] => {
+      if (!appliesTo(test.platforms, platform)) return [];
+      return [
+        {
+          kind: "smoke",
+          name: `smoke test ${test.name}`,
+          need: needOf("smoke-tests", index),
+          test: toSmokeTest(test, options.runAs),
+        },
+      ];
+    }),
+  ];
+  return {
+    options,
+    items,
+    source,
+    platforms: rules.platforms.map((platform, index) => ({ platform, need: needOf("platforms", index) })),
+  };
+}
+
+function parseRules(text: string, path: string): { root: Item; rules: Rules } {
+  const [root, second] = parseYaml(text, { locate: inFile(path), uniqueKeys: true });
+  if (!root) throw new GateError(`${path}:1: the file is empty. It must at least say version: 1`);
+  if (second) throw second.problem("a rules file holds one document, but a second begins here");
+  const value = root.toJs((key) => TEXT_KEYS.has(key));
+  // A section whose entries are all commented out is as good as none.
+  const result = rulesSchema.safeParse(
+    isObject(value)
+      ? Object.fromEntries(Object.entries(value).filter(([key, each]) => each !== null || !(key in rulesSchema.shape)))
+      : value,
+  );
+  if (!result.success) throw explainIssues(root, result.error.issues);
+  return { root, rules: result.data };
+}
+
+function toListItem(list: ListItem["list"], entry: Rules["files"][number], need: Need): ListItem {
+  if (typeof entry === "string") return { list, pattern: entry, need };
+  const { path, platforms, type, mode, target, content } = entry;
+  const [owner, group] = entry.owner?.split(":") ?? [];
+  const expect = { type, mode, owner, group, target, minSize: entry["min-size"], content: content && toText(content) };
+  return { list, pattern: path, need, platforms, expect };
+}
+
+function toText(text: Rules["smoke-tests"][number]["stdout"]): TextExpectation {
+  return { matches: text?.matches ?? [], notMatches: text?.["not-matches"] ?? [] };
+}
+
+/** One requirement a key, so that each finding points at its own line. */
+function configRequirements({ "image-config": config }: Rules, root: Item): Requirement[] {
+  if (!config) return [];
+  const values = (record: typeof config.env): [string, ValueExpectation][] =>
+    Object.entries(record ?? {}).map(([key, value]) => [
+      key,
+      value === null || typeof value === "string" ? value : value.matches,
+    ]);
+  const present = (items: string[] = []): [string, boolean][] => items.map((item) => [item, true]);
+  const all: ConfigExpectation = {
+    ...config,
+    env: values(config.env),
+    labels: values(config.labels),
+    ports: present(config.ports),
+    volumes: present(config.volumes),
+  };
+  return (Object.keys(config) as (keyof ConfigExpectation)[]).map((key) => ({
+    kind: "config",
+    name: `config ${key}`,
+    need: { by: "image-config", source: (root.get("image-config", key) ?? root).keySource },
+    expect: { [key]: all[key] },
+  }));
+}
+
+function toSmokeTest(test: Rules["smoke-tests"][number], runAs: string | undefined): SmokeTest {
+  const { "wait-for-log": log, "stays-up": staysUpSeconds, "exit-code": exitCode = 0 } = test;
+  return {
+    command: test.command,
+    args: test.args,
+    setup: [],
+    env: Object.entries(test.env),
+    user: test.user ?? runAs,
+    workdir: test.workdir,
+    network: test.network,
+    timeoutSeconds: test.timeout,
+    until: log ? { log } : staysUpSeconds ? { staysUpSeconds } : { exitCode },
+    stdout: toText(test.stdout),
+    stderr: toText(test.stderr),
+    host: {},
+  };
+}

@@ -1,0 +1,166 @@
+import * as z from "zod";
+import { GateError } from "../../foundation/errors.ts";
+import { RULES } from "../../foundation/findings.ts";
+import { parsePlatform } from "../../oci/platform.ts";
+import { parseBaseline, parseImagePath, parseRunAs } from "../../options/options.ts";
+import { compilePattern } from "../documents/pattern.ts";
+
+// The one definition of the rules file. schema/rules.schema.json is generated from it.
+
+/** Beneath these keys a number or a boolean is read as it was typed, so that 0755 and 1.10 need no quotes. */
+export const TEXT_KEYS = new Set(
+  "mode owner user run-as env labels entrypoint cmd command args ports matches not-matches wait-for-log name".split(
+    " ",
+  ),
+);
+
+const word = z.string().min(1);
+const typed = z.union([z.string(), z.number(), z.boolean()]).transform(String);
+
+/** Uses the parser of the input of the same name, so that both accept and say the same. */
+function parsedBy<T>(parse: (text: string) => T): (text: string, context: z.RefinementCtx) => T {
+  return (text, context) => {
+    try {
+      return parse(text);
+    } catch (error) {
+      if (!(error instanceof GateError)) throw error;
+      context.addIssue({ code: "custom", message: error.message });
+      return z.NEVER;
+    }
+  };
+}
+
+const pattern = typed.transform(
+  parsedBy((text) => {
+    const compiled = compilePattern(text);
+    if (compiled.problem) throw new GateError(`is not a valid RE2 pattern: ${compiled.problem}`);
+    return compiled;
+  }),
+);
+
+const mode = typed.transform(
+  parsedBy((text) => {
+    if (!/^(0o?)?[0-7]{3,4}$/.test(text)) throw new GateError(`"${text}" is not an octal mode such as 0755`);
+    return Number.parseInt(text.replace("o", ""), 8);
+  }),
+);
+
+const size = z.union([z.int().nonnegative(), word]).transform((given, context) =>
+  parsedBy((text) => {
+    const [, amount, prefix = "", binary] = /^(\d+(?:\.\d+)?) ?(?:([kKMG])(i?))?B?$/.exec(text) ?? [];
+    if (!amount) throw new GateError(`"${text}" is not a size such as 4096, 10kB or 5MiB`);
+    return Math.ceil(Number(amount) * (binary ? 1024 : 1000) ** (prefix ? "KMG".indexOf(prefix.toUpperCase()) + 1 : 0));
+  })(String(given), context),
+);
+
+const path = word.transform(parsedBy(parseImagePath));
+const user = typed.transform(parsedBy(parseRunAs));
+const platform = word.transform(parsedBy(parsePlatform));
+const platforms = z.array(platform).min(1).optional().describe("Limits the entry to these platforms.");
+const seconds = z.number().positive().max(3600);
+
+const text = z.strictObject({
+  matches: z.array(pattern).default([]).describe("RE2 patterns that must all be found."),
+  "not-matches": z.array(pattern).default([]).describe("RE2 patterns of which none may be found."),
+});
+
+const file = z.strictObject({
+  path,
+  type: z.enum(["file", "directory", "symlink"]).optional(),
+  mode: mode.optional().describe("Octal, such as 0755."),
+  owner: user.optional().describe("user or user:group, by name or number."),
+  target: word.optional().describe("What the link must say."),
+  "min-size": size.optional().describe("Bytes, or a size such as 5MiB."),
+  content: text.optional(),
+  platforms,
+});
+
+const values = z.record(z.string(), z.union([typed, z.null(), z.strictObject({ matches: pattern })]));
+
+const imageConfig = z.strictObject({
+  entrypoint: z.array(typed).optional(),
+  cmd: z.array(typed).optional(),
+  user: typed.optional(),
+  workdir: z.string().optional(),
+  env: values.optional().describe("Exact text, {matches: PATTERN}, or null for a variable that must not be set."),
+  labels: values.optional().describe("As for env."),
+  ports: z.array(typed).optional().describe("Ports that must be exposed, such as 8080 or 53/udp."),
+  volumes: z.array(word).optional(),
+  healthcheck: z
+    .union([z.boolean(), z.array(z.string())])
+    .optional()
+    .describe("Whether there is one, or its command."),
+});
+
+const smokeTest = z
+  .strictObject({
+    name: typed,
+    command: z.array(typed).min(1).optional().describe("Replaces the entrypoint and the command."),
+    args: z.array(typed).optional().describe("Replaces the command only."),
+    env: z.record(z.string(), typed).default({}),
+    user: user.optional(),
+    workdir: word.optional(),
+    network: z.boolean().default(false),
+    timeout: seconds.default(30).describe("Seconds."),
+    "exit-code": z
+      .int()
+      .min(0)
+      .max(255)
+      .optional()
+      .describe("0 unless the test waits for a log line or for time to pass."),
+    "wait-for-log": pattern.optional().describe("Passes once this is found in stdout or stderr."),
+    "stays-up": seconds.optional().describe("Passes if it still runs after this many seconds."),
+    stdout: text.optional(),
+    stderr: text.optional(),
+    platforms,
+  })
+  .refine(
+    (test) =>
+      [test["exit-code"], test["wait-for-log"], test["stays-up"]].filter((each) => each !== undefined).length <= 1,
+    {
+      message: "takes only one of exit-code, wait-for-log and stays-up",
+    },
+  );
+
+const ignore = z.strictObject({
+  rule: z.enum(Object.keys(RULES) as [keyof typeof RULES]),
+  path: word.optional().describe("A glob for the finding's path or subject."),
+  reason: z.string().trim().min(1).describe("Why this is acceptable. Reports repeat it."),
+});
+
+export const rulesSchema = z
+  .strictObject({
+    $schema: z.string().optional(),
+    version: z.literal(1),
+    executables: z
+      .array(z.union([word, z.strictObject({ path: word, platforms })]))
+      .default([])
+      .describe("Programs that must be able to start."),
+    files: z
+      .array(z.union([path, file]))
+      .default([])
+      .describe("Paths or globs that must exist and be readable."),
+    absent: z
+      .array(z.union([path, z.strictObject({ path, platforms })]))
+      .default([])
+      .describe("Paths or globs that must not exist."),
+    provided: z.array(word).default([]).describe("Paths, globs or library names that arrive at run time."),
+    "run-as": user.optional().describe("user[:group] in place of the image's USER."),
+    platforms: z.array(platform).default([]).describe("Platforms that must be present."),
+    workloads: z.array(word).default([]).describe("Kubernetes files, folders, globs, charts or kustomizations."),
+    "workload-images": z.array(word).default([]).describe("What the workloads call this image."),
+    baseline: word.transform(parsedBy(parseBaseline)).optional().describe("The previous release's image."),
+    "baseline-optional": z.boolean().default(false),
+    "baseline-workloads": z.array(word).default([]).describe("The previous release's chart."),
+    "structure-tests": z.array(word).default([]).describe("container-structure-test files."),
+    "image-config": imageConfig.optional().describe("What the image's config must say."),
+    "smoke-tests": z.array(smokeTest).default([]).describe("Commands to run in the image, on a real engine."),
+    ignore: z.array(ignore).default([]).describe("Findings to accept."),
+  })
+  .meta({ title: "imagegate rules" });
+
+export type Rules = z.output<typeof rulesSchema>;
+
+export function jsonSchema(): z.core.JSONSchema.BaseSchema {
+  return z.toJSONSchema(rulesSchema, { io: "input", target: "draft-7" });
+}

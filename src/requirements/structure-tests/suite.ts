@@ -1,0 +1,45 @@
+import type { FileTree } from "../../filesystem/tree.ts";
+import { compilePattern } from "../documents/pattern.ts";
+import type { Container, Need, Requirement, TextExpectation } from "../model.ts";
+import type { Fields } from "./fields.ts";
+
+/** One file, and the platform that it is being applied to. */
+export interface Suite {
+  root: Fields;
+  isVersion2: boolean;
+}
+
+export interface Target {
+  /** The image's own variables. */
+  env: ReadonlyMap<string, string>;
+  /** With the file's globalEnvVars, which are expanded against the image's. */
+  globals: Map<string, string>;
+  container: Container;
+  tree: FileTree;
+  volumes: string[];
+}
+
+/** A test is read at once, so that a bad file shows early, and applied to each platform later. */
+export type Test = (target: Target) => Requirement[];
+
+/** Go's os.Expand: one pass, no escape, and an unset name is empty. */
+export function substitute(text: string, variables: ReadonlyMap<string, string>): string {
+  return text.replace(
+    /\$(?:\{([^}]*)\}|([*#$@!?\d-])|(\w+))/g,
+    (_, braced, special, bare) => variables.get(braced ?? special ?? bare) ?? "",
+  );
+}
+
+export function needOf(test: Fields): Need {
+  return { by: `structure test "${test.text("name")}"`, source: test.source };
+}
+
+export function patternsOf(test: Fields, expected: string, excluded: string): TextExpectation {
+  return { matches: test.texts(expected).map(compilePattern), notMatches: test.texts(excluded).map(compilePattern) };
+}
+
+/** Schema 2.0.0 counts an invalid test as failed; 1.0.0 leaves it out. */
+export function invalid(suite: Suite, test: Fields, rule: Requirement<"impossible">["rule"], why: string): Test {
+  const need = needOf(test);
+  return () => (suite.isVersion2 ? [{ kind: "impossible", name: need.by, need, rule, why }] : []);
+}

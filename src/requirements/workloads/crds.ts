@@ -1,0 +1,129 @@
+import { createReadStream, existsSync, readdirSync, statSync } from "node:fs";
+import { join } from "node:path";
+import { decompress } from "../../archive/decompress.ts";
+import { streamMembers } from "../../archive/tar-members.ts";
+import { type ByteStream, collect } from "../../foundation/bytes.ts";
+import { failure, GateError } from "../../foundation/errors.ts";
+import { type Fault, type SourceLocation, undecided } from "../../foundation/findings.ts";
+import { isObject } from "../../foundation/json.ts";
+import { enforce, LIMITS } from "../../foundation/limits.ts";
+import { decodeText, readUserFile } from "../documents/text.ts";
+import { inFile, parseYaml } from "../documents/yaml.ts";
+import type { Outcome } from "../model.ts";
+import type { WorkloadSource } from "./find-files.ts";
+
+interface Crd {
+  name: string;
+  spec: string;
+  source: SourceLocation;
+}
+
+/** Of a chart or its subcharts, by the path within the chart. */
+const CRD_FILE = /^(charts\/[^/]+\/)*crds\/.*\.(ya?ml|json)$/;
+const SUBCHART = /^(charts\/[^/]+\/)*charts\/[^/]+\.tgz$/;
+const DEEPEST_SUBCHART = 8;
+
+/** Helm installs a chart's crds/ folder once, and no upgrade ever touches it. */
+export async function compareCrds(
+  current: WorkloadSource[],
+  previous: string[],
+  isOptional: boolean,
+): Promise<Outcome> {
+  const outcome = { name: "CRDs since the baseline", need: { by: "baseline-workloads" } };
+  const absent = previous.find((path) => !existsSync(path));
+  if (absent && !isOptional)
+    throw new GateError(`the baseline chart ${absent} does not exist. For a first release, set baseline-optional`);
+  if (absent)
+    return {
+      ...outcome,
+      faults: [
+        undecided(
+          absent,
+          `the baseline chart ${absent} does not exist yet`,
+          "check the path, unless this is the first release",
+        ),
+      ],
+    };
+
+  const charts = current.filter(({ kind }) => kind === "chart").map(({ path }) => crdsOfChart(path));
+  const rendered = current.filter(({ kind }) => kind === "file").flatMap(({ path }) => crdsOfRendered(path));
+  if (charts.length === 0 && rendered.length === 0) {
+    throw new GateError(
+      "baseline-workloads needs the new chart in workloads: its folder, its .tgz, or the output of helm template --include-crds",
+    );
+  }
+  const crds = [...(await Promise.all(charts)).flat(), ...rendered];
+  const before = new Map((await Promise.all(previous.map(crdsOfChart))).flat().map((crd) => [crd.name, crd.spec]));
+  return {
+    ...outcome,
+    faults: crds
+      .filter(({ name, spec }) => before.get(name) !== spec)
+      .map((crd) => notUpgraded(crd, before.has(crd.name))),
+  };
+}
+
+function notUpgraded({ name, source }: Crd, existed: boolean): Fault {
+  return {
+    rule: "crd-not-upgraded",
+    severity: "warning",
+    path: name,
+    source,
+    message: `the CRD ${name} ${existed ? "has changed" : "is new"}, but helm upgrade leaves the crds/ folder alone`,
+    hint: `the release notes must tell users to apply it before upgrading: kubectl apply --server-side -f ${source.file}`,
+  };
+}
+
+async function crdsOfChart(chart: string): Promise<Crd[]> {
+  try {
+    if (!statSync(chart).isDirectory()) return await crdsOfPackage(createReadStream(chart), chart, 0);
+    if (!existsSync(join(chart, "Chart.yaml"))) throw new GateError("it has no Chart.yaml");
+    const crds: Crd[] = [];
+    for (const name of readdirSync(chart, { recursive: true, encoding: "utf8" }).sort()) {
+      const path = join(chart, name);
+      if (CRD_FILE.test(name)) crds.push(...crdsIn(readUserFile(path), inFile(path)));
+      if (SUBCHART.test(name)) crds.push(...(await crdsOfPackage(createReadStream(path), path, 1)));
+    }
+    return crds;
+  } catch (error) {
+    throw failure(`cannot read the chart ${chart}`, error);
+  }
+}
+
+async function crdsOfPackage(bytes: ByteStream, label: string, depth: number): Promise<Crd[]> {
+  if (depth > DEEPEST_SUBCHART) throw new GateError(`its subcharts nest more than ${DEEPEST_SUBCHART} deep`);
+  const crds: Crd[] = [];
+  for await (const { entry, content } of streamMembers(decompress(bytes, "gzip"))) {
+    const name = entry.name.replace(/^(\.\/)?[^/]*\//, "");
+    if (SUBCHART.test(name)) crds.push(...(await crdsOfPackage(content, `${label}/${name}`, depth + 1)));
+    if (!CRD_FILE.test(name)) continue;
+    enforce("yamlSize", entry.size, name);
+    crds.push(...crdsIn(decodeText(await collect(content, LIMITS.yamlSize.most)), inFile(`${label}/${name}`)));
+  }
+  return crds;
+}
+
+/** In Helm's output, a comment says which folder each document came from. */
+function crdsOfRendered(path: string): Crd[] {
+  let line = 0;
+  return readUserFile(path)
+    .split(/^(?=# Source: )/m)
+    .flatMap((part) => {
+      const start = line;
+      line += part.split("\n").length - 1;
+      const isCrdFile = CRD_FILE.test(/^# Source: [^/\n]*\/(.*)/.exec(part)?.[1] ?? "");
+      return isCrdFile ? crdsIn(part, (each) => ({ file: path, line: start + each })) : [];
+    });
+}
+
+function crdsIn(text: string, locate: (line: number) => SourceLocation): Crd[] {
+  const sorted = (_: string, value: unknown): unknown =>
+    isObject(value) ? Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1))) : value;
+  return parseYaml(text, { locate })
+    .flatMap((document) => document.get("items")?.list ?? [document])
+    .filter((document) => document.get("kind")?.text === "CustomResourceDefinition")
+    .map((crd) => ({
+      name: crd.get("metadata", "name")?.text ?? "",
+      spec: JSON.stringify(crd.get("spec")?.toJs(), sorted),
+      source: crd.source,
+    }));
+}
