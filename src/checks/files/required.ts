@@ -1,0 +1,57 @@
+import { expandGlob } from "../../filesystem/expand-glob.ts";
+import type { View } from "../../filesystem/view.ts";
+import type { Fault } from "../../foundation/findings.ts";
+import { isGlob } from "../../foundation/glob.ts";
+import type { Requirement } from "../../requirements/model.ts";
+import { checkAccess } from "../access/permissions.ts";
+import { processOf } from "../start/process.ts";
+import type { Subject } from "../subject.ts";
+import { checkExpectation } from "./expectation.ts";
+import { checkTextFile } from "./invisible.ts";
+import { matchesNothing, notFound } from "./missing.ts";
+
+export function checkFile(subject: Subject, requirement: Requirement<"file">): Fault[] {
+  const { pattern, container, literal } = requirement;
+  const view = subject.viewOf(container);
+  if (literal || !isGlob(pattern)) return checkPath(subject, view, pattern, requirement);
+  const { paths, incomplete } = expandGlob(view, pattern);
+  if (paths.length === 0 && !incomplete) return [matchesNothing(pattern)];
+  return paths.flatMap((path) => checkPath(subject, view, path, requirement));
+}
+
+function checkPath(
+  subject: Subject,
+  view: View,
+  path: string,
+  { container, readable, follow, expect }: Requirement<"file">,
+): Fault[] {
+  const lookup = view.lookup(path, { follow });
+  if (lookup.status === "missing") return [notFound(view, path, lookup)];
+  const faults = expect ? checkExpectation(view, path, lookup, expect) : [];
+  if (!readable || lookup.status !== "found") return faults;
+  const denied = checkAccess(processOf(subject, container), "read", path, lookup);
+  return [
+    ...(denied ? [denied] : []),
+    ...faults,
+    ...(lookup.node.type === "file" ? checkTextFile(path, lookup.node) : []),
+  ];
+}
+
+export function checkAbsent({ bare, tree }: Subject, { pattern, literal }: Requirement<"absent">): Fault[] {
+  const paths = literal || !isGlob(pattern) ? [pattern] : expandGlob(bare, pattern).paths;
+  return paths.flatMap((path): Fault[] => {
+    const found = bare.lookup(path, { follow: false });
+    if (found.status !== "found") return [];
+    const layer = tree.layerOf(found.node);
+    return [
+      {
+        rule: "forbidden-file",
+        severity: "error",
+        path,
+        message: `${path} is in the image, but must be absent`,
+        hint: "keep it out of the build with .dockerignore or a secret mount: deleting it later leaves it in its layer",
+        evidence: layer < 0 ? [] : [{ label: "history", text: `added in ${tree.describeLayer(layer)}` }],
+      },
+    ];
+  });
+}

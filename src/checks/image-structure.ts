@@ -1,0 +1,64 @@
+import type { Defect } from "../filesystem/extraction.ts";
+import { type Fault, undecided } from "../foundation/findings.ts";
+import { type Platform, platformName, samePlatform } from "../oci/platform.ts";
+import type { Subject } from "./subject.ts";
+
+/** Faults of the image as such, whatever is required of it. */
+export function checkStructure({ image, tree }: Subject): Fault[] {
+  const faults = tree.layers.flatMap((layer, index) =>
+    layer.defects.map((defect) => defectFault(defect, tree.describeLayer(index))),
+  );
+  const { platform, entrypoint } = image.config;
+  // Builders often leave the variant out of the config.
+  const isAtOdds =
+    platform && (platform.os !== image.platform.os || platform.architecture !== image.platform.architecture);
+  if (isAtOdds) {
+    faults.push({
+      rule: "wrong-architecture",
+      severity: "warning",
+      path: "config",
+      subject: platformName(platform),
+      message: `the index lists this image as ${platformName(image.platform)}, but its config says ${platformName(platform)}`,
+      hint: "build each image with --platform, and leave --platform off the final FROM",
+    });
+  }
+  if (entrypoint.length === 1 && entrypoint[0] === "") {
+    const message = 'Docker and containerd read ENTRYPOINT [""] as none, and so it was checked; CRI-O may not';
+    faults.push(undecided("entrypoint", message, "write ENTRYPOINT []"));
+  }
+  return faults;
+}
+
+function defectFault({ kind, path, target }: Defect, layer: string): Fault {
+  const hint = "write the layer with a standard builder, or flatten the image";
+  if (kind === "repeated") {
+    const message = `${layer} holds ${path} twice. The last was checked, but Docker's classic store refuses such a layer`;
+    return { rule: "unportable-layer", severity: "notice", path, message, hint };
+  }
+  const why =
+    kind === "link-to-lower-layer"
+      ? `a hard link to ${target}, which is not in that layer`
+      : "followed by its own whiteout";
+  return {
+    rule: "not-found",
+    severity: "error",
+    path,
+    message: `overlay runtimes cannot unpack ${layer}: ${path} is ${why}`,
+    hint,
+  };
+}
+
+export function checkPlatform(present: Platform[], wanted: Platform): Fault[] {
+  if (present.some((each) => samePlatform(each, wanted))) return [];
+  const name = platformName(wanted);
+  return [
+    {
+      rule: "missing-platform",
+      severity: "error",
+      path: name,
+      subject: name,
+      message: `the image has no ${name}, only ${[...new Set(present.map(platformName))].join(", ")}`,
+      hint: `add ${name} to the build's platforms`,
+    },
+  ];
+}

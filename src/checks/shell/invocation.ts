@@ -1,0 +1,160 @@
+import { readFile } from "../../filesystem/nodes.ts";
+import { type Fault, undecided } from "../../foundation/findings.ts";
+import { isKnown, UNKNOWN_WORDS } from "../../foundation/unknown.ts";
+import { checkAccess } from "../access/permissions.ts";
+import { isElf } from "../elf/elf.ts";
+import { invisibleCharacter } from "../files/invisible.ts";
+import { notFound } from "../files/missing.ts";
+import type { Named } from "../loader/link.ts";
+import { identify, notAProgram } from "../start/formats.ts";
+import type { Process, Start } from "../start/process.ts";
+import { traitsOf } from "../start/recognise.ts";
+import { searchPath } from "../start/search-path.ts";
+import type { Dialect } from "./dialect.ts";
+import { run } from "./interpreter.ts";
+import { parseShellOptions } from "./options.ts";
+import { Script } from "./script.ts";
+import { type Scope, Shell, TooComplex } from "./shell.ts";
+import { runScript } from "./sourcing.ts";
+import { makeOpaque, type State } from "./state.ts";
+
+/** Follows a shell from its command line: `sh -c STRING`, or `sh [flags] SCRIPT`. */
+export function runShell(file: Named, names: string[], args: string[], process: Process, start: Start): Fault[] {
+  const { shell: kind, hasPipefail, applets } = traitsOf(file.node);
+  if (!args.some(isKnown)) return [];
+  if (!kind) {
+    process.world.hasStrayFiles = true;
+    return [
+      undecided(
+        file.asked,
+        `${file.asked} is not bash, dash or BusyBox ash, so its scripts were not followed`,
+        "add a smoke test",
+      ),
+    ];
+  }
+  const isPosix = kind !== "bash" || names.at(-1) === "sh" || args[0] === "--posix";
+  const dialect: Dialect = { kind, path: file.asked, isPosix, hasPipefail, applets };
+
+  const scriptName = args.slice(1).find((arg) => process.view.file(arg)) ?? file.asked;
+  if (/^([-+].*)?\r$/s.test(args[0] ?? "") && scriptName !== file.asked) {
+    const position = { line: 1, column: `#!${file.asked} ${args[0]}`.length };
+    return [
+      {
+        ...invisibleCharacter(scriptName, "\r", position, ", so that its shell refuses the #! line"),
+        severity: "error",
+      },
+    ];
+  }
+  const { options, operands, fault } = parseShellOptions(args, new Set(), dialect, scriptName);
+  if (fault) return [fault];
+  const [first, ...rest] = operands;
+  const isIdle = ["s", "noexec", "--version", "--help", "--rcfile", "--init-file"].some((option) =>
+    options.has(option),
+  );
+  if (first === undefined || first.includes(UNKNOWN_WORDS) || (isIdle && !options.has("c")) || options.has("noexec"))
+    return [];
+
+  if (options.has("c")) {
+    const script = new Script(`${names.at(-1)} -c`, first, dialect, {
+      isInline: true,
+      origin: process.world.origins.get(first),
+    });
+    const [name = file.asked, ...positional] = rest;
+    return interpret(
+      script,
+      { dialect, name, args: name === UNKNOWN_WORDS ? rest : positional, options },
+      process,
+      start,
+    );
+  }
+  const script = openScript(first, dialect, process);
+  return script instanceof Script
+    ? interpret(script, { dialect, name: first, args: rest, options }, process, start)
+    : script;
+}
+
+function openScript(name: string, dialect: Dialect, process: Process): Script | Fault[] {
+  const { view, cwd } = process;
+  const isElsewhere = dialect.kind === "bash" && !name.includes("/") && view.lookup(name, { cwd }).status === "missing";
+  const search = isElsewhere ? searchPath(name, process) : undefined;
+  const path = search?.matches[0]?.path ?? name;
+  const lookup = view.lookup(path, { cwd });
+  if (lookup.status === "unknown" || (search?.hasUnknown && path === name)) {
+    process.world.hasStrayFiles = true;
+    return [];
+  }
+  if (lookup.status === "missing") return [notFound(view, path, lookup, cwd)];
+  const denied = checkAccess(process, "read", path, lookup);
+  if (denied) return [denied];
+  if (lookup.node.type !== "file") return [];
+
+  if (isElf(readFile(lookup.node, 0, 4))) {
+    return [
+      notAProgram(path, {
+        what: `is a binary, which ${dialect.path} cannot read as a script`,
+        hint: "execute it directly, or through sh -c",
+      }),
+    ];
+  }
+  const format = identify(lookup.node);
+  const isText = format.isShellScript || format.what === "is empty" || format.what.includes("#!");
+  return isText ? Script.ofFile(path, lookup.node, dialect) : [notAProgram(path, format)];
+}
+
+interface Launch {
+  dialect: Dialect;
+  name: string;
+  args: string[];
+  options: ReadonlySet<string>;
+}
+
+function interpret(script: Script, { dialect, name, args, options }: Launch, parent: Process, start: Start): Fault[] {
+  // A script that starts itself again, as another user or with other arguments, is followed; an exact repeat is not.
+  const identity = JSON.stringify([script.isInline ? script.text : script.name, args, parent.user.uid]);
+  if (parent.ancestors.filter((each) => each === identity).length > 1) return [];
+  const process = parent.with({ ancestors: [...parent.ancestors, identity] });
+  const shell = new Shell(dialect, process, name, start, run);
+  const scope: Scope = {
+    shell,
+    script,
+    trail: [],
+    callers: [],
+    doubt: 0,
+    isTested: false,
+    isLast: true,
+    blame: [],
+    loops: [],
+  };
+  try {
+    const end = runScript(initialState(process, dialect, args, options), scope);
+    shell.leave(scope, end);
+  } catch (error) {
+    if (!(error instanceof TooComplex || error instanceof RangeError)) throw error;
+    shell.parked++;
+    shell.remark(
+      undecided(script.name, `${script.name} is too large or too deep to follow to its end`, "add a smoke test"),
+    );
+  }
+  return shell.faults();
+}
+
+function initialState({ env, cwd }: Process, dialect: Dialect, args: string[], options: ReadonlySet<string>): State {
+  const inherited = [...env].filter(([name]) => name !== "IFS");
+  const functions =
+    dialect.kind === "bash" ? inherited.flatMap(([name]) => /^BASH_FUNC_(.+)%%$/.exec(name)?.[1] ?? []) : [];
+  const state: State = {
+    variables: new Map(inherited.map(([name, value]) => [name, [value]])),
+    exported: new Set(env.keys()),
+    functions: new Map(functions.map((name) => [name, "unknown"])),
+    args,
+    cwd,
+    options,
+    isOpaque: false,
+    status: "0",
+    causes: [],
+  };
+  // Start-up files may do anything, and usually set PATH.
+  const readsStartUpFiles =
+    ["l", "i", "--login"].some((option) => options.has(option)) || (!dialect.isPosix && env.has("BASH_ENV"));
+  return readsStartUpFiles ? makeOpaque(state) : state;
+}

@@ -1,0 +1,35 @@
+import type { FileNode } from "../filesystem/nodes.ts";
+import type { FileTree } from "../filesystem/tree.ts";
+import { View } from "../filesystem/view.ts";
+import type { PlatformImage } from "../image/model.ts";
+import type { Container } from "../requirements/model.ts";
+
+/** One platform of the image, ready to be checked. */
+export class Subject {
+  /** The image as it is stored, with nothing mounted. */
+  readonly bare: View;
+  private readonly views = new WeakMap<Container, View>();
+
+  constructor(
+    readonly image: PlatformImage,
+    readonly tree: FileTree,
+  ) {
+    this.bare = new View(tree);
+  }
+
+  viewOf(container: Container): View {
+    const view = this.views.get(container) ?? this.bare.with(container.mounts);
+    this.views.set(container, view);
+    return view;
+  }
+}
+
+/** Wraps a parser so that it sees each file once, whichever platform or requirement asks. */
+export function oncePerFile<T>(parse: (file: FileNode) => T): (file: FileNode) => T {
+  const results = new WeakMap<FileNode, { value: T }>();
+  return (file) => {
+    const result = results.get(file) ?? { value: parse(file) };
+    results.set(file, result);
+    return result.value;
+  };
+}

@@ -1,0 +1,140 @@
+import type { Fault, Finding, Severity } from "../foundation/findings.ts";
+import { globMatcher } from "../foundation/glob.ts";
+import { showUnknown } from "../foundation/unknown.ts";
+import { shorten } from "../foundation/wording.ts";
+import type { FailOn, IgnoreEntry } from "../options/options.ts";
+import type { Need } from "../requirements/model.ts";
+
+export interface Check {
+  /** Null for what concerns the whole image. */
+  platform: string | null;
+  name: string;
+  status: "passed" | "failed" | "skipped";
+  /** Why it was skipped. */
+  note?: string;
+  /** Indexes into the report's findings. */
+  findings: number[];
+}
+
+export interface Tally {
+  checks: Check[];
+  findings: Finding[];
+  /** How many findings of each severity were left out of a very long list. */
+  omitted: Record<Severity, number>;
+}
+
+const RANK: Record<Severity, number> = { error: 0, warning: 1, notice: 2 };
+const MOST_FINDINGS = 1000;
+const MOST_NEEDS = 20;
+
+/** Collects the outcome of every check, and gives the verdict. One fault is one finding, however many need it. */
+export class Ledger {
+  private readonly findings = new Map<string, Finding>();
+  private readonly checks: (Omit<Check, "status" | "findings"> & { found: Set<Finding> })[] = [];
+  private readonly ignores: { entry: IgnoreEntry; matches: (text: string) => boolean; used: boolean }[];
+
+  constructor(
+    private readonly failOn: FailOn,
+    ignore: IgnoreEntry[],
+  ) {
+    this.ignores = ignore.map((entry) => ({
+      entry,
+      matches: entry.glob ? globMatcher(entry.glob) : () => true,
+      used: false,
+    }));
+  }
+
+  record(platform: string | null, name: string, need: Need, faults: Fault[]): void {
+    this.checks.push({ platform, name, found: new Set(faults.map((fault) => this.add(platform, need, fault))) });
+  }
+
+  skip(platform: string | null, name: string, note: string): void {
+    this.checks.push({ platform, name, note, found: new Set() });
+  }
+
+  get isBlocked(): boolean {
+    return this.failOn !== "never" && [...this.findings.values()].some((finding) => this.fails(finding));
+  }
+
+  /** Call once every check has run. Entries given as inputs are often shared between images, and are left alone. */
+  noteUnusedIgnores(): void {
+    for (const { entry, used } of this.ignores) {
+      if (used || !entry.source) continue;
+      const text = `${entry.rule} ${entry.glob ?? ""}`.trim();
+      const message = `the ignore entry "${text}" matches no finding`;
+      const fault: Fault = { rule: "unused-ignore", severity: "notice", path: text, message, hint: "remove it" };
+      this.add(null, { by: "ignore", source: entry.source }, fault);
+    }
+  }
+
+  tally(): Tally {
+    const rank = (finding: Finding): number => RANK[finding.severity] + (finding.ignored ? 3 : 0);
+    const all = [...this.findings.values()].sort((a, b) => rank(a) - rank(b));
+    const findings = all.slice(0, MOST_FINDINGS);
+    const omitted = { error: 0, warning: 0, notice: 0 };
+    for (const { severity, ignored } of all.slice(MOST_FINDINGS)) omitted[ignored ? "notice" : severity]++;
+    const indexes = new Map(findings.map((finding, index) => [finding, index]));
+    const checks = this.checks.map(({ platform, name, note, found }): Check => {
+      const status = note ? "skipped" : [...found].some((finding) => this.fails(finding)) ? "failed" : "passed";
+      return {
+        platform,
+        name,
+        status,
+        ...(note && { note }),
+        findings: [...found].flatMap((each) => indexes.get(each) ?? []),
+      };
+    });
+    return { checks, findings, omitted };
+  }
+
+  private fails({ severity, ignored }: Finding): boolean {
+    return !ignored && (severity === "error" || (severity === "warning" && this.failOn === "warning"));
+  }
+
+  private add(platform: string | null, need: Need, { distinct, ...fault }: Fault): Finding {
+    const key = JSON.stringify([platform, fault.rule, fault.path, fault.subject, distinct || undefined]);
+    const source = fault.source ?? need.source;
+    const fresh = tidy({ ...fault, platform, neededBy: [], ...(source && { source }) });
+    const finding = this.findings.get(key) ?? this.markIfIgnored(fresh);
+    this.findings.set(key, finding);
+    // The gravest account of a fault is the one told.
+    if (RANK[fresh.severity] < RANK[finding.severity]) {
+      Object.assign(finding, { chain: undefined, evidence: undefined }, fresh, { neededBy: finding.neededBy });
+    }
+    if (source) finding.source ??= source;
+
+    const who = showUnknown(need.source ? `${need.by} (${need.source.file}:${need.source.line})` : need.by);
+    const { neededBy } = finding;
+    if (!neededBy.includes(who) && neededBy.length <= MOST_NEEDS)
+      neededBy.push(neededBy.length < MOST_NEEDS ? who : "and others");
+    return finding;
+  }
+
+  private markIfIgnored(finding: Finding): Finding {
+    const { rule, path, subject } = finding;
+    for (const ignore of this.ignores) {
+      if (ignore.entry.rule !== rule || !(ignore.matches(path) || (subject && ignore.matches(subject)))) continue;
+      ignore.used = true;
+      finding.ignored = true;
+      if (ignore.entry.reason) finding.ignoreReason = ignore.entry.reason;
+    }
+    return finding;
+  }
+}
+
+/** Bounds what an image can make a finding say, and puts the fields in the order that reports have them. */
+function tidy({ rule, severity, platform, path, subject, message, hint, evidence, chain, ...rest }: Finding): Finding {
+  const text = (value: string): string => shorten(showUnknown(value), 4500);
+  return {
+    rule,
+    severity,
+    platform,
+    path: text(path),
+    ...(subject !== undefined && { subject: text(subject) }),
+    message: text(message),
+    hint: text(hint),
+    ...rest,
+    ...(evidence?.length && { evidence: evidence.map(({ label, text: value }) => ({ label, text: text(value) })) }),
+    ...(chain?.length && { chain: chain.map(text) }),
+  };
+}
