@@ -1,0 +1,107 @@
+import { randomUUID } from "node:crypto";
+import { pack } from "tar-stream";
+import { compressionOf, decompress, MAGIC_LENGTH } from "../archive/decompress.ts";
+import type { Subject } from "../checks/subject.ts";
+import { DockerEngine, EngineDownError } from "../engine/docker.ts";
+import { dockerEndpoint, podmanEndpoint } from "../engine/endpoint.ts";
+import { type ByteStream, peek, streamOf } from "../foundation/bytes.ts";
+import type { RunContext } from "../foundation/context.ts";
+import { failure } from "../foundation/errors.ts";
+import { asObject } from "../foundation/json.ts";
+import type { Image } from "../image/model.ts";
+import { readBlob } from "../image/resolve.ts";
+import { verified } from "../oci/digest.ts";
+import { normalizePlatform } from "../oci/platform.ts";
+
+const REPOSITORY = "localhost/imagegate-smoke";
+const REMOVAL_MS = 30_000;
+
+export interface Host {
+  engine: DockerEngine;
+  architecture: string;
+}
+
+/** The engine that holds the image, else Docker, else Podman's socket. */
+export async function findHost(context: RunContext, { origin }: Image): Promise<Host> {
+  const ask = async (engine: DockerEngine): Promise<Host> => {
+    const { Arch } = await engine.answer(engine.client.version());
+    return { engine, architecture: normalizePlatform("linux", Arch).architecture };
+  };
+  try {
+    if (origin.kind === "docker") return await ask(origin.engine);
+    const docker = dockerEndpoint();
+    return await ask(await DockerEngine.connect(context, docker)).catch(async (error: unknown) => {
+      const podman = docker.isDefault && error instanceof EngineDownError ? podmanEndpoint() : undefined;
+      if (!podman) throw error;
+      return ask(await DockerEngine.connect(context, podman));
+    });
+  } catch (error) {
+    throw failure("smoke tests need Docker or Podman's socket", error);
+  }
+}
+
+/** Removes something from the engine when the returned function is called, and at the latest when the run ends. */
+export function removeLater(engine: DockerEngine, remove: () => Promise<unknown>): () => Promise<void> {
+  const removeIfThere = async (): Promise<void> => {
+    await engine.answer(remove(), Math.min(REMOVAL_MS, engine.context.patience.stallMs)).catch((error: Error) => {
+      if (asObject(error.cause).statusCode !== 404) throw error;
+    });
+  };
+  const withdraw = engine.context.defer(removeIfThere);
+  return () => removeIfThere().then(() => void withdraw());
+}
+
+/** A name of our own, chosen before the image exists, so that it can be removed whenever the run is stopped. */
+export function temporaryImage(engine: DockerEngine): { repo: string; tag: string; name: string } {
+  const tag = randomUUID();
+  const name = `${REPOSITORY}:${tag}`;
+  removeLater(engine, () => engine.client.getImage(name).remove());
+  return { repo: REPOSITORY, tag, name };
+}
+
+/** Makes the checked platform runnable, and says by what name. */
+export async function provideImage(engine: DockerEngine, image: Image, subject: Subject): Promise<string> {
+  if (image.origin.kind === "docker") return image.origin.id;
+  // Removing our tag from an image that the user already had could remove the image.
+  const existing = await engine.inspect(subject.image.configBlob.digest);
+  if (existing && !existing.repoTags.some((tag) => tag.startsWith(REPOSITORY))) return existing.id;
+  const { name } = temporaryImage(engine);
+  try {
+    for await (const _ of engine.load(archiveOf(image, subject, name)));
+  } catch (error) {
+    throw failure("cannot load the image for its smoke tests", error);
+  }
+  return name;
+}
+
+/** A docker-archive of plain layers, which every engine loads. Each blob is verified again on its way. */
+function archiveOf(image: Image, { image: { configBlob, layers }, tree }: Subject, name: string): ByteStream {
+  const tar = pack();
+  const add = async (member: string, size: number, content: ByteStream): Promise<void> => {
+    const entry = tar.entry({ name: member, size });
+    for await (const chunk of content) {
+      if (!entry.write(chunk)) await new Promise((resolve) => entry.once("drain", () => resolve(undefined)));
+    }
+    entry.end(undefined);
+  };
+  const fileOf = (digest: string, ending: string): string => `${digest.slice(digest.indexOf(":") + 1)}.${ending}`;
+  const manifest = {
+    Config: fileOf(configBlob.digest, "json"),
+    RepoTags: [name],
+    Layers: layers.map(({ diffId }) => fileOf(diffId, "tar")),
+  };
+
+  const fill = async (): Promise<void> => {
+    for (const [index, { descriptor, diffId }] of layers.entries()) {
+      if (layers.findIndex((layer) => layer.diffId === diffId) < index) continue;
+      const { head, stream } = await peek(verified(readBlob(image.blobs, descriptor), descriptor), MAGIC_LENGTH);
+      await add(fileOf(diffId, "tar"), tree.layers[index]?.tarSize ?? 0, decompress(stream, compressionOf(head)));
+    }
+    await add(manifest.Config, configBlob.size, readBlob(image.blobs, configBlob));
+    const listing = Buffer.from(JSON.stringify([manifest]));
+    await add("manifest.json", listing.length, streamOf(listing));
+    tar.finalize();
+  };
+  fill().catch((error: Error) => tar.destroy(error));
+  return tar as unknown as ByteStream;
+}

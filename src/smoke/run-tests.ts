@@ -1,0 +1,140 @@
+import { unmetPatterns } from "../checks/patterns.ts";
+import type { Subject } from "../checks/subject.ts";
+import type { DockerEngine } from "../engine/docker.ts";
+import type { RunContext } from "../foundation/context.ts";
+import { GateError } from "../foundation/errors.ts";
+import type { Evidence, Fault } from "../foundation/findings.ts";
+import { shorten } from "../foundation/wording.ts";
+import type { Image } from "../image/model.ts";
+import { platformName } from "../oci/platform.ts";
+import { argvOf } from "../requirements/image-config.ts";
+import type { Requirement, SmokeTest } from "../requirements/model.ts";
+import type { Ledger } from "../verdict/ledger.ts";
+import { type Observation, type Output, observe } from "./container.ts";
+import { findHost, provideImage } from "./engine.ts";
+
+export interface PlannedTest {
+  subject: Subject;
+  requirement: Requirement<"smoke">;
+}
+
+const LINES_SHOWN = 10;
+
+/** The only place where anything from an image is run. */
+export async function runSmokeTests(
+  context: RunContext,
+  image: Image,
+  tests: PlannedTest[],
+  ledger: Ledger,
+): Promise<void> {
+  const skip = ({ subject, requirement }: PlannedTest, why: string): void =>
+    ledger.skip(platformName(subject.image.platform), requirement.name, why);
+  if (ledger.isBlocked) {
+    for (const test of tests) skip(test, "the static checks failed");
+    return;
+  }
+  context.log.phase("Running smoke tests");
+  const { engine, architecture } = await findHost(context, image);
+  let ran = 0;
+
+  for (const subject of new Set(tests.map((test) => test.subject))) {
+    const platform = platformName(subject.image.platform);
+    const isForeign = subject.image.platform.architecture !== architecture;
+    const target = { image: await provideImage(engine, image, subject), platform: isForeign ? platform : undefined };
+    let canRun = true;
+    for (const planned of tests.filter((test) => test.subject === subject)) {
+      const { name, need, test } = planned.requirement;
+      const seen: Observation | undefined = canRun ? await runWithSetup(engine, target, test) : undefined;
+      // Only trying tells whether the host has an emulator.
+      canRun = seen !== undefined && !(isForeign && isFormatError(seen));
+      if (!seen || !canRun) {
+        skip(planned, `this ${architecture} host cannot run ${platform}`);
+        continue;
+      }
+      const faults = judge(planned, seen);
+      context.log.info(`${platform}: ${name} ${faults.length > 0 ? "failed" : "passed"}`);
+      ledger.record(platform, name, need, faults);
+      ran++;
+    }
+  }
+  if (ran === 0)
+    throw new GateError(
+      `no smoke test could run: this ${architecture} host cannot run their platforms. Set up QEMU, or use another runner`,
+    );
+}
+
+/** A setup step's files carry forward. Its exit code is ignored, as container-structure-test does. */
+async function runWithSetup(
+  engine: DockerEngine,
+  first: Parameters<typeof observe>[1],
+  test: SmokeTest,
+): Promise<Observation> {
+  let target = first;
+  for (const command of test.setup) {
+    const seen = await observe(engine, target, { ...test, command }, true);
+    if (!seen.image || seen.ending === "still-running" || isFormatError(seen)) return seen;
+    target = { ...target, image: seen.image };
+  }
+  return observe(engine, target, test);
+}
+
+function isFormatError({ ending, stdout, stderr }: Observation): boolean {
+  if (typeof ending !== "object") return false;
+  const said = "refusal" in ending ? ending.refusal : (stderr.text || stdout.text).slice(0, 500);
+  return /exec.*: exec format error/i.test(said);
+}
+
+function judge({ subject, requirement: { name, test } }: PlannedTest, seen: Observation): Fault[] {
+  const { ending, stdout, stderr } = seen;
+  const problems = [
+    ...endingProblems(test, seen),
+    ...(typeof ending === "object" && "refusal" in ending
+      ? []
+      : [
+          ...unmetPatterns(stdout.text, test.stdout).map((what) => `its stdout ${what}`),
+          ...unmetPatterns(stderr.text, test.stderr).map((what) => `its stderr ${what}`),
+        ]),
+  ];
+  if (problems.length === 0) return [];
+  const argv = test.command ?? argvOf({ ...subject.image.config, ...(test.args && { cmd: test.args }) });
+  return [
+    {
+      rule: "smoke-test-failed",
+      severity: "error",
+      path: argv[0] ?? "command",
+      subject: name.replace(/^(smoke|structure) test "?|"$/g, ""),
+      distinct: problems.join(),
+      message: `${name} failed: ${problems.join("; ")}`,
+      hint: `run it by hand to see more${test.network ? "" : ", with --network none as here"}`,
+      evidence: [
+        { label: "command", text: JSON.stringify([...argv, ...((test.command && test.args) ?? [])]) },
+        ...(typeof ending === "object" && "exitCode" in ending
+          ? [{ label: "exit code", text: String(ending.exitCode) }]
+          : []),
+        ...lastLines("stdout", stdout),
+        ...lastLines("stderr", stderr),
+      ],
+    },
+  ];
+}
+
+function endingProblems({ until, timeoutSeconds }: SmokeTest, { ending }: Observation): string[] {
+  if (ending === "logged") return [];
+  if (ending === "still-running") {
+    if ("staysUpSeconds" in until) return [];
+    return [`it did not ${"log" in until ? `log /${until.log.text}/` : "end"} within ${timeoutSeconds} s`];
+  }
+  if ("refusal" in ending) return [`it could not be started (${ending.refusal})`];
+  const exited = `it exited with ${ending.exitCode}`;
+  if ("exitCode" in until) return ending.exitCode === until.exitCode ? [] : [`${exited}, not ${until.exitCode}`];
+  return [
+    "log" in until
+      ? `${exited} before it logged /${until.log.text}/`
+      : `${exited} before ${until.staysUpSeconds} s were up`,
+  ];
+}
+
+function lastLines(label: string, output: Output): Evidence[] {
+  const lines = output.text.slice(-20_000).trimEnd().split(/\r?\n/).filter(Boolean);
+  return lines.slice(-LINES_SHOWN).map((line) => ({ label, text: shorten(line, 300) }));
+}
