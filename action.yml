@@ -1,0 +1,65 @@
+name: imagegate
+description: Check that a container image can really start, on every platform, and push exactly that image or nothing.
+branding:
+  icon: shield
+  color: green
+
+# Lists take one item a line; blank lines and # comments are skipped. An empty input is an unset one.
+inputs:
+  image:
+    description: A local image's name, a path to an archive or OCI layout, or docker://REFERENCE.
+    required: true
+  executables:
+    description: Programs that must be able to start. Absolute paths, globs, or names on the image's PATH.
+  files:
+    description: Paths or globs that must exist and be readable by the container's user.
+  absent:
+    description: Paths or globs that must not be in the image.
+  provided:
+    description: Paths, globs or library names that arrive at run time, and so are not missing.
+  run-as:
+    description: user[:group] to check as, in place of the image's USER.
+  platforms:
+    description: Platforms that must be present, by line or by comma. Every platform is checked in any case.
+  workloads:
+    description: Kubernetes files, folders, globs, Helm charts or kustomizations whose commands must start.
+  workload-images:
+    description: What the workloads call this image. By default, the repositories of image and tags.
+  baseline:
+    description: The previous release's image, with a prefix such as docker:// or as a path.
+  baseline-optional:
+    description: Set to true if the baseline may not exist yet.
+  baseline-workloads:
+    description: The previous release's Helm chart, as a folder or .tgz.
+  structure-tests:
+    description: container-structure-test files, unchanged.
+  config:
+    description: A rules file. The other inputs add to it.
+  ignore:
+    description: Findings to accept, each as RULE or RULE GLOB.
+  fail-on:
+    description: The least severity that blocks. One of error, warning and never.
+    default: error
+  push:
+    description: Set to true to push the image if it passes. Needs tags.
+    default: "false"
+  tags:
+    description: Full destination references, by line or by comma, as docker/metadata-action writes them.
+  insecure-registries:
+    description: Hosts that are allowed plain HTTP or unverified TLS.
+  reports:
+    description: Reports to write, each as FORMAT=PATH. The formats are text, json, junit, sarif and markdown.
+
+outputs:
+  result:
+    description: passed, failed or error.
+  digest:
+    description: The sha256:… digest of what was pushed, or empty.
+  registry-paths:
+    description: A JSON array of the tags that were really written.
+  report-path:
+    description: The path of the JSON report.
+
+runs:
+  using: node24
+  main: dist/index.js

@@ -1,0 +1,71 @@
+// Builds dist/ and schema/ from src/. The result depends only on the sources and the lockfile.
+import { chmodSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { build } from "esbuild";
+
+process.chdir(join(import.meta.dirname, ".."));
+const readJson = (path) => JSON.parse(readFileSync(path, "utf8"));
+
+/** Loaded for features that imagegate does not use: dockerode's SSH client and builds, and @actions/core's OIDC. */
+const leaveOut = {
+  name: "leave-out",
+  setup({ onResolve, onLoad }) {
+    onResolve({ filter: /^(ssh2|protobufjs|tar-fs|undici|@grpc\/.*|@balena\/dockerignore)$/ }, ({ path }) => ({
+      path,
+      namespace: "left-out",
+    }));
+    onLoad({ filter: /./, namespace: "left-out" }, () => ({ contents: "module.exports = {};" }));
+  },
+};
+
+const common = { bundle: true, platform: "node", format: "esm", target: "node20", logLevel: "warning" };
+
+async function bundle() {
+  rmSync("dist", { recursive: true, force: true });
+  const { metafile } = await build({
+    ...common,
+    entryPoints: { index: "src/action/main.ts", cli: "src/cli/main.ts" },
+    outdir: "dist",
+    // What is imported on demand gets a chunk of its own, which keeps start-up short.
+    splitting: true,
+    chunkNames: "chunks/[name]-[hash]",
+    minify: true,
+    lineLimit: 400,
+    legalComments: "none",
+    metafile: true,
+    plugins: [leaveOut],
+    define: { PACKAGE_VERSION: JSON.stringify(readJson("package.json").version), __dirname: "import.meta.dirname" },
+    banner: {
+      js: 'import { createRequire as requireFrom } from "node:module"; const require = requireFrom(import.meta.url);',
+    },
+  });
+  chmodSync("dist/cli.js", 0o755);
+  writeFileSync("dist/package.json", '{ "type": "module" }\n');
+  return Object.values(metafile.outputs).flatMap((output) => Object.keys(output.inputs));
+}
+
+function writeLicences(inputs) {
+  const folders = new Set(inputs.flatMap((path) => /^.*node_modules\/(?:@[^/]+\/)?[^/]+/.exec(path) ?? []));
+  const notices = [...folders].sort().map((folder) => {
+    const { name, version, license, author } = readJson(join(folder, "package.json"));
+    const files = readdirSync(folder)
+      .filter((file) => /^(licen[cs]e|notice|copying)/i.test(file))
+      .sort();
+    const texts = files.map((file) => readFileSync(join(folder, file), "utf8").replaceAll("\r\n", "\n").trim());
+    const fallback = `The package ships no licence text. Author: ${author?.name ?? author}`;
+    return `${name} ${version} (${license})\n\n${texts.join("\n\n") || fallback}\n`;
+  });
+  writeFileSync("dist/licenses.txt", notices.join(`\n${"-".repeat(80)}\n\n`));
+}
+
+async function writeSchema() {
+  const { outputFiles } = await build({ ...common, entryPoints: ["src/requirements/rules/schema.ts"], write: false });
+  const { jsonSchema } = await import(
+    `data:text/javascript;base64,${Buffer.from(outputFiles[0].contents).toString("base64")}`
+  );
+  mkdirSync("schema", { recursive: true });
+  writeFileSync("schema/rules.schema.json", `${JSON.stringify(jsonSchema(), null, 2)}\n`);
+}
+
+writeLicences(await bundle());
+await writeSchema();

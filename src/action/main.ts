@@ -1,0 +1,51 @@
+import { randomUUID } from "node:crypto";
+import { appendFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join, resolve } from "node:path";
+import * as core from "@actions/core";
+import { reasonOf } from "../foundation/errors.ts";
+import { parseReportTargets, type ReportTarget } from "../options/report-targets.ts";
+import { printable } from "../report/escape.ts";
+import { renderMarkdown } from "../report/markdown.ts";
+import type { Report } from "../report/model.ts";
+import { renderText } from "../report/text.ts";
+import { exit, run } from "../run.ts";
+import { annotate } from "./annotations.ts";
+import { readInputs } from "./inputs.ts";
+import { WorkflowLog } from "./log.ts";
+
+/** `report-path` always has a file to name: the user's own, or one that the runner removes after the job. */
+function jsonTarget(targets: ReportTarget[]): ReportTarget {
+  const path = join(process.env.RUNNER_TEMP || tmpdir(), `imagegate-report-${randomUUID()}.json`);
+  return targets.find((target) => target.format === "json" && target.path !== "-") ?? { format: "json", path };
+}
+
+function setOutputs(report: Report, reportPath: string): void {
+  core.setOutput("result", report.result);
+  core.setOutput("digest", report.digest ?? "");
+  core.setOutput("registry-paths", JSON.stringify(report.pushed));
+  core.setOutput("report-path", resolve(reportPath));
+}
+
+function writeSummary(report: Report): void {
+  const path = process.env.GITHUB_STEP_SUMMARY;
+  try {
+    if (path) appendFileSync(path, renderMarkdown(report));
+  } catch (error) {
+    core.info(`The job summary could not be written: ${printable(reasonOf(error))}`);
+  }
+}
+
+const raw = readInputs();
+const { targets, problem } = parseReportTargets(raw);
+const json = jsonTarget(targets);
+const others = targets.filter((target) => target !== json && !(target.format === "text" && target.path === "-"));
+const log = new WorkflowLog();
+
+const report = await run({ raw, targets: [json, ...others], problem, log });
+log.endGroup();
+setOutputs(report, json.path);
+process.stdout.write(renderText(report, Boolean(process.env.GITHUB_ACTIONS) && !process.env.NO_COLOR));
+annotate(report);
+writeSummary(report);
+await exit(report.exitCode);

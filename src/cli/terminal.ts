@@ -1,0 +1,43 @@
+import type { Log } from "../foundation/context.ts";
+import { printable } from "../report/escape.ts";
+
+export function usesColour(stream: NodeJS.WriteStream): boolean {
+  const { NO_COLOR, FORCE_COLOR, TERM } = process.env;
+  if (NO_COLOR) return false;
+  return FORCE_COLOR ? FORCE_COLOR !== "0" : Boolean(stream.isTTY) && TERM !== "dumb";
+}
+
+/** One line on standard error that is written over, on a terminal only. */
+export class TerminalLog implements Log {
+  private readonly isLive = Boolean(process.stderr.isTTY) && process.env.TERM !== "dumb";
+  private isShowing = false;
+  private shownAt = 0;
+
+  phase(title: string): void {
+    this.show(title);
+  }
+
+  info(text: string): void {
+    this.clear();
+    process.stderr.write(`${printable(text)}\n`);
+  }
+
+  progress(text: string): void {
+    if (Date.now() - this.shownAt >= 100) this.show(text);
+  }
+
+  /** A terminal has nothing to tell: the run itself keeps secrets out of its messages. */
+  secret(): void {}
+
+  clear(): void {
+    if (this.isShowing) process.stderr.write("\r\x1b[K");
+    this.isShowing = false;
+  }
+
+  private show(text: string): void {
+    if (!this.isLive) return;
+    process.stderr.write(`\r\x1b[K${printable(text).slice(0, (process.stderr.columns || 80) - 1)}`);
+    this.isShowing = true;
+    this.shownAt = Date.now();
+  }
+}

@@ -1,0 +1,58 @@
+import type { Evidence, Finding, Severity } from "../foundation/findings.ts";
+import { count } from "../foundation/wording.ts";
+import { EXIT, type Report } from "./model.ts";
+
+// What the formats for people have in common.
+
+export interface Shown extends Finding {
+  /** Empty where naming them would tell nothing. */
+  platforms: string[];
+}
+
+/** The same fault on several platforms is shown once. */
+export function findingsToShow(report: Report): Shown[] {
+  const shown = new Map<string, Shown>();
+  for (const finding of report.findings) {
+    const key = JSON.stringify({ ...finding, platform: null });
+    const entry = shown.get(key) ?? { ...finding, platforms: [] };
+    if (finding.platform && report.platforms.length > 1) entry.platforms.push(finding.platform);
+    shown.set(key, entry);
+  }
+  return [...shown.values()];
+}
+
+/** The lines beneath a finding's message. */
+export function detailsOf(finding: Finding & { platforms?: string[] }): Evidence[] {
+  const { platforms = [], neededBy, chain = [], evidence = [], hint, ignoreReason } = finding;
+  return [
+    ...(platforms.length > 0 ? [{ label: "on", text: platforms.join(", ") }] : []),
+    ...neededBy.map((text) => ({ label: "needed by", text })),
+    ...(chain.length > 0 ? [{ label: "through", text: chain.join(" > ") }] : []),
+    ...evidence,
+    ignoreReason ? { label: "accepted", text: ignoreReason } : { label: "fix", text: hint },
+  ];
+}
+
+export function omittedNote({ omitted }: Report): string | undefined {
+  const parts = Object.entries(omitted).flatMap(([severity, amount]) => (amount > 0 ? [count(amount, severity)] : []));
+  return parts.length > 0 ? `Left out of this long list: ${parts.join(", ")}.` : undefined;
+}
+
+/** The verdict in one line. */
+export function headline(report: Report): { word: string; text: string } {
+  if (report.exitCode === EXIT.couldNotCheck) return { word: "Could not check", text: report.error ?? "" };
+  if (report.exitCode === EXIT.pushFailed) return { word: "Passed, but the push failed", text: report.error ?? "" };
+  const shown = findingsToShow(report);
+  const amounts = (["error", "warning", "notice"] as Severity[]).flatMap((severity) => {
+    const amount =
+      shown.filter((each) => each.severity === severity && !each.ignored).length + report.omitted[severity];
+    return amount > 0 ? [count(amount, severity)] : [];
+  });
+  const ignored = shown.filter((finding) => finding.ignored).length;
+  if (ignored > 0) amounts.push(`${ignored} ignored`);
+  const checks = count(report.checks.filter(({ status }) => status !== "skipped").length, "check");
+  const text = `${report.image} (${report.platforms.join(", ")}): ${[checks, ...amounts].join(", ")}`;
+  return report.result === "passed"
+    ? { word: "Passed", text }
+    : { word: "Blocked", text: `${text}. Nothing was pushed.` };
+}

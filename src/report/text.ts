@@ -1,0 +1,46 @@
+import type { Severity } from "../foundation/findings.ts";
+import { printable } from "./escape.ts";
+import type { Report } from "./model.ts";
+import { detailsOf, findingsToShow, headline, omittedNote, type Shown } from "./outline.ts";
+
+const STYLES = { error: "1;31", warning: "1;33", notice: "1;36", good: "1;32", faint: "2" };
+const RULE_COLUMN = 74;
+const MOST_SHOWN = 100;
+
+type Paint = (style: Severity | "good" | "faint", text: string) => string;
+
+export function renderText(report: Report, colour = false): string {
+  const paint: Paint = (style, text) => (colour ? `\x1b[${STYLES[style]}m${text}\x1b[0m` : text);
+  const findings = findingsToShow(report);
+  const blocks = findings.slice(0, MOST_SHOWN).map((finding) => renderFinding(finding, paint));
+  if (findings.length > MOST_SHOWN)
+    blocks.push(`${findings.length - MOST_SHOWN} more findings are in the JSON report.`);
+
+  const skipped = report.checks.filter(({ status }) => status === "skipped");
+  const { word, text } = headline(report);
+  const closing = [
+    omittedNote(report),
+    ...skipped
+      .slice(0, MOST_SHOWN)
+      .map(({ name, platform, note }) =>
+        paint("faint", printable(`Not checked: ${name}${platform ? ` on ${platform}` : ""}: ${note}`)),
+      ),
+    `${paint(report.result === "passed" ? "good" : "error", `${word}:`)} ${printable(text)}`,
+    ...report.pushed.map(
+      (tag) => `${paint("good", "Pushed:")} ${printable(tag)}${report.digest ? `@${report.digest}` : ""}`,
+    ),
+  ];
+  return `${[...blocks, closing.filter(Boolean).join("\n")].join("\n\n")}\n`;
+}
+
+function renderFinding(finding: Shown, paint: Paint): string {
+  const level = finding.ignored ? "ignored" : finding.severity;
+  const indent = " ".repeat(level.length + 2);
+  const message = printable(finding.message).padEnd(RULE_COLUMN - indent.length - 1);
+  const lines = detailsOf(finding).map(({ label, text }, index, all) => {
+    const shownLabel = label === all[index - 1]?.label ? "" : label;
+    return `${indent}${paint("faint", shownLabel.padEnd(10))} ${printable(text)}`;
+  });
+  const title = `${paint(finding.ignored ? "faint" : finding.severity, level)}  ${message} ${paint("faint", `[${finding.rule}]`)}`;
+  return [title, ...lines].join("\n");
+}
