@@ -1,3 +1,4 @@
+import { inspect } from "node:util";
 import { check } from "./checks/check.ts";
 import { checkPlatform, checkStructure } from "./checks/image-structure.ts";
 import { Subject } from "./checks/subject.ts";
@@ -31,6 +32,7 @@ export async function gate(options: Options, context: RunContext): Promise<Repor
   try {
     await Promise.race([checkAndPush(options, context, progress), interrupted]);
   } catch (error) {
+    if (process.env.RUNNER_DEBUG === "1") for (const line of inspect(error).split("\n")) context.log.info(line);
     const reason = error instanceof GateError ? error.message : `unexpected failure: ${reasonOf(error)}`;
     report.error = context.redact(reason);
   }

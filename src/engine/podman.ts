@@ -1,8 +1,10 @@
-import { readFileSync } from "node:fs";
+import { readFileSync, writeFileSync } from "node:fs";
 import type { RunContext } from "../foundation/context.ts";
 import { GateError } from "../foundation/errors.ts";
 import { asArray, asObject, asString, tryJson } from "../foundation/json.ts";
 import { findProgram, runProgram } from "../foundation/programs.ts";
+import { repositoryName, type Tag } from "../oci/reference.ts";
+import { basicToken, type Login } from "../registry/credentials.ts";
 
 export type PodmanImage = { kind: "image"; id: string } | { kind: "list"; name: string };
 
@@ -44,19 +46,20 @@ export class Podman {
 
   /** As a docker-archive: converting to OCI would drop HEALTHCHECK and SHELL. */
   async exportImage(id: string, path: string): Promise<void> {
-    await this.copy(["push", "--quiet", id, `docker-archive:${path}`]);
+    await this.copy(["push"], [id, `docker-archive:${path}`]);
   }
 
   async exportList(name: string, path: string): Promise<void> {
     // Older buildah leaves the images out without --all.
-    await this.copy(["manifest", "push", "--quiet", "--all", name, `oci:${path}`]);
+    await this.copy(["manifest", "push"], ["--all", name, `oci:${path}`]);
   }
 
   /** Resolves to the digest of what was pushed. */
-  async push(id: string, destination: string, insecure: boolean): Promise<string> {
+  async push(id: string, tag: Tag, login: Login | undefined, insecure: boolean): Promise<string> {
     const digestFile = this.context.temporaryPath("digest");
     const flags = [`--digestfile=${digestFile}`, ...(insecure ? ["--tls-verify=false"] : [])];
-    await this.copy(["push", "--quiet", ...flags, id, `docker://${destination}`]);
+    const auths = login && { [tag.host]: { auth: basicToken(login), identitytoken: login.identityToken } };
+    await this.copy(["push"], [...flags, id, `docker://${repositoryName(tag)}:${tag.tag}`], auths);
     return readFileSync(digestFile, "utf8").trim();
   }
 
@@ -68,7 +71,14 @@ export class Podman {
     throw new GateError(`this ${this.name} is too old to tell a manifest list from an image`);
   }
 
-  private async copy(args: string[]): Promise<void> {
+  /**
+   * Always with a login file of our own. Podman by itself knows no credsStore, and fails even a local copy when
+   * DOCKER_CONFIG names a folder without a config.json.
+   */
+  private async copy(command: string[], operands: string[], auths = {}): Promise<void> {
+    const authFile = this.context.temporaryPath("auth");
+    writeFileSync(authFile, JSON.stringify({ auths }), { mode: 0o600 });
+    const args = [...command, "--quiet", `--authfile=${authFile}`, ...operands];
     const limitMs = COPY_PATIENCE * this.context.patience.stallMs;
     const { ok, complaint } = await runProgram(this.context, this.path, [...this.storeFlags, ...args], { limitMs });
     if (!ok) throw new GateError(`${this.name} failed: ${complaint}`);

@@ -12,11 +12,11 @@ export interface Expansion {
 /** Expands an absolute pattern. `**` does not enter linked directories; any other component does. */
 export function expandGlob(view: View, pattern: string): Expansion {
   const paths = new Set<string>();
-  let incomplete = false;
+  let incomplete = view.arrivals.some((path) => mayOverlap(pattern, path));
 
   const children = (directory: string, deep: boolean): string[] => {
     const found = view.lookup(directory || "/");
-    incomplete ||= found.status === "unknown" || view.hasMountsUnder(found.path);
+    incomplete ||= found.status === "unknown";
     if (found.status !== "found" || found.node.type !== "directory") return [];
     if (deep) return Array.from(descendants(found.node, directory), ([path]) => path);
     return Array.from(found.node.children.keys(), (name) => `${directory}/${name}`);
@@ -53,4 +53,10 @@ function expandBraces(pattern: string): string[] {
   return choices === undefined
     ? [pattern]
     : choices.split(",").flatMap((choice) => expandBraces(before + choice + after));
+}
+
+/** Whether the pattern could match what is provided at `path`, which may be a pattern too, or something beneath it. */
+function mayOverlap(pattern: string, path: string): boolean {
+  const start = pattern.split("/", path.split("/").length).join("/");
+  return globMatcher(start)(path) || globMatcher(path)(start);
 }

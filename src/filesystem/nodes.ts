@@ -33,6 +33,8 @@ export interface SpecialNode extends Attributes {
 export interface DirectoryNode extends Attributes {
   type: "directory";
   children: Map<string, Node>;
+  /** A later layer left it implicit: containerd then keeps these attributes, and Docker's classic store uses 0755. */
+  isDisputed?: boolean;
   // These three say how a layer's directory is laid over the lower one.
   /** The layer has entries beneath it, but none for it. */
   implicit?: boolean;

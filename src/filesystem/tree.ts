@@ -60,7 +60,7 @@ export class FileTree {
   }
 
   private merge(lower: DirectoryNode, upper: DirectoryNode, path: string, layer: number): DirectoryNode {
-    // For an implicit directory, containerd keeps the lower attributes and Docker uses 0755. The former is stricter.
+    // Of the two readings of an implicit directory, containerd's is the stricter.
     const { mode, uid, gid, storage } = upper.implicit ? lower : upper;
     const children = new Map(lower.children);
     const remove = (name: string, how: Change["how"]): void => {
@@ -85,7 +85,7 @@ export class FileTree {
         children.set(name, node);
       }
     }
-    return { type: "directory", mode, uid, gid, storage, children };
+    return { type: "directory", mode, uid, gid, storage, children, isDisputed: upper.implicit ?? false };
   }
 
   private record(path: string, change: Change): void {

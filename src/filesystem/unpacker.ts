@@ -83,7 +83,7 @@ export class Unpacker {
   }
 
   private async read(image: Image, descriptor: Descriptor, diffId: string): Promise<UnpackedLayer> {
-    if (!descriptor.data && !image.blobs.has(descriptor)) throw new GateError(missingBlob(image));
+    if (!descriptor.data && !image.blobs.has(descriptor)) throw new GateError("the blob is missing");
     const range = image.blobs.locate?.(descriptor);
     if (range && range.size !== descriptor.size) {
       const how = range.size < descriptor.size ? "is cut short" : "does not match its digest";
@@ -101,10 +101,12 @@ export class Unpacker {
   private async verifyAttachments(image: Image): Promise<void> {
     if (image.origin.kind === "registry" || image.origin.kind === "docker") return;
     const configs = image.platforms.map(({ configBlob }) => configBlob.digest);
+    // What is partly absent is never pushed.
+    if (image.absent.length > 0) return;
     const others = allManifests(image.root)
       .flatMap((manifest) => manifest.blobs)
       .filter((blob) => !this.byDigest.has(blob.digest) && !configs.includes(blob.digest))
-      .filter((blob) => !image.absent.includes(blob) && !blob.urls?.length);
+      .filter((blob) => !blob.urls?.length);
     await mapLimited(others, PARALLEL_LAYERS, (blob) =>
       drain(verified(readBlob(image.blobs, blob), blob)).catch((error: unknown) => {
         throw failure(`attachment ${shortDigest(blob.digest)}`, error);
@@ -125,9 +127,4 @@ export class Unpacker {
       yield chunk;
     }
   }
-}
-
-function missingBlob({ origin }: Image): string {
-  if (origin.kind !== "docker") return "the blob is missing";
-  return "Docker left it out of its export, as the containerd store does with some pulled layers. Check docker://… instead";
 }

@@ -13,6 +13,8 @@ export interface Mount {
   label: string;
   /** It covers a link at this path, not what the link points to. */
   isExact?: boolean;
+  /** Every container has it, so it is not what a user's glob is looking for. */
+  isStandard?: boolean;
 }
 
 export interface Located<N extends Node = Node> {
@@ -48,6 +50,8 @@ const MOST_LINKS = 40;
 
 /** The tree as one container sees it: with mounts laid over it, and paths resolved as Linux does. */
 export class View {
+  /** The paths and globs at which something particular to this container arrives. */
+  readonly arrivals: string[];
   private readonly mounts: Map<string, Mount>;
   private readonly patterns: ((path: string) => boolean)[];
   /** The runtime creates the parents of mount points. */
@@ -59,6 +63,8 @@ export class View {
     mounts: Mount[] = [],
     base?: View,
   ) {
+    const own = mounts.filter(({ content, isStandard }) => content === "unknown" && !isStandard);
+    this.arrivals = [...(base?.arrivals ?? []), ...own.map(({ path }) => path.replace(/(?<=.)\/$/, ""))];
     this.mounts = new Map(base?.mounts);
     this.patterns = [...(base?.patterns ?? [])];
     this.mountParents = new Set(base?.mountParents);

@@ -28,7 +28,12 @@ export async function resolveImage(root: Descriptor, blobs: BlobStore, origin: O
   const mayBePartial = origin.kind === "docker" || origin.kind === "docker-archive";
   const walk: Walk = { blobs, mayBePartial, absent: [], seen: 0 };
   const { manifest, platforms } = await resolve(walk, root, 0, undefined);
-  if (platforms.length === 0) throw new GateError("it holds no container image");
+  if (platforms.length === 0) {
+    const why = "the containerd store leaves some pulled layers out of its exports. Check docker://… instead";
+    throw new GateError(
+      walk.absent.length > 0 ? `no platform is there in full: ${why}` : "it holds no container image",
+    );
+  }
   const foreign = platforms.find(({ platform }) => platform.os !== "linux");
   if (foreign) throw new GateError(`${platformName(foreign.platform)} cannot be checked: only Linux images can`);
   return { origin, root: manifest, platforms, absent: walk.absent, blobs, notes: absentNotes(walk.absent) };
@@ -79,6 +84,12 @@ async function resolve(walk: Walk, entry: Descriptor, depth: number, outer: Plat
   const layers = descriptors(document.layers ?? document.blobs);
   enforce("layers", layers.length, where);
   const manifest = { descriptor, bytes, children: [], blobs: config ? [config, ...layers] : layers };
+  // Docker fetches the manifests of all platforms, but the content of only one.
+  const isUnpulled = walk.mayBePartial && depth > 0 && config && !config.data && !walk.blobs.has(config);
+  if (isUnpulled) {
+    walk.absent.push({ ...entry, ...(platform && { platform }) });
+    return { manifest, platforms: [] };
+  }
   const image = config && (await resolvePlatform(walk, config, layers, platform));
   const isLabelled = entry.annotations?.["vnd.docker.reference.type"] || document.subject || document.artifactType;
   if (!image && entry.platform && entry.platform.os !== "unknown" && !isLabelled) {

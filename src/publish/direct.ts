@@ -1,6 +1,6 @@
 import { mapLimited } from "../foundation/concurrency.ts";
 import type { RunContext } from "../foundation/context.ts";
-import { failure, GateError } from "../foundation/errors.ts";
+import { failure, GateError, NotFoundError } from "../foundation/errors.ts";
 import { count, formatBytes } from "../foundation/wording.ts";
 import { allManifests, type Image } from "../image/model.ts";
 import { readBlob } from "../image/resolve.ts";
@@ -8,6 +8,7 @@ import type { Descriptor } from "../oci/descriptor.ts";
 import { DigestError, shortDigest, verified } from "../oci/digest.ts";
 import { type Repository, repositoryName } from "../oci/reference.ts";
 import { RepositoryClient } from "../registry/client.ts";
+import { Refusal } from "../registry/refusal.ts";
 import { compressArchive } from "./compress.ts";
 import type { Destination } from "./publish.ts";
 
@@ -38,8 +39,11 @@ export async function pushDirectly(context: RunContext, checked: Image, destinat
     const client = clients.get(repositoryName(tag)) as RepositoryClient;
     await client.putManifest(tag.tag, root.descriptor, root.bytes).catch(async (error: unknown) => {
       // The write may have landed though its answer was lost.
-      const current = await client.getManifest(tag.tag).catch(() => undefined);
-      if (!current?.data.equals(root.bytes)) throw failure(`cannot write the tag ${tag.text}`, error);
+      const current = await client.getManifest(tag.tag).catch((reason: unknown) => reason);
+      if (!(current instanceof Error) && (current as Descriptor).data?.equals(root.bytes)) return;
+      const isOpen = current instanceof Error && !(current instanceof NotFoundError) && !(error instanceof Refusal);
+      const { message } = failure(`cannot write the tag ${tag.text}`, error);
+      throw new GateError(`${message}. ${isOpen ? "It may have been written all the same. " : ""}Run again to finish`);
     });
     destination.written(tag, root.descriptor.digest);
   }

@@ -24,6 +24,6 @@ export function assertPublishable({ absent }: Image): void {
 export function publish(context: RunContext, image: Image, destination: Destination): Promise<void> {
   const { origin } = image;
   if (origin.kind === "docker") return pushThroughDocker(context, origin.engine, origin.id, destination);
-  if (origin.kind === "podman") return pushThroughPodman(origin.podman, origin.id, destination);
+  if (origin.kind === "podman") return pushThroughPodman(context, origin.podman, origin.id, destination);
   return pushDirectly(context, image, destination);
 }

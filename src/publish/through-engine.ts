@@ -67,11 +67,16 @@ async function pushTag(context: RunContext, engine: DockerEngine, id: string, ta
   return digest;
 }
 
-export async function pushThroughPodman(podman: Podman, id: string, destination: Destination): Promise<void> {
+export async function pushThroughPodman(
+  context: RunContext,
+  podman: Podman,
+  id: string,
+  destination: Destination,
+): Promise<void> {
   for (const tag of destination.tags) {
     try {
       const insecure = isInsecure(new URL(`https://${tag.host}`), destination.insecureRegistries);
-      destination.written(tag, await podman.push(id, `${repositoryName(tag)}:${tag.tag}`, insecure));
+      destination.written(tag, await podman.push(id, tag, await findLogin(context, tag), insecure));
     } catch (error) {
       throw failure(`cannot push ${tag.text}`, error);
     }

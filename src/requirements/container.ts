@@ -34,7 +34,7 @@ export function defaultContainer(
     user: runAs ? parseUser(runAs, "run-as") : parseUser(config.user, "USER"),
     env,
     workingDir: config.workingDir.startsWith("/") ? config.workingDir : `/${config.workingDir}`,
-    mounts: [...FROM_THE_RUNTIME, ...paths].map(providedAt),
+    mounts: [...FROM_THE_RUNTIME.map((path) => ({ ...providedAt(path), isStandard: true })), ...paths.map(providedAt)],
     providedLibraries: names,
     capabilities: {
       granted: new Set([...DEFAULT_CAPABILITIES, ...grantedCapabilities]),

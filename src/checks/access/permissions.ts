@@ -1,4 +1,4 @@
-import type { FileNode, Node } from "../../filesystem/nodes.ts";
+import type { DirectoryNode, FileNode, Node } from "../../filesystem/nodes.ts";
 import type { Located, Lookup, View } from "../../filesystem/view.ts";
 import type { Fault } from "../../foundation/findings.ts";
 import { formatMode } from "../../foundation/wording.ts";
@@ -12,6 +12,8 @@ export interface Actor {
   capabilities: { granted: ReadonlySet<string> };
   /** Whether a script may have changed this path's mode or owner. */
   isUnsettled?(path: string): boolean;
+  /** The runtime looks up the first program before it gives up DAC_OVERRIDE, wherever containerd unpacked the image. */
+  readonly isRuntime?: boolean;
 }
 
 const BITS = { read: 4, execute: 1 };
@@ -33,13 +35,15 @@ function may({ user, capabilities }: Actor, access: Access, node: Node): boolean
   return classesOf(user, node).some((each) => (node.mode >> { u: 6, g: 3, o: 0 }[each]) & BITS[access]);
 }
 
-export function closedDirectory(actor: Actor, lookup: Lookup): Located | undefined {
-  return lookup.searched.find(({ path, node }) => !may(actor, "execute", node) && !actor.isUnsettled?.(path));
+export function closedDirectory(actor: Actor, lookup: Lookup, access: Access = "execute"): Located | undefined {
+  const isExcused = ({ path, node }: Located<DirectoryNode>): boolean =>
+    Boolean(actor.isUnsettled?.(path) || (node.isDisputed && actor.isRuntime && access === "execute"));
+  return lookup.searched.find((directory) => !may(actor, "execute", directory.node) && !isExcused(directory));
 }
 
 /** What stands in the way: a directory on the path, or the file itself. */
 export function obstacle(actor: Actor, access: Access, lookup: Lookup): Located | undefined {
-  const closed = closedDirectory(actor, lookup);
+  const closed = closedDirectory(actor, lookup, access);
   if (closed || lookup.status !== "found") return closed;
   return may(actor, access, lookup.node) || actor.isUnsettled?.(lookup.path) ? undefined : lookup;
 }

@@ -16,7 +16,7 @@ function isProgram(path: string, file: FileNode): boolean {
   if ((file.mode & 0o111) === 0 || /\.(so(\.\d+)*|node)$/.test(path)) return false;
   const head = readFile(file, 0, HEAD_SIZE);
   if (isElf(head) || parseShebang(head)) return true;
-  return /\.(ba)?sh$|\/s?bin\/[^/.]+$/.test(path) && identify(file).isShellScript;
+  return /\.(ba)?sh$|\/s?bin\/[^/.]+$/.test(path) && identify(file).kind === "shell-script";
 }
 
 /** Every path that leads to a program, links included. */

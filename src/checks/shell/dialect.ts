@@ -54,6 +54,10 @@ export function foreignSyntax({ kind }: Dialect, node: SyntaxNode, text: string)
       return node.operators.includes("|&") ? "|&" : undefined;
     case "ProcessSubstitution":
       return kind === "dash" ? `${node.operator}(…)` : undefined;
+    case "TestCommand": {
+      const bare = text.slice(node.pos, node.end).replace(/\\.|'[^']*'|"[^"]*"/gs, "");
+      return kind === "dash" && bare.includes("(") && !/\$[({]|`/.test(bare) ? "a parenthesis in [[ ]]" : undefined;
+    }
     case "Function":
       if (kind !== "dash") return undefined;
       if (node.name.pos > node.pos && text.startsWith("function", node.pos)) return "the keyword function";

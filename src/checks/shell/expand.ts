@@ -190,7 +190,7 @@ export class Expander {
 
   /** Unquoted blanks in the operand of an unquoted expansion split it. */
   private operand(word: Word, isQuoted: boolean): Piece[] {
-    const parts = word.parts ?? [{ ...word, type: "Literal" } as const];
+    const parts = partsOf(word);
     if (word.text.startsWith("~")) return this.pieces(word, isQuoted);
     return parts.flatMap((part): Piece[] =>
       part.type === "Literal" && !isQuoted && !part.text.includes("\\")
@@ -226,4 +226,9 @@ export class Expander {
     this.substitution = inSubshell(body, this.state, { ...scope, isTested: scope.isTested || !inherits });
     return output.text.replace(/\n{1,100}$/, "");
   }
+}
+
+/** The parser gives a plain word no parts. */
+export function partsOf({ parts, pos, end, text, value }: Word): readonly WordPart[] {
+  return parts ?? [{ type: "Literal", pos, end, text, value }];
 }

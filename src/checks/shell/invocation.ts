@@ -97,8 +97,7 @@ function openScript(name: string, dialect: Dialect, process: Process): Script | 
     ];
   }
   const format = identify(lookup.node);
-  const isText = format.isShellScript || format.what === "is empty" || format.what.includes("#!");
-  return isText ? Script.ofFile(path, lookup.node, dialect) : [notAProgram(path, format)];
+  return format.kind === "data" ? [notAProgram(path, format)] : Script.ofFile(path, lookup.node, dialect);
 }
 
 interface Launch {

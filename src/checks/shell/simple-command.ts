@@ -3,7 +3,7 @@ import { isKnown, UNKNOWN, UNKNOWN_WORDS } from "../../foundation/unknown.ts";
 import { runBuiltin } from "./builtins.ts";
 import { isBuiltin } from "./dialect.ts";
 import { noteWrite } from "./effects.ts";
-import { Expander } from "./expand.ts";
+import { Expander, partsOf } from "./expand.ts";
 import { type Call, failWith, probe, runExternal } from "./external.ts";
 import { either, type Flow, mapStates } from "./flow.ts";
 import type { Scope } from "./shell.ts";
@@ -94,8 +94,7 @@ function asWord(argument: CommandArgument): Word {
   if (argument.type === "Word") return argument;
   const { pos, end, text, name, value } = argument;
   const head = { type: "Literal", pos, end, text: `${name}=`, value: `${name}=` } as const;
-  const tail =
-    value.type === "Word" ? (value.parts ?? [{ ...value, type: "Literal" } as const]) : [{ ...head, value: UNKNOWN }];
+  const tail = value.type === "Word" ? partsOf(value) : [{ ...head, value: UNKNOWN }];
   return { type: "Word", pos, end, text, value: text, parts: [head, ...tail] };
 }
 

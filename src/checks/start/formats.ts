@@ -27,8 +27,8 @@ export interface NonProgram {
   /** Follows the file's name. */
   what: string;
   hint: string;
-  /** A shell that is refused by the kernel would run it as a script of its own, and that may be what was meant. */
-  isShellScript: boolean;
+  /** An `other-script` has a misplaced #! line that names no shell. */
+  kind: "empty" | "data" | "shell-script" | "other-script";
   preview?: string;
 }
 
@@ -69,7 +69,7 @@ const SIGNATURES: [RegExp, what: string, hint: string][] = [
 export function identify(file: FileNode): NonProgram {
   const head = readFile(file, 0, 1024).toString("latin1");
   if (head.trim() === "" && file.size <= 1024) {
-    return { what: "is empty", hint: "the step that writes it failed or was skipped", isShellScript: false };
+    return { what: "is empty", hint: "the step that writes it failed or was skipped", kind: "empty" };
   }
   // Shells refuse a file with a zero byte in its first line.
   const isBinary = /^[^\n]*\0/.test(head);
@@ -79,27 +79,27 @@ export function identify(file: FileNode): NonProgram {
     return {
       what: `is ${what}, not a Linux program`,
       hint,
-      isShellScript: false,
+      kind: "data",
       ...(head.includes("\0") ? {} : preview),
     };
   if (isBinary)
     return {
       what: "is binary data, not a Linux program",
       hint: "copy the program itself into the image",
-      isShellScript: false,
+      kind: "data",
     };
 
   const [, before, line = ""] = /^(\xef\xbb\xbf|\s+)(#!.*)/.exec(head) ?? [];
-  if (!before) return { what: "has no #! line", hint: "start it with #!/bin/sh or #!/bin/bash", isShellScript: true };
+  if (!before) return { what: "has no #! line", hint: "start it with #!/bin/sh or #!/bin/bash", kind: "shell-script" };
   const isBom = before.startsWith("\xef");
   return {
     what: `has ${isBom ? "a BOM (U+FEFF)" : before.includes("\n") ? "a blank line" : "a space"} before its #! line`,
     hint: isBom ? "save it as UTF-8 without a BOM" : "make #! the first two bytes of the file",
-    isShellScript: /\b(ba|da|a)?sh\b/.test(line),
+    kind: /\b(ba|da|a)?sh\b/.test(line) ? "shell-script" : "other-script",
   };
 }
 
-export function notAProgram(path: string, { what, hint, preview }: Omit<NonProgram, "isShellScript">): Fault {
+export function notAProgram(path: string, { what, hint, preview }: Omit<NonProgram, "kind">): Fault {
   const evidence = preview ? [{ label: "begins", text: preview }] : [];
   return { rule: "not-a-program", severity: "error", path, message: `${path} ${what}`, hint, evidence };
 }

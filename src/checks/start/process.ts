@@ -79,6 +79,10 @@ export class Process implements Actor, Inherited {
     return this.container.capabilities;
   }
 
+  get isRuntime(): boolean {
+    return this.ancestors.length === 0 && this.capabilities.granted.has("DAC_OVERRIDE");
+  }
+
   isUnsettled(path: string): boolean {
     return this.world.isUnsettled(path);
   }

@@ -66,9 +66,18 @@ function proceed(execution: Execution, argv: string[], process: Process, caller:
     case "binary": {
       const { file, script } = execution;
       const own = checkBinary(file, process).map((fault) => (script ? asInterpreterFault(fault, script) : fault));
-      return hasError(own) ? own : [...own, ...follow(file, execution.argv, process, script)];
+      if (hasError(own)) return own;
+      return [...own, ...reachableByLuck(file, process), ...follow(file, execution.argv, process, script)];
     }
   }
+}
+
+/** Behind a directory that runtimes disagree on, a first program starts, though its user could not run it again. */
+function reachableByLuck({ asked }: Named, process: Process): Fault[] {
+  if (!process.isRuntime) return [];
+  const { view, cwd, user, capabilities } = process;
+  const fault = checkAccess({ view, user, capabilities }, "execute", asked, view.lookup(asked, { cwd }));
+  return fault ? [asPossible(fault)] : [];
 }
 
 /** Where the program is a shell or a wrapper, its own start is only the beginning. */
@@ -105,17 +114,20 @@ function fallBackOnShell(file: Named, format: NonProgram, argv: string[], proces
   const shell = shellFor(caller, process);
   if (!shell)
     return [
-      format.isShellScript
+      format.kind.endsWith("script")
         ? { ...refusal, message: `${refusal.message}, so exec fails with "exec format error"` }
         : refusal,
     ];
   // To a shell, an empty file is a script that does nothing.
-  if (!format.isShellScript)
-    return [format.what === "is empty" && caller.kind !== "unknown" ? asPossible(refusal) : refusal];
+  if (format.kind === "empty" && caller.kind !== "unknown") return [asPossible(refusal)];
+  if (format.kind === "empty" || format.kind === "data") return [refusal];
   const denied = checkAccess(process, "read", file.asked, process.view.lookup(file.asked, { cwd: process.cwd }));
   if (denied) return [denied];
 
   const faults = start([shell, file.asked, ...argv.slice(1)], process, { kind: "runtime" });
+  // Whatever the shell makes of another language, the cause is the misplaced #! line.
+  if (format.kind === "other-script")
+    return [hasError(faults) || caller.kind === "unknown" ? refusal : asPossible(refusal)];
   if (caller.kind !== "unknown") return faults;
   const message = `${refusal.message}: it runs when a shell calls it, but not when it is executed directly`;
   return [{ ...refusal, severity: "warning", message }, ...faults];

@@ -24,7 +24,7 @@ export async function readDockerArchive(folder: Folder, ref: string | undefined)
   if (named && config.digest !== `sha256:${named}`) throw new GateError(`${configName} does not match its digest`);
   const { diffIds } = parseConfig(config.data as Buffer);
 
-  const members = new Map<string, Member>();
+  const members = new Map([[config.digest, folder(configName)]]);
   const layers: Descriptor[] = [];
   for (const [index, name] of asArray(image.Layers).map(String).entries()) {
     const member = folder(name);

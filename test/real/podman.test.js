@@ -1,0 +1,107 @@
+import { symlinkSync } from "node:fs";
+import { join } from "node:path";
+import { afterAll, beforeAll, expect, test } from "vitest";
+import { findProgram } from "../../src/foundation/programs.ts";
+import { brief, cli, nameOf } from "../support/gate.js";
+import { dockerArchive } from "../support/images.js";
+import { sh } from "../support/processes.js";
+import { brokenImage, goodImage } from "../support/samples.js";
+import { folder, saved } from "../support/scratch.js";
+import { docker, ENGINES, startRegistry, withReal } from "../support/services.js";
+
+withReal(["podman", "buildah", "docker-registry", "crane", "htpasswd", "DOCKER_CLASSIC"], "Podman and buildah", () => {
+  let registry;
+  let locked;
+  let env;
+  let store;
+  const podman = (...args) => sh("podman", args, { env: { ...process.env, ...env } });
+  const load = (built, name) => podman("load", "-i", saved("image.tar", dockerArchive(built, [`localhost/${name}`])));
+
+  beforeAll(async () => {
+    const path = saved("htpasswd", await sh("htpasswd", ["-Bbn", "robot", "secret"]));
+    [registry, locked] = await Promise.all([
+      startRegistry(),
+      startRegistry({ auth: { htpasswd: { realm: "test", path } } }),
+    ]);
+    store = { root: folder(), runroot: folder() };
+    const settings = `[storage]\ndriver = "vfs"\ngraphroot = "${store.root}"\nrunroot = "${store.runroot}"\n`;
+    env = { CONTAINERS_STORAGE_CONF: saved("storage.conf", settings), DOCKER_HOST: ENGINES.classic };
+    await load(goodImage(), "pod-good:v1");
+    await load(brokenImage(), "pod-broken:v1");
+  });
+  afterAll(() => Promise.all([registry.stop(), locked.stop()]));
+
+  test.each(["podman", "buildah"])("checks and pushes through %s", async (tool) => {
+    const PATH = folder();
+    symlinkSync(findProgram(tool), join(PATH, tool));
+    for (const helper of ["runc", "conmon"]) symlinkSync(findProgram(helper), join(PATH, helper));
+    const tag = `${registry.host}/${tool}:v1`;
+    const push = (name) => cli(name, ["--push", "--tag", tag], { env: { ...env, PATH } });
+    expect(brief((await push("pod-broken:v1")).report)).toEqual(["error not-found /gone"]);
+    expect(await registry.tags(tool)).toEqual([]);
+    expect((await push("pod-good:v1")).report).toMatchObject({
+      error: null,
+      digest: await sh("crane", ["digest", tag]),
+    });
+    expect((await push("containers-storage:nothing:v1")).report.error).toContain(`${tool} has no such image`);
+  });
+
+  test("pushes with what podman login left", async () => {
+    const logins = { ...env, REGISTRY_AUTH_FILE: join(folder(), "auth.json"), DOCKER_CONFIG: folder() };
+    const push = () => cli("pod-good:v1", ["--push", "--tag", `${locked.host}/app:v1`], { env: logins });
+    expect((await push()).report).toMatchObject({ exitCode: 3, pushed: [] });
+    await podman(
+      "login",
+      "--authfile",
+      logins.REGISTRY_AUTH_FILE,
+      "--tls-verify=false",
+      "-u",
+      "robot",
+      "-p",
+      "secret",
+      locked.host,
+    );
+    expect((await push()).report).toMatchObject({ exitCode: 0, error: null });
+  });
+
+  test("takes a store in skopeo's notation", async () => {
+    const { code } = await cli(`containers-storage:[vfs@${store.root}+${store.runroot}]pod-good:v1`);
+    expect(code).toBe(0);
+  });
+
+  test("sees the HEALTHCHECK of an image in Docker's format", async () => {
+    await load(goodImage("amd64", { Healthcheck: { Test: ["CMD", "/probe"] } }), "pod-probe:v1");
+    expect(brief((await cli("containers-storage:pod-probe:v1", [], { env })).report)).toEqual([
+      "error not-found /probe",
+    ]);
+  });
+
+  test("checks a manifest list whole, and pushes it whole", async () => {
+    const add = async (list, built) => podman("manifest", "add", list, `oci:${nameOf(built)}`);
+    for (const list of ["pod-list:good", "pod-list:bad"]) {
+      await podman("manifest", "create", list);
+      await add(list, goodImage());
+    }
+    await add("pod-list:good", goodImage("s390x"));
+    await add("pod-list:bad", brokenImage("s390x"));
+    const flags = ["--push", "--tag", `${registry.host}/list:v1`];
+    expect((await cli("pod-list:bad", flags, { env })).report.findings).toMatchObject([
+      { platform: "linux/s390x", rule: "not-found" },
+    ]);
+    expect((await cli("pod-list:good", flags, { env })).report).toMatchObject({
+      error: null,
+      platforms: ["linux/amd64", "linux/s390x"],
+    });
+    expect(await sh("crane", ["validate", "--remote", `${registry.host}/list:v1`])).toContain("PASS");
+    expect(JSON.parse(await sh("crane", ["manifest", `${registry.host}/list:v1`])).manifests).toHaveLength(2);
+  });
+
+  test("refuses a name that means different images in Docker and Podman", async () => {
+    const same = goodImage();
+    await load(same, "twin:v1");
+    await docker(ENGINES.classic, ["load"], { input: dockerArchive(same, ["twin:v1"]) });
+    expect((await cli("twin:v1", [], { env })).code).toBe(0);
+    await docker(ENGINES.classic, ["load"], { input: dockerArchive(goodImage(), ["twin:v1"]) });
+    expect((await cli("twin:v1", [], { env })).report.error).toContain("different images");
+  });
+});
