@@ -5,8 +5,8 @@ import type { Subject } from "./subject.ts";
 
 /** Faults of the image as such, whatever is required of it. */
 export function checkStructure({ image, tree }: Subject): Fault[] {
-  const faults = tree.layers.flatMap((layer, index) =>
-    layer.defects.map((defect) => defectFault(defect, tree.describeLayer(index))),
+  const faults = tree.layers.flatMap((_, index) =>
+    tree.defectsOf(index).map((defect) => defectFault(defect, tree.describeLayer(index))),
   );
   const { platform, entrypoint } = image.config;
   // Builders often leave the variant out of the config.
@@ -35,17 +35,12 @@ function defectFault({ kind, path, target }: Defect, layer: string): Fault {
     const message = `${layer} holds ${path} twice. The last was checked, but Docker's classic store refuses such a layer`;
     return { rule: "unportable-layer", severity: "notice", path, message, hint };
   }
-  const why =
-    kind === "link-to-lower-layer"
-      ? `a hard link to ${target}, which is not in that layer`
-      : "followed by its own whiteout";
-  return {
-    rule: "not-found",
-    severity: "error",
-    path,
-    message: `overlay runtimes cannot unpack ${layer}: ${path} is ${why}`,
-    hint,
+  const why = {
+    "link-to-lower-layer": `overlay runtimes cannot unpack ${layer}: ${path} is a hard link to ${target}, which is not in that layer`,
+    "whiteout-of-own-file": `overlay runtimes cannot unpack ${layer}: ${path} is followed by its own whiteout`,
+    "beneath-lower-file": `containerd cannot unpack ${layer}: it has no entry for the directory ${path}, whose parent is no directory in a lower layer`,
   };
+  return { rule: "not-found", severity: "error", path, message: why[kind], hint };
 }
 
 export function checkPlatform(present: Platform[], wanted: Platform): Fault[] {

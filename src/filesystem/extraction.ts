@@ -3,14 +3,15 @@ import type { TarEntry } from "../archive/tar-entries.ts";
 import { GateError } from "../foundation/errors.ts";
 import { enforce } from "../foundation/limits.ts";
 import { type DirectoryNode, impliedDirectory, type Node, type Storage } from "./nodes.ts";
+import { walkLayer } from "./walk-layer.ts";
 
 const WHITEOUT = ".wh.";
 const OPAQUE = ".wh..wh..opq";
-const MOST_LINKS = 255;
+const MOST_IMPLIED = 2000;
 
 /** Something in a layer that some or all runtimes refuse to unpack. */
 export interface Defect {
-  kind: "repeated" | "link-to-lower-layer" | "whiteout-of-own-file";
+  kind: "repeated" | "link-to-lower-layer" | "whiteout-of-own-file" | "beneath-lower-file";
   path: string;
   target?: string;
 }
@@ -19,6 +20,8 @@ export interface Defect {
 export class Extraction {
   readonly root: DirectoryNode;
   readonly defects: Defect[] = [];
+  /** The directories that had to be made before any entry named them. */
+  readonly implied: string[] = [];
   entries = 0;
   /** Neighbouring entries mostly share their parent. */
   private lastParent: { path: string; node: DirectoryNode } | undefined;
@@ -76,7 +79,9 @@ export class Extraction {
     if (type !== "link") return { type: "special", mode, uid, gid, storage };
 
     const target = cleanName(linkname);
-    const shared = this.walk(posix.dirname(target), false)?.children.get(posix.basename(target));
+    const folder = walkLayer(this.root, posix.dirname(target));
+    const isThere = typeof folder === "object" && folder.type === "directory";
+    const shared = isThere ? folder.children.get(posix.basename(target)) : undefined;
     if (!shared || shared.type === "directory") {
       this.note({ kind: "link-to-lower-layer", path: `/${path}`, target: `/${target}` });
       return undefined;
@@ -86,35 +91,17 @@ export class Extraction {
   }
 
   private parentAt(path: string): DirectoryNode {
-    if (this.lastParent?.path !== path) this.lastParent = { path, node: this.walk(path, true) as DirectoryNode };
-    return this.lastParent.node;
-  }
-
-  /** Follows this layer's own links only: those of lower layers are not there while it is extracted. */
-  private walk(path: string, create: boolean): DirectoryNode | undefined {
-    const stack = [this.root];
-    const pending = path.split("/").reverse();
-    let links = 0;
-    for (let name = pending.pop(); name !== undefined; name = pending.pop()) {
-      if (name === "" || name === ".") continue;
-      if (name === "..") {
-        if (stack.length > 1) stack.pop();
-        continue;
-      }
-      const directory = stack.at(-1) as DirectoryNode;
-      const node = directory.children.get(name) ?? (create ? this.imply(directory, name) : undefined);
-      if (node?.type === "directory") {
-        enforce("pathLength", 2 * stack.push(node) - 2, "an entry's name");
-      } else if (node?.type === "symlink" && ++links <= MOST_LINKS) {
-        if (node.target.startsWith("/")) stack.length = 1;
-        pending.push(...node.target.split("/").reverse());
-      } else if (create) throw new GateError(`it has entries under /${path}, which is not a directory`);
-      else return undefined;
+    if (this.lastParent?.path === path) return this.lastParent.node;
+    const node = walkLayer(this.root, path, (parent, name, at) => this.imply(parent, name, at));
+    if (typeof node !== "object" || node.type !== "directory") {
+      throw new GateError(`it has entries under /${path}, which is not a directory`);
     }
-    return stack.at(-1);
+    this.lastParent = { path, node };
+    return node;
   }
 
-  private imply(parent: DirectoryNode, name: string): DirectoryNode {
+  private imply(parent: DirectoryNode, name: string, at: string): DirectoryNode {
+    if (this.implied.length < MOST_IMPLIED) this.implied.push(at);
     enforce("entries", ++this.entries, "the layer");
     const directory = impliedDirectory(this.storage);
     if (parent.whiteouts?.delete(name)) directory.opaque = true;

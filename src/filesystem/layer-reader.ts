@@ -13,6 +13,7 @@ export interface UnpackedLayer {
   root: DirectoryNode;
   storage: Storage;
   defects: Defect[];
+  implied: string[];
   entries: number;
   /** What the bytes turned out to be. The caller compares them with what was promised. */
   digest: string;
@@ -75,6 +76,6 @@ export async function readLayer(context: RunContext, input: LayerInput): Promise
 
   const digest = blobDigester.finish();
   const diffId = isHashedOnce ? digest : tarDigester.finish();
-  const { root, defects, entries } = extraction;
-  return { root, storage, defects, entries, digest, size: blobDigester.size, diffId, tarSize: tarDigester.size };
+  const { root, defects, implied, entries } = extraction;
+  return { root, storage, defects, implied, entries, digest, size: blobDigester.size, diffId, tarSize: tarDigester.size };
 }

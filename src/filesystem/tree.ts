@@ -1,6 +1,11 @@
 import { enforce } from "../foundation/limits.ts";
+import type { Defect } from "./extraction.ts";
+import { walkLayer } from "./walk-layer.ts";
 import type { UnpackedLayer } from "./layer-reader.ts";
 import { type DirectoryNode, descendants, impliedDirectory, type Node } from "./nodes.ts";
+
+/** Runtimes stack no more layers than this. */
+const MOST_STACKED = 128;
 
 export interface TreeLayer extends UnpackedLayer {
   step: string | undefined;
@@ -27,6 +32,22 @@ export class FileTree {
       "the image",
     );
     for (const [index, layer] of layers.entries()) this.root = this.merge(this.root, layer.root, "", index);
+  }
+
+  /** What keeps a layer from being unpacked, by itself or on top of the ones below it. */
+  defectsOf(index: number): Defect[] {
+    const { defects = [], implied = [] } = this.layers[index] ?? {};
+    const below = this.layers.slice(0, index).reverse().slice(0, MOST_STACKED);
+    // containerd looks for an implicit directory in each layer below, to copy its mode, and gives up if that fails.
+    const isBlocked = (path: string): boolean => {
+      for (const { root } of below) {
+        const found = walkLayer(root, path);
+        if (found !== "absent") return found === "blocked";
+      }
+      return false;
+    };
+    const path = implied.find(isBlocked);
+    return path ? [...defects, { kind: "beneath-lower-file", path }] : defects;
   }
 
   /** Oldest first. */

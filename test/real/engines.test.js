@@ -5,10 +5,10 @@ import { join } from "node:path";
 import { gzipSync } from "node:zlib";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { action, brief, cli } from "../support/gate.js";
-import { layoutFiles } from "../support/images.js";
+import { index, layoutFiles } from "../support/images.js";
 import { dockerConfig, loggedIn, pathWithHelper } from "../support/logins.js";
 import { sh } from "../support/processes.js";
-import { goodIndex } from "../support/samples.js";
+import { goodImage, goodIndex } from "../support/samples.js";
 import { folder, saved } from "../support/scratch.js";
 import { BOTH_ENGINES, docker, ENGINES, listen, startRegistry, withReal } from "../support/services.js";
 import { tar } from "../support/tar.js";
@@ -170,7 +170,7 @@ withReal(
 
     test("the containerd store: of a partly pulled index, checks what is there and pushes nothing", async () => {
       const name = `${registry.host}/partly:v1`;
-      await cli(goodIndex(), ["--push", "--tag", name]);
+      await cli(index(goodImage(), goodImage("arm64")), ["--push", "--tag", name]);
       await docker(ENGINES.containerd, ["pull", name]);
       const env = { DOCKER_HOST: ENGINES.containerd };
       const { report } = await cli(`docker-daemon:${name}`, [], { env });

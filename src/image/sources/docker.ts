@@ -3,7 +3,7 @@ import type { TarEntry } from "../../archive/tar-entries.ts";
 import { streamMembers } from "../../archive/tar-members.ts";
 import type { DockerEngine } from "../../engine/docker.ts";
 import { type ByteStream, collect, peek, streamOf } from "../../foundation/bytes.ts";
-import { failure, GateError } from "../../foundation/errors.ts";
+import { failure, GateError, reasonOf } from "../../foundation/errors.ts";
 import { enforce, LIMITS } from "../../foundation/limits.ts";
 import type { Image, LayerSink } from "../model.ts";
 import { openFolder } from "./files.ts";
@@ -21,7 +21,13 @@ export async function openDockerImage(engine: DockerEngine, id: string, sink: La
       members.push([entry, member]);
     }
   } catch (error) {
-    throw failure("Docker's export", error);
+    const isPartlyPulled = /content digest .* not found/.test(reasonOf(error));
+    throw failure(
+      isPartlyPulled
+        ? "Docker cannot export an image that it pulled only in part, so check docker://… instead"
+        : "Docker's export",
+      error,
+    );
   }
   const image = await openFolder(folderOf(members), undefined, { kind: "docker", engine, id });
   // The classic store's ID is the config's digest; the containerd store's is the root's.

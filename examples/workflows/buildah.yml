@@ -1,0 +1,32 @@
+# buildah builds a manifest list, and the gate takes the place of redhat-actions/push-to-registry.
+name: Release
+on:
+  push:
+    tags: ["v*"]
+permissions:
+  contents: read
+
+jobs:
+  release:
+    runs-on: ubuntu-latest
+    steps:
+      - uses: actions/checkout@v5
+      - uses: docker/setup-qemu-action@v3
+      - id: build
+        uses: redhat-actions/buildah-build@v2
+        with:
+          image: operator
+          tags: candidate
+          containerfiles: Containerfile
+          platforms: linux/amd64,linux/arm64
+      - uses: redhat-actions/podman-login@v1
+        with:
+          registry: quay.io
+          username: ${{ secrets.QUAY_ROBOT }}
+          password: ${{ secrets.QUAY_TOKEN }}
+      - uses: OWNER/imagegate@main # OWNER is a placeholder
+        with:
+          image: containers-storage:${{ steps.build.outputs.image-with-tag }}
+          executables: /usr/local/bin/notify.sh
+          push: true
+          tags: quay.io/example/operator:${{ github.ref_name }}
