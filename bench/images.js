@@ -12,7 +12,11 @@ const CONFIG = { Entrypoint: ["/manager"], User: "65532" };
 export function operatorLayers(minbase, goPrograms) {
   const [manager, exporter] = goPrograms.map((path) => readFileSync(path));
   const notify = program("usr/local/bin/notify.sh", '#!/bin/bash\nset -e\ncp "$file" /tmp/conf\nexec exporter\n');
-  return [readFileSync(minbase), tar([program("manager", manager)]), tar([program("usr/local/bin/exporter", exporter), notify])];
+  return [
+    readFileSync(minbase),
+    tar([program("manager", manager)]),
+    tar([program("usr/local/bin/exporter", exporter), notify]),
+  ];
 }
 
 export const writeOperator = (folder, layers) => writeLayout(folder, image({ layers, ...CONFIG }));
@@ -30,18 +34,26 @@ export function writeTenfold(folder, layers) {
   const packed = layers.map((layer) => gzipSync(layer));
   const copies = Array.from({ length: 10 * layers.length }, (_, index) => {
     const mark = tar([file(`copy-${index}`)]).subarray(0, 512);
-    const diffId = `sha256:${createHash("sha256").update(mark).update(layers[index % layers.length]).digest("hex")}`;
+    const diffId = `sha256:${createHash("sha256")
+      .update(mark)
+      .update(layers[index % layers.length])
+      .digest("hex")}`;
     return { diffId, descriptor: put("layer.v1.tar+gzip", gzipSync(mark), packed[index % layers.length]) };
   });
   const rootfs = { type: "layers", diff_ids: copies.map(({ diffId }) => diffId) };
   const config = putJson("config.v1+json", { os: "linux", architecture: "amd64", config: CONFIG, rootfs });
-  const manifest = putJson("manifest.v1+json", { schemaVersion: 2, config, layers: copies.map(({ descriptor }) => descriptor) });
+  const manifest = putJson("manifest.v1+json", {
+    schemaVersion: 2,
+    config,
+    layers: copies.map(({ descriptor }) => descriptor),
+  });
   writeFileSync(join(folder, "index.json"), JSON.stringify({ schemaVersion: 2, manifests: [manifest] }));
   return folder;
 }
 
 export function writeManyEntries(folder, total) {
-  const nameOf = (index) => `srv/app/node_modules/package-${Math.floor(index / 100)}/lib/part-${index % 10}/module-file-${index}.js`;
+  const nameOf = (index) =>
+    `srv/app/node_modules/package-${Math.floor(index / 100)}/lib/part-${index % 10}/module-file-${index}.js`;
   const entries = Array.from({ length: total }, (_, index) => file(nameOf(index), "module.exports = 1;\n"));
   return writeLayout(folder, image({ layers: [entries, [program("manager", elf())]], ...CONFIG }));
 }

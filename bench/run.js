@@ -7,7 +7,10 @@ import { launch, ROOT, until } from "../test/support/processes.js";
 import { operatorLayers, writeManyEntries, writeOneFile, writeOperator, writeTenfold } from "./images.js";
 
 const { IMAGEGATE_TEST_NODE24: NODE, IMAGEGATE_TEST_MINBASE: MINBASE } = process.env;
-const ENGINES = { classic: process.env.IMAGEGATE_TEST_DOCKER_CLASSIC, containerd: process.env.IMAGEGATE_TEST_DOCKER_CONTAINERD };
+const ENGINES = {
+  classic: process.env.IMAGEGATE_TEST_DOCKER_CLASSIC,
+  containerd: process.env.IMAGEGATE_TEST_DOCKER_CONTAINERD,
+};
 const ROUNDS = Number(process.env.BENCH_ROUNDS ?? 7);
 const REGISTRY = "127.0.0.1:15073";
 if (!NODE || !MINBASE) throw new Error("start the services first: see CONTRIBUTING.md");
@@ -16,7 +19,10 @@ const work = mkdtempSync(join(tmpdir(), "imagegate-bench-"));
 const env = { ...process.env, DOCKER_CONFIG: work };
 const run = (command, ...args) => execFileSync(command, args, { env, encoding: "utf8" }).trim();
 const CLI = join(ROOT, "dist/cli.js");
-const PROGRAMS = ["/usr/local/bin/notify.sh", "/usr/local/bin/exporter", "bash"].flatMap((path) => ["--executable", path]);
+const PROGRAMS = ["/usr/local/bin/notify.sh", "/usr/local/bin/exporter", "bash"].flatMap((path) => [
+  "--executable",
+  path,
+]);
 const gate = (image, ...flags) => [NODE, CLI, "check", image, ...PROGRAMS, ...flags];
 
 /** Medians of rounds in which the commands take turns, after one round to warm up. A function makes its command anew. */
@@ -26,7 +32,10 @@ function seconds(commands, more = {}) {
     for (const [index, each] of commands.entries()) {
       const [command, ...args] = typeof each === "function" ? each() : each;
       const started = performance.now();
-      const { status, stderr } = spawnSync(command, args, { env: { ...env, ...more }, stdio: ["ignore", "ignore", "pipe"] });
+      const { status, stderr } = spawnSync(command, args, {
+        env: { ...env, ...more },
+        stdio: ["ignore", "ignore", "pipe"],
+      });
       if (status !== 0) throw new Error(`${command} ${args.join(" ")} ended with ${status}: ${stderr}`);
       if (round > 0) times[index].push((performance.now() - started) / 1000);
     }
@@ -37,7 +46,9 @@ function seconds(commands, more = {}) {
 function ratio(name, against, target, [ours, ...theirs]) {
   const other = theirs.reduce((sum, each) => sum + each);
   const verdict = ours / other <= target ? "met" : "missed";
-  console.log(`| ${name} | ${ours.toFixed(2)} s | ${against} | ${other.toFixed(2)} s | ${(ours / other).toFixed(2)}× | ${target}×, ${verdict} |`);
+  console.log(
+    `| ${name} | ${ours.toFixed(2)} s | ${against} | ${other.toFixed(2)} s | ${(ours / other).toFixed(2)}× | ${target}×, ${verdict} |`,
+  );
 }
 
 async function footprint(name, image, ...flags) {
@@ -46,10 +57,19 @@ async function footprint(name, image, ...flags) {
   let disk = 0;
   const sample = () => {
     const sizes = readdirSync(TMPDIR, { recursive: true }).map((file) => statSync(join(TMPDIR, file)).size);
-    disk = Math.max(disk, sizes.reduce((sum, size) => sum + size, 0));
+    disk = Math.max(
+      disk,
+      sizes.reduce((sum, size) => sum + size, 0),
+    );
   };
   // The folder may go away in the middle of a sample.
-  const timer = setInterval(() => Promise.resolve().then(sample).catch(() => {}), 5);
+  const timer = setInterval(
+    () =>
+      Promise.resolve()
+        .then(sample)
+        .catch(() => {}),
+    5,
+  );
   const { code, stderr } = await launch(NODE, args, { env: { ...env, TMPDIR } }).done;
   clearInterval(timer);
   if (code !== 0) throw new Error(stderr);
@@ -63,11 +83,17 @@ writeFileSync(join(work, "config.json"), "{}");
 const registry = spawn("docker-registry", ["serve", join(work, "registry.yml")], { stdio: "ignore" });
 
 try {
-  const layers = operatorLayers(MINBASE, ["skopeo", "buildah"].map((name) => run("which", name)));
+  const layers = operatorLayers(
+    MINBASE,
+    ["skopeo", "buildah"].map((name) => run("which", name)),
+  );
   const operator = writeOperator(join(work, "operator"), layers);
   const tenfold = writeTenfold(join(work, "tenfold"), layers);
   const floor = [NODE, join(ROOT, "bench/floor.js"), operator];
-  const packed = readdirSync(join(operator, "blobs/sha256")).reduce((sum, name) => sum + statSync(join(operator, "blobs/sha256", name)).size, 0);
+  const packed = readdirSync(join(operator, "blobs/sha256")).reduce(
+    (sum, name) => sum + statSync(join(operator, "blobs/sha256", name)).size,
+    0,
+  );
   const unpacked = layers.reduce((sum, layer) => sum + layer.length, 0);
   console.log(`Node ${run(NODE, "--version")}, ${cpus().length} × ${cpus()[0].model}`);
   console.log(`Image: ${Math.round(unpacked / 1e6)} MB, ${Math.round(packed / 1e6)} MB compressed\n`);
@@ -80,27 +106,44 @@ try {
   ratio("Registry", "`crane export`", 0.8, seconds([gate(`docker://${remote}`), ["crane", "export", remote, "-"]]));
   for (const [store, DOCKER_HOST] of Object.entries(ENGINES)) {
     run("docker", "-H", DOCKER_HOST, "pull", "--quiet", remote);
-    ratio(`Docker, ${store} store`, "`docker save`", 1.2, seconds([gate(`docker-daemon:${remote}`), ["docker", "save", remote]], { DOCKER_HOST }));
+    ratio(
+      `Docker, ${store} store`,
+      "`docker save`",
+      1.2,
+      seconds([gate(`docker-daemon:${remote}`), ["docker", "save", remote]], { DOCKER_HOST }),
+    );
     run("docker", "-H", DOCKER_HOST, "rmi", remote);
   }
 
   // Each push finds the registry empty, so that nothing can be skipped or mounted.
   const fresh = (command) => () => rmSync(storage, { recursive: true, force: true }) ?? command;
   const skopeo = ["skopeo", "copy", "--dest-tls-verify=false", `oci:${operator}`, `docker://${remote}`];
-  ratio("Push of a layout", "`skopeo copy` and the floor", 1, seconds([fresh(gate(operator, "--push", "--tag", remote)), fresh(skopeo), floor]));
+  ratio(
+    "Push of a layout",
+    "`skopeo copy` and the floor",
+    1,
+    seconds([fresh(gate(operator, "--push", "--tag", remote)), fresh(skopeo), floor]),
+  );
 
-  const paths = run("tar", "-tf", MINBASE, "./usr/bin").split("\n").slice(1, 198).flatMap((path) => ["--file", path.slice(1)]);
+  const paths = run("tar", "-tf", MINBASE, "./usr/bin")
+    .split("\n")
+    .slice(1, 198)
+    .flatMap((path) => ["--file", path.slice(1)]);
   ratio("200 required paths", "3 paths", 1.1, seconds([gate(operator, ...paths), gate(operator)]));
   ratio("Ten times the image", "the image", 11, seconds([gate(tenfold), gate(operator)]));
 
-  const [started, bare] = seconds([[NODE, CLI, "check", writeOneFile(join(work, "tiny"), 0)], [NODE, "--eval", ""]]);
+  const [started, bare] = seconds([
+    [NODE, CLI, "check", writeOneFile(join(work, "tiny"), 0)],
+    [NODE, "--eval", ""],
+  ]);
   console.log(`\nA whole check of a tiny image takes ${Math.round((started - bare) * 1000)} ms more than bare Node.\n`);
 
   console.log("| Image | Peak memory | Temporary disk |\n|---|---|---|");
   await footprint("The operator image", operator, ...PROGRAMS);
   await footprint("Ten times the image", tenfold, ...PROGRAMS);
   await footprint("300,000 entries", writeManyEntries(join(work, "many"), 300_000));
-  for (const size of [100e6, 1500e6]) await footprint(`One file of ${size / 1e6} MB`, writeOneFile(join(work, `file-${size}`), size));
+  for (const size of [100e6, 1500e6])
+    await footprint(`One file of ${size / 1e6} MB`, writeOneFile(join(work, `file-${size}`), size));
 } finally {
   registry.kill();
   rmSync(work, { recursive: true, force: true });

@@ -12,6 +12,7 @@ import { platformName } from "./oci/platform.ts";
 import type { Options } from "./options/options.ts";
 import { EXIT, errorReport, type Report } from "./report/model.ts";
 import { readBaseline } from "./requirements/baseline.ts";
+import { appliesTo } from "./requirements/lists.ts";
 import { makePlan, type Plan, requirementsOn } from "./requirements/plan.ts";
 import type { PlannedTest } from "./smoke/run-tests.ts";
 import { Ledger } from "./verdict/ledger.ts";
@@ -114,6 +115,10 @@ function runChecks(plan: Plan, image: Image, subjects: Subject[], ledger: Ledger
   const present = image.platforms.map(({ platform }) => platform);
   for (const { platform, need } of plan.platforms) {
     ledger.record(platformName(platform), `platform ${platformName(platform)}`, need, checkPlatform(present, platform));
+  }
+  for (const { name, platforms } of plan.limited) {
+    if (present.some((platform) => appliesTo(platforms, platform))) continue;
+    ledger.skip(null, name, `it is for ${platforms.map(platformName).join(", ")}, which this image lacks`);
   }
   if (image.notes.length > 0) ledger.record(null, "image structure", { by: "image" }, image.notes);
   for (const outcome of plan.outcomes) {

@@ -22,6 +22,9 @@ test.each([
     removed("/usr/local/bin/notify.sh"),
   ],
   ["it lost its x bit", [tool("opt/tool")], [tool("opt/tool", { mode: 0o644 })], removed("/opt/tool")],
+  ["it became an error page", [tool("opt/tool")], [program("opt/tool", "<html>")], removed("/opt/tool")],
+  ["it never started", [program("opt/tool", "#!/gone\n")], [program("opt/tool", "#!/lost\n")], []],
+  ["one new version excuses one old path", [tool("opt/s1"), tool("opt/s2")], [tool("opt/s3")], removed("/opt/s2")],
   ["only a version changed", [tool("opt/jdk-17.0.1+12/java")], [tool("opt/jdk-21.0.2+7/java")], []],
   [
     "a numbered sibling is no new version",
@@ -72,6 +75,11 @@ test("a renamed entrypoint is a warning, if the new one starts", async () => {
     ...changed("entrypoint"),
   ]);
   expect(await compare(release([]), renamed([]))).toContain(removed("/app")[0]);
+});
+
+test("a program that was only an argument was no entrypoint", async () => {
+  const before = release([tool("opt/tool")], { Cmd: ["--notify", "/opt/tool"] });
+  expect(await compare(before, release([]))).toEqual([...removed("/opt/tool"), ...changed("cmd")]);
 });
 
 test("a new user is a warning, and an error for what it can no longer run", async () => {

@@ -54,6 +54,7 @@ describe("lists", () => {
         symlink("var/log/out", "/dev/stdout"),
         symlink("run/stale", "/nowhere"),
         symlink("var/run", "/run"),
+        directory("proc"),
       ],
     ],
   };
@@ -73,9 +74,13 @@ describe("lists", () => {
         files: ["/config/a/b", "/data/x.yaml", "/run/secret", "/config/*"],
         provided: ["/config", "/data/*.yaml", "/var/run/secret"],
       },
-      [],
+      ["notice undecided /config/*"],
     ],
-    [{ files: ["/data/*.yaml", "/data/*/x"], provided: ["/data/a.yaml"] }, []],
+    [
+      { files: ["/data/*.yaml", "/data/*/x"], provided: ["/data/a.yaml"] },
+      ["notice undecided /data/*.yaml", "notice undecided /data/*/x"],
+    ],
+    [{ files: "/*/notify.sh" }, ["error not-found /*/notify.sh"]],
     [{ files: "/data/*.json", provided: "/data/a.yaml" }, ["error not-found /data/*.json"]],
     [{ files: "/data/x.json", provided: "/data/*.yaml" }, ["error not-found /data/x.json"]],
   ])("%j", async (inputs, expected) => expect(await findingsOf(spec, inputs)).toEqual(expected));

@@ -53,7 +53,11 @@ describe("layers merge as under overlayfs", () => {
       ["error not-executable /opt/app"],
     ],
     ["a hard link cannot reach a lower layer", [[app("real")], [hardlink("opt/app", "real")]], MISSING],
-    ["containerd refuses implicit parents beneath a lower file", [[file("x")], [file("x/y/z"), app()]], ["error not-found /x/y"]],
+    [
+      "containerd refuses implicit parents beneath a lower file",
+      [[file("x")], [file("x/y/z"), app()]],
+      ["error not-found /x/y"],
+    ],
     ["of a repeated path the last wins", [[file("opt/app"), app()]], ["notice unportable-layer /opt/app"]],
     ["links cannot leave the root", [[app("real"), symlink("opt/app", "../../../../real")]], []],
     [

@@ -43,8 +43,9 @@ test.each([
   ["manifest size", () => [index({ ...goodImage(), entry: { annotations: { pad: "x".repeat(5 * 2 ** 20) } } })]],
   ["config size", () => [goodImage("amd64", { Labels: { pad: "x".repeat(17 * 2 ** 20) } })]],
   ["YAML size", () => [goodImage(), workload("#".repeat(17 * 2 ** 20))]],
+  ["tokens in a YAML file", () => [goodImage(), workload(`a: [${"1,".repeat(2_000_000)}]`)]],
   ["YAML aliases", () => [goodImage(), workload(`a0: &a0 x\n${laughs}`)]],
-  ["nesting", () => [goodImage(), workload("[".repeat(300) + "]".repeat(300))]],
+  ["nesting", () => [goodImage(), workload("[".repeat(50_000))]],
 ])("past the limit on %s, it refuses and names it", async (limit, make) => {
   const { code, report } = await capped(...make());
   expect([code, report?.error]).toEqual([2, expect.stringMatching(new RegExp(`over the limit on .*${limit}`))]);

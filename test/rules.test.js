@@ -99,6 +99,14 @@ test("entries can be limited to platforms", async () => {
   expect(findings).toMatchObject([{ platform: "linux/arm64" }]);
 });
 
+test("what could not be checked is said", async () => {
+  const report = await ruled("files: [{path: /gone, platforms: [linux/amd46]}, {path: /etc/hosts, mode: 0600}]");
+  expect([brief(report), report.checks.at(-1)]).toMatchObject([
+    ["notice undecided /etc/hosts"],
+    { name: "files /gone", status: "skipped" },
+  ]);
+});
+
 test("an ignore entry carries its reason, and one that matches nothing is a notice", async () => {
   const report = await ruled(
     "files: [/gone]\nignore:\n- {rule: not-found, path: /g*, reason: comes later}\n- {rule: cpu-level, reason: old}",

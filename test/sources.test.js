@@ -157,6 +157,18 @@ describe("a faulty engine", () => {
     });
   });
 
+  test("one that cannot create a smoke test's container gives no verdict, whatever fail-on says", async () => {
+    const config = saved("rules.yaml", "version: 1\nsmoke-tests: [{name: any}]");
+    const answers = {
+      version: (response) => response.end('{"Arch":"amd64"}'),
+      create: (response) => response.writeHead(500).end('{"message":"no space left on device"}'),
+    };
+    expect(await against(answers, { ...push, config, "fail-on": "never" })).toMatchObject({
+      exitCode: 2,
+      error: expect.stringContaining("no space left"),
+    });
+  });
+
   test("one that is down says where it was looked for", async () => {
     expect(await findingsOf("docker-daemon:app")).toEqual([
       expect.stringMatching(/no Docker engine answers at unix:.*no-engine\.sock/),

@@ -64,6 +64,11 @@ describe("a container", () => {
       [{ command: ["sh", "-ec", "tool; ./tool"], env: [{ name: "PATH", value: "/bin:/opt" }], workingDir: "/opt" }],
       [],
     ],
+    [
+      "a pod for another architecture",
+      [{ command: ["/gone"] }, { nodeSelector: { "kubernetes.io/arch": "arm64" } }],
+      [],
+    ],
     ["a probe", [{ readinessProbe: { exec: { command: ["/gone"] } } }], GONE],
     ["a hook", [{ lifecycle: { preStop: { exec: { command: ["/gone"] } } } }], GONE],
     ["an emptyDir hides", mounted({ emptyDir: {} }), ["error not-found /opt/tool"]],
@@ -149,6 +154,10 @@ describe("files", () => {
       "anchors and merges",
       `x: &c {image: "${IMAGE}@sha256:0", command: [/fine]}\nspec: {containers: [{<<: *c, command: [/gone]}]}`,
     ],
+    [
+      "what Go's parser lets pass",
+      `containers:\n- image: "${IMAGE}"# note\n  note: |\n    ["\n  command: ["/gone",\n  "a\n  b"]`,
+    ],
     ["quoted braces", `${plain}note: "{{ if unclosed"\n`],
   ])("%s", async (_, content) => expect(brief(await checkWith(saved("w.yaml", content)))).toEqual(GONE));
 
@@ -212,6 +221,19 @@ describe("Go templates", () => {
   test.each([
     ["    command: [/gone, {{ .Flag }}]", GONE],
     ["    command: [{{ .Program }}]", []],
+    ['    command: ["/gone" {{ range .A }}, "{{ . }}"{{ end }}]\n    resources:{{ toYaml .R | nindent 6 }}', GONE],
+    ["    command: [/gone]\n    env: {{- include 'e' . | nindent 6 }}\n      - name: A", GONE],
+    [
+      "{{ if .A }}\n    command: [env]\n{{ else if .B }}\n    command: [/gone]\n{{ else }}\n    command: [env]\n{{ end }}",
+      GONE,
+    ],
+    ["{{ if .A }}\n    command: [/gone]\n{{ end }}\n{{ if not .A }}\n    command: [env]\n{{ end }}", GONE],
+    ["    command: [/gone]\n    volumeMounts: {{ toYaml .Mounts }}", ["warning not-found /gone"]],
+    ["    securityContext:\n      runAsNonRoot: true\n      {{- toYaml .More | nindent 6 }}", []],
+    [
+      "    command: [/opt/tool]\n    volumeMounts: [{name: v, mountPath: /opt}]\n  volumes:\n  - name: v\n    {{- toYaml .V | nindent 4 }}",
+      [],
+    ],
     ['    command: [sh, -c, "/gone {{ printf "%s}}" .X }}"]', GONE],
     ["    {{- if .A }}\n    command: [server]\n    {{- else }}\n    command: [/gone]\n    {{- end }}", GONE],
     ["    command:\n    {{- if .A }}\n    - env\n    {{- else }}\n    - /opt/tool\n    - /gone\n    {{- end }}", []],

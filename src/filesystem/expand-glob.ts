@@ -1,6 +1,6 @@
 import { globMatcher, isGlob } from "../foundation/glob.ts";
 import { descendants } from "./nodes.ts";
-import type { View } from "./view.ts";
+import type { Lookup, View } from "./view.ts";
 
 export interface Expansion {
   /** Links among them are not followed, so one may dangle. */
@@ -12,11 +12,17 @@ export interface Expansion {
 /** Expands an absolute pattern. `**` does not enter linked directories; any other component does. */
 export function expandGlob(view: View, pattern: string): Expansion {
   const paths = new Set<string>();
-  let incomplete = view.arrivals.some((path) => mayOverlap(pattern, path));
+  const fixed = pattern.slice(0, pattern.search(/[^/]*[*?[{]|$/));
+  let incomplete = view.lookup(fixed).status === "unknown" || view.arrivals.some((path) => mayOverlap(pattern, path));
+  // A wildcard that strays into /proc has not found anything.
+  const look = (path: string, follow: boolean): Lookup => {
+    const lookup = view.lookup(path || "/", { follow });
+    incomplete ||= lookup.status === "unknown" && !lookup.mount?.isStandard;
+    return lookup;
+  };
 
   const children = (directory: string, deep: boolean): string[] => {
-    const found = view.lookup(directory || "/");
-    incomplete ||= found.status === "unknown";
+    const found = look(directory, true);
     if (found.status !== "found" || found.node.type !== "directory") return [];
     if (deep) return Array.from(descendants(found.node, directory), ([path]) => path);
     return Array.from(found.node.children.keys(), (name) => `${directory}/${name}`);
@@ -38,11 +44,7 @@ export function expandGlob(view: View, pattern: string): Expansion {
         ? matches.flatMap((from) => children(from, false).filter((path) => fits(path.slice(from.length + 1))))
         : matches.map((from) => `${from}/${component}`);
     }
-    for (const path of matches) {
-      const { status } = view.lookup(path || "/", { follow: false });
-      if (status === "found") paths.add(path || "/");
-      incomplete ||= status === "unknown";
-    }
+    for (const path of matches) if (look(path, false).status === "found") paths.add(path || "/");
   }
   return { paths: [...paths].sort(), incomplete };
 }

@@ -77,5 +77,15 @@ export async function readLayer(context: RunContext, input: LayerInput): Promise
   const digest = blobDigester.finish();
   const diffId = isHashedOnce ? digest : tarDigester.finish();
   const { root, defects, implied, entries } = extraction;
-  return { root, storage, defects, implied, entries, digest, size: blobDigester.size, diffId, tarSize: tarDigester.size };
+  return {
+    root,
+    storage,
+    defects,
+    implied,
+    entries,
+    digest,
+    size: blobDigester.size,
+    diffId,
+    tarSize: tarDigester.size,
+  };
 }

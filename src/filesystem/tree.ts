@@ -1,8 +1,8 @@
 import { enforce } from "../foundation/limits.ts";
 import type { Defect } from "./extraction.ts";
-import { walkLayer } from "./walk-layer.ts";
 import type { UnpackedLayer } from "./layer-reader.ts";
 import { type DirectoryNode, descendants, impliedDirectory, type Node } from "./nodes.ts";
+import { walkLayer } from "./walk-layer.ts";
 
 /** Runtimes stack no more layers than this. */
 const MOST_STACKED = 128;
@@ -42,7 +42,9 @@ export class FileTree {
     const isBlocked = (path: string): boolean => {
       for (const { root } of below) {
         const found = walkLayer(root, path);
-        if (found !== "absent") return found === "blocked";
+        // The bottom layer has nothing to hide, so its whiteouts are never written.
+        if (found !== "absent")
+          return found === "blocked" || (found === "behind-whiteout" && root !== this.layers[0]?.root);
       }
       return false;
     };

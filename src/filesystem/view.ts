@@ -43,7 +43,7 @@ export interface Missing extends Trail {
   mount?: Mount;
 }
 
-export type Lookup = Found | Missing | (Trail & { status: "unknown"; path: string });
+export type Lookup = Found | Missing | (Trail & { status: "unknown"; path: string; mount?: Mount | undefined });
 
 /** Linux gives up after this many. */
 const MOST_LINKS = 40;
@@ -96,7 +96,7 @@ export class View {
       const path = `${parent.path}/${name}`;
       const mount = this.mounts.get(path);
       if (mount?.content === "unknown" || this.patterns.some((matches) => matches(path))) {
-        return { status: "unknown", path: onward(path), ...trail };
+        return { status: "unknown", path: onward(path), mount, ...trail };
       }
       const node = mount ? this.blank(0o777) : (parent.node.children.get(name) ?? this.mountParent(path));
       const stop = (why: Missing["why"]): Lookup => {

@@ -5,13 +5,13 @@ const MOST_LINKS = 255;
 
 /**
  * Resolves a path within one layer, as an unpacker does: the links of lower layers are not there.
- * "blocked" is any failure but absence: a file or a whiteout on the way, or a loop.
+ * "blocked" is a file on the way, or a loop.
  */
 export function walkLayer(
   root: DirectoryNode,
   path: string,
   create?: (parent: DirectoryNode, name: string, path: string) => DirectoryNode,
-): Node | "absent" | "whiteout" | "blocked" {
+): Node | "absent" | "whiteout" | "behind-whiteout" | "blocked" {
   const stack = [{ node: root, path: "" }];
   const pending = path.split("/").reverse();
   let links = 0;
@@ -28,7 +28,8 @@ export function walkLayer(
       if (node.target.startsWith("/")) stack.length = 1;
       pending.push(...node.target.split("/").reverse());
     } else if (!node && !parent.node.whiteouts?.has(name)) return "absent";
-    else return pending.length > 0 ? "blocked" : (node ?? "whiteout");
+    else if (pending.length > 0) return node ? "blocked" : "behind-whiteout";
+    else return node ?? "whiteout";
   }
   return (stack.at(-1) as (typeof stack)[number]).node;
 }

@@ -17,6 +17,7 @@ export const LIMITS = {
   configSize: { most: 16 * MiB, of: "config size", bytes: true },
   archiveMetadata: { most: 128 * MiB, of: "metadata in an engine's export", bytes: true },
   yamlSize: { most: 16 * MiB, of: "YAML size", bytes: true },
+  yamlTokens: { most: 2_000_000, of: "tokens in a YAML file" },
   yamlAliases: { most: 100_000, of: "nodes reached through YAML aliases" },
   contentSize: { most: 64 * MiB, of: "file size for content patterns", bytes: true },
 } satisfies Record<string, Limit>;

@@ -29,6 +29,8 @@ export interface Container {
   env: ReadonlyMap<string, string>;
   workingDir: string;
   mounts: Mount[];
+  /** A template fills in further mounts. */
+  hasUnknownMounts?: boolean;
   /** Names or globs of libraries that arrive at run time. */
   providedLibraries: string[];
   capabilities: {

@@ -18,6 +18,7 @@ export interface Plan {
   platforms: { platform: Platform; need: Need }[];
   sources: RequirementSource[];
   outcomes: Outcome[];
+  limited: { name: string; platforms: Platform[] }[];
   grantedCapabilities: string[];
 }
 
@@ -40,6 +41,7 @@ export async function makePlan(context: RunContext, inputs: Options): Promise<Pl
     ],
     sources: [imageRequirements, listRequirements(items), ...(rules ? [rules.source] : [])],
     outcomes: [],
+    limited: rules?.limited ?? [],
     grantedCapabilities: [],
   };
 

@@ -3,7 +3,7 @@ import { type Readable, Writable } from "node:stream";
 import type Docker from "dockerode";
 import { matches } from "../checks/patterns.ts";
 import type { DockerEngine } from "../engine/docker.ts";
-import { asObject } from "../foundation/json.ts";
+import { failure } from "../foundation/errors.ts";
 import type { SmokeTest } from "../requirements/model.ts";
 import { removeLater, temporaryImage } from "./engine.ts";
 
@@ -11,6 +11,8 @@ import { removeLater, temporaryImage } from "./engine.ts";
 const MOST_KEPT = 8 * 2 ** 20;
 const TAIL = 4096;
 const LOOK_EVERY_MS = 100;
+const IMAGES_FAULT =
+  /\bexec[: ]|executable file|unable to find (user|group)|no command specified|chdir to cwd|cannot mkdir/i;
 
 export class Output extends Writable {
   private readonly head: Buffer[] = [];
@@ -22,6 +24,10 @@ export class Output extends Writable {
     else this.tail = Buffer.concat([this.tail, chunk]).subarray(-TAIL);
     this.size += chunk.length;
     done();
+  }
+
+  get isCut(): boolean {
+    return this.tail.length > 0;
   }
 
   get text(): string {
@@ -61,8 +67,9 @@ export async function observe(
       else engine.client.modem.demuxStream(stream, stdout, stderr);
       await engine.answer(container.start());
     } catch (error) {
-      // An answer from the engine is a verdict on the container. No answer is a failure to check.
-      if (!(error instanceof Error) || !asObject(error.cause).statusCode) throw error;
+      // Any other failure, a full disk say, is the engine's and no verdict on the image.
+      if (!(error instanceof Error && IMAGES_FAULT.test(error.message)))
+        throw failure("cannot run a smoke test", error);
       return { ending: { refusal: error.message }, stdout, stderr };
     }
     const ending = await watch(engine, container, stream, test, [stdout, stderr]);

@@ -8,7 +8,7 @@ import { shorten } from "../foundation/wording.ts";
 import type { Image } from "../image/model.ts";
 import { platformName } from "../oci/platform.ts";
 import { argvOf } from "../requirements/image-config.ts";
-import type { Requirement, SmokeTest } from "../requirements/model.ts";
+import type { Requirement, SmokeTest, TextExpectation } from "../requirements/model.ts";
 import type { Ledger } from "../verdict/ledger.ts";
 import { type Observation, type Output, observe } from "./container.ts";
 import { findHost, provideImage } from "./engine.ts";
@@ -86,14 +86,11 @@ function isFormatError({ ending, stdout, stderr }: Observation): boolean {
 
 function judge({ subject, requirement: { name, test } }: PlannedTest, seen: Observation): Fault[] {
   const { ending, stdout, stderr } = seen;
+  const hasStarted = typeof ending !== "object" || "exitCode" in ending;
+  const streams = hasStarted ? (["stdout", "stderr"] as const) : [];
   const problems = [
     ...endingProblems(test, seen),
-    ...(typeof ending === "object" && "refusal" in ending
-      ? []
-      : [
-          ...unmetPatterns(stdout.text, test.stdout).map((what) => `its stdout ${what}`),
-          ...unmetPatterns(stderr.text, test.stderr).map((what) => `its stderr ${what}`),
-        ]),
+    ...streams.flatMap((stream) => outputProblems(stream, seen[stream], test[stream])),
   ];
   if (problems.length === 0) return [];
   const argv = test.command ?? argvOf({ ...subject.image.config, ...(test.args && { cmd: test.args }) });
@@ -132,6 +129,15 @@ function endingProblems({ until, timeoutSeconds }: SmokeTest, { ending }: Observ
       ? `${exited} before it logged /${until.log.text}/`
       : `${exited} before ${until.staysUpSeconds} s were up`,
   ];
+}
+
+function outputProblems(stream: string, output: Output, expected: TextExpectation): string[] {
+  const isUnsure = output.isCut && expected.notMatches.length > 0;
+  const problems = [
+    ...unmetPatterns(output.text, expected),
+    ...(isUnsure ? ["is too long to rule a pattern out"] : []),
+  ];
+  return problems.map((what) => `its ${stream} ${what}`);
 }
 
 function lastLines(label: string, output: Output): Evidence[] {

@@ -3,8 +3,8 @@ import type { View } from "../../filesystem/view.ts";
 import { isElf } from "../elf/elf.ts";
 import { HEAD_SIZE, identify, parseShebang } from "../start/formats.ts";
 
-const DISTRIBUTION = /^\/(s?bin|lib\w*|etc|var|nix|usr(?!\/(local|src)\/))\//;
-const DEPENDENCIES = /\/(node_modules|(site|dist)-packages|gems|vendor|\.git|lib\/python[\d.]+)\//;
+const DISTRIBUTION = /^\/(s?bin|lib(32|64|x32|exec)?|etc|var|nix|usr(?!\/(local|src)\/))\//;
+const DEPENDENCIES = /\/(node_modules|(site|dist)-packages|gems|(?<!^\/opt\/)vendor|\.git|lib\/python[\d.]+)\//;
 
 /** Whether a package manager, rather than the image's authors, decides what lies there. */
 export function isPackaged(path: string): boolean {

@@ -1,6 +1,6 @@
 import { readFile } from "../../filesystem/nodes.ts";
 import type { Found, Lookup, View } from "../../filesystem/view.ts";
-import type { Fault } from "../../foundation/findings.ts";
+import { type Fault, undecided } from "../../foundation/findings.ts";
 import { enforce } from "../../foundation/limits.ts";
 import { formatMode } from "../../foundation/wording.ts";
 import type { FileExpectation } from "../../requirements/model.ts";
@@ -14,6 +14,12 @@ type Difference = [aspect: string, what: string];
 export function checkExpectation(view: View, path: string, lookup: Lookup, expect: FileExpectation): Fault[] {
   const own = view.lookup(path, { follow: false });
   const isAboutLink = expect.type === "symlink" || expect.target !== undefined;
+  const isAboutFile = Object.entries(expect).some(
+    ([key, value]) => value !== undefined && key !== "target" && value !== "symlink",
+  );
+  if (lookup.status === "unknown" && (isAboutFile || (isAboutLink && own.status === "unknown"))) {
+    return [undecided(path, `${path} arrives at run time, so what is asked of it was not checked`, "use a smoke test")];
+  }
   const differences = [
     ...(isAboutLink && own.status === "found" ? linkDifferences(own, expect) : []),
     ...(lookup.status === "found" ? attributeDifferences(view, lookup, expect) : []),

@@ -1,6 +1,6 @@
 import { posix } from "node:path";
 import type { Missing, View } from "../../filesystem/view.ts";
-import type { Evidence, Fault } from "../../foundation/findings.ts";
+import { type Evidence, type Fault, undecided } from "../../foundation/findings.ts";
 import { someOf } from "../../foundation/wording.ts";
 import { explainLoss } from "./history.ts";
 
@@ -61,7 +61,13 @@ export function nearMisses(view: View, name: string, except: string[] = []): str
   return ranked.sort((a, b) => a.rank - b.rank || a.path.length - b.path.length).map(({ path }) => path);
 }
 
-export function matchesNothing(pattern: string, what = "nothing"): Fault {
+export function matchesNothing(pattern: string, mayArrive: boolean, what = "nothing"): Fault {
+  if (mayArrive)
+    return undecided(
+      pattern,
+      `${pattern} matches ${what} in the image, but may match what is provided`,
+      "none, if that is meant",
+    );
   return {
     rule: "not-found",
     severity: "error",

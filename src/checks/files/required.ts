@@ -15,7 +15,7 @@ export function checkFile(subject: Subject, requirement: Requirement<"file">): F
   const view = subject.viewOf(container);
   if (literal || !isGlob(pattern)) return checkPath(subject, view, pattern, requirement);
   const { paths, incomplete } = expandGlob(view, pattern);
-  if (paths.length === 0 && !incomplete) return [matchesNothing(pattern)];
+  if (paths.length === 0) return [matchesNothing(pattern, incomplete)];
   return paths.flatMap((path) => checkPath(subject, view, path, requirement));
 }
 

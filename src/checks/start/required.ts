@@ -7,7 +7,7 @@ import { codePoint, INVISIBLE } from "../files/invisible.ts";
 import { matchesNothing } from "../files/missing.ts";
 import type { Subject } from "../subject.ts";
 import { processOf } from "./process.ts";
-import { start } from "./start.ts";
+import { asPossible, start } from "./start.ts";
 
 export function checkCommand(subject: Subject, { argv, container, lines = [] }: Requirement<"command">): Fault[] {
   const [name] = argv;
@@ -24,8 +24,13 @@ export function checkCommand(subject: Subject, { argv, container, lines = [] }: 
     ];
   }
   const process = processOf(subject, container);
+  const mayBeMounted = ({ rule }: Fault): boolean =>
+    container.hasUnknownMounts === true && /^(not-found|missing-(library|interpreter))$/.test(rule);
   for (const [index, line] of lines.entries()) if (line) process.world.origins.set(argv[index] ?? "", line);
-  return start(argv, process, { kind: "runtime" }).map((fault) =>
+  const faults = start(argv, process, { kind: "runtime" }).map((fault) =>
+    mayBeMounted(fault) ? asPossible(fault) : fault,
+  );
+  return faults.map((fault) =>
     fault.rule === "not-found" && fault.path === name && !fault.chain ? explainFirstWord(fault) : fault,
   );
 }
@@ -75,6 +80,7 @@ export function checkExecutable(subject: Subject, { pattern, container }: Requir
     const lookup = view.lookup(path);
     return lookup.status !== "found" || lookup.node.type !== "directory";
   });
-  if (programs.length > 0 || expansions.some((expansion) => expansion.incomplete)) return programs.flatMap(startOne);
-  return [matchesNothing(pattern, paths.length > 0 ? "only directories" : "nothing")];
+  if (programs.length > 0) return programs.flatMap(startOne);
+  const mayArrive = expansions.some((expansion) => expansion.incomplete);
+  return [matchesNothing(pattern, mayArrive, paths.length > 0 ? "only directories" : "nothing")];
 }

@@ -1,7 +1,8 @@
-import { isAlias, isMap, isScalar, isSeq, LineCounter, type ParsedNode, parseAllDocuments } from "yaml";
+import { Composer, type CST, isAlias, isMap, isScalar, isSeq, Lexer, LineCounter, type ParsedNode, Parser } from "yaml";
 import { GateError } from "../../foundation/errors.ts";
 import type { SourceLocation } from "../../foundation/findings.ts";
 import { enforce } from "../../foundation/limits.ts";
+import { standardise } from "./go-leniency.ts";
 import { Item } from "./item.ts";
 
 export interface YamlSettings {
@@ -19,25 +20,49 @@ export const inFile =
 
 /** The documents of a YAML or JSON text that are not empty. */
 export function parseYaml(text: string, settings: YamlSettings): Item[] {
+  let tokens = 0;
+  for (const _ of new Lexer().lex(text)) enforce("yamlTokens", ++tokens, settings.locate(1).file);
+  const strict = parseStrictly(text, settings);
+  if (Array.isArray(strict)) return strict;
+  const lenient = parseStrictly(standardise(text), settings);
+  if (Array.isArray(lenient)) return lenient;
+  throw strict;
+}
+
+/** A syntax error is returned, and any other is thrown. */
+function parseStrictly(text: string, settings: YamlSettings): Item[] | GateError {
   const lineCounter = new LineCounter();
   const lineAt = (offset: number): number => Math.max(lineCounter.linePos(offset).line, 1);
   const problem = (offset: number, message: string): GateError => {
     const { file, line } = settings.locate(lineAt(offset));
     return new GateError(`${file}:${line}: ${message}`);
   };
-  const converter = new Converter(settings, lineAt, problem);
+  const parser = new Parser(lineCounter.addNewLine);
+  lineCounter.addNewLine(0);
+  // Documents are taken one at a time, so that only one syntax tree is in memory.
+  function* tokens(): Iterable<CST.Token> {
+    for (const lexeme of new Lexer().lex(text)) {
+      yield* parser.next(lexeme);
+      if (parser.stack.length > DEEPEST)
+        throw problem(parser.offset, `the YAML is over the limit on nesting (${DEEPEST})`);
+    }
+    yield* parser.end();
+  }
 
-  const documents = parseAllDocuments(text, { lineCounter, uniqueKeys: false, prettyErrors: false });
-  return documents.slice(0, settings.firstOnly ? 1 : undefined).flatMap(({ errors: [error], contents }) => {
-    if (error) {
-      const at = Math.min(error.pos[0], text.trimEnd().length);
+  const converter = new Converter(settings, lineAt, problem);
+  const items: Item[] = [];
+  for (const { errors, contents } of new Composer({ uniqueKeys: false }).compose(tokens())) {
+    if (errors[0]) {
+      const at = Math.min(errors[0].pos[0], text.trimEnd().length);
       const line = text.slice(text.lastIndexOf("\n", at) + 1).split("\n", 1)[0] ?? "";
       const cause = /^ *[\u00A0\u2000-\u200B\u3000]/.test(line) ? " (the line is indented with no-break spaces)" : "";
-      throw problem(at, `not valid YAML: ${error.message}${cause}`);
+      return problem(at, `not valid YAML: ${errors[0].message}${cause}`);
     }
-    const item = contents && converter.convert(contents, 0);
-    return item && !item.isNull ? [item] : [];
-  });
+    const item = contents && converter.convert(contents);
+    if (item && !item.isNull) items.push(item);
+    if (settings.firstOnly) break;
+  }
+  return items;
 }
 
 class Converter {
@@ -51,9 +76,8 @@ class Converter {
     private readonly problem: (offset: number, message: string) => GateError,
   ) {}
 
-  convert(node: ParsedNode, depth: number): Item {
+  convert(node: ParsedNode): Item {
     const [start] = node.range;
-    if (depth > DEEPEST) throw this.problem(start, `the YAML is over the limit on nesting (${DEEPEST})`);
     if (isAlias(node)) {
       const anchor = this.anchors.get(node.source);
       if (!anchor)
@@ -65,13 +89,13 @@ class Converter {
     }
     const before = this.nodes++;
     const isBlock = isScalar(node) && (node.type === "BLOCK_LITERAL" || node.type === "BLOCK_FOLDED");
-    const item = new Item(this.contentOf(node, depth), this.lineAt(start) + (isBlock ? 1 : 0), this.settings.locate);
+    const item = new Item(this.contentOf(node), this.lineAt(start) + (isBlock ? 1 : 0), this.settings.locate);
     if (node.anchor) this.anchors.set(node.anchor, { item, size: this.nodes - before });
     return item;
   }
 
-  private contentOf(node: ParsedNode, depth: number): Item["content"] {
-    if (isSeq(node)) return node.items.map((item) => this.convert(item as ParsedNode, depth + 1));
+  private contentOf(node: ParsedNode): Item["content"] {
+    if (isSeq(node)) return node.items.map((item) => this.convert(item as ParsedNode));
     if (!isMap(node)) {
       const { value, source, type } = node as ParsedNode & { value: unknown; source: string; type?: string };
       return { value, text: typeof value === "string" ? value : source, isQuoted: type !== "PLAIN" };
@@ -80,10 +104,10 @@ class Converter {
     const merged: [string, Item][] = [];
     for (const { key, value } of node.items) {
       const [at] = key.range;
-      const name = this.convert(key, depth + 1).scalar;
+      const name = this.convert(key).scalar;
       if (!name) throw this.problem(at, "a key must be plain text");
       const item = value
-        ? this.convert(value, depth + 1)
+        ? this.convert(value)
         : new Item({ value: null, text: "", isQuoted: false }, this.lineAt(at), this.settings.locate);
       if (name.text === "<<" && !name.isQuoted)
         merged.unshift(...(item.list ?? [item]).toReversed().flatMap((each) => [...(each.map ?? [])]));

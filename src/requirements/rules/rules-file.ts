@@ -25,6 +25,8 @@ export interface RulesFile {
   items: ListItem[];
   platforms: { platform: Platform; need: Need }[];
   source: RequirementSource;
+  /** The entries that apply to some platforms only. */
+  limited: { name: string; platforms: Platform[] }[];
 }
 
 export function readRulesFile(path: string, inputs: Options): RulesFile {
@@ -74,7 +76,12 @@ export function readRulesFile(path: string, inputs: Options): RulesFile {
       ];
     }),
   ];
+  const named = [
+    ...items.map(({ list, pattern, platforms }) => ({ name: `${list} ${pattern}`, platforms })),
+    ...rules["smoke-tests"].map(({ name, platforms }) => ({ name: `smoke test ${name}`, platforms })),
+  ];
   return {
+    limited: named.flatMap(({ name, platforms }) => (platforms ? [{ name, platforms }] : [])),
     options,
     items,
     source,

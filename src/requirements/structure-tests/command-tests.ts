@@ -18,45 +18,47 @@ interface RunOptions {
   unset: string | undefined;
 }
 
-export function commandTests(suite: Suite): Test[] {
+export function commandTests(suite: Suite): (Test | undefined)[] {
   const options = runOptionsOf(suite.root);
-  return suite.root.mappings("commandTests", suite.isVersion2 ? [...KEYS, "args"] : KEYS).map((test): Test => {
-    const argv = suite.isVersion2 ? [test.text("command"), ...test.texts("args")] : test.texts("command");
-    const [setup, teardown] = [test.commands("setup"), test.commands("teardown")];
-    const own = test.variables("envVars").map(({ key, value }): [string, string] => [key, value]);
-    const expected = {
-      until: { exitCode: test.integer("exitCode") },
-      stdout: patternsOf(test, "expectedOutput", "excludedOutput"),
-      stderr: patternsOf(test, "expectedError", "excludedError"),
-    };
-    const reject = (why: string): Test => invalid(suite, test, "smoke-test-failed", why);
-    if (!test.text("name") || !argv[0]) return reject("it needs a name and a command");
-    if ([...setup, ...teardown].some((step) => step.length === 0)) return reject("a setup or teardown step is empty");
-    if (own.flat().includes("")) return reject("each of its envVars needs a key and a value");
-    if (options.unset) return reject(`containerRunOptions copies ${options.unset}, which is not set`);
-
-    return ({ env, globals }) => {
-      const shared = suite.isVersion2 || setup.length > 0 ? globals : env;
-      // A test's own variables reach its arguments only by way of a setup step.
-      const visible = new Map([
-        ...shared,
-        ...(setup.length > 0 ? own.map(([key, value]) => [key, substitute(value, shared)] as const) : []),
-      ]);
-      const smokeTest: SmokeTest = {
-        ...expected,
-        command: argv.map((word) => substitute(word, visible)),
-        args: undefined,
-        setup,
-        env: [...new Map([...shared, ...options.env, ...own])],
-        user: options.user,
-        workdir: undefined,
-        network: true,
-        timeoutSeconds: TIMEOUT_SECONDS,
-        host: options.host,
+  return suite.root
+    .mappings("commandTests", suite.isVersion2 ? [...KEYS, "args"] : KEYS)
+    .map((test): Test | undefined => {
+      const argv = suite.isVersion2 ? [test.text("command"), ...test.texts("args")] : test.texts("command");
+      const [setup, teardown] = [test.commands("setup"), test.commands("teardown")];
+      const own = test.variables("envVars").map(({ key, value }): [string, string] => [key, value]);
+      const expected = {
+        until: { exitCode: test.integer("exitCode") },
+        stdout: patternsOf(test, "expectedOutput", "excludedOutput"),
+        stderr: patternsOf(test, "expectedError", "excludedError"),
       };
-      return [{ kind: "smoke", name: needOf(test).by, need: needOf(test), test: smokeTest }];
-    };
-  });
+      const reject = (why: string): Test | undefined => invalid(suite, test, "smoke-test-failed", why);
+      if (!test.text("name") || !argv[0]) return reject("it needs a name and a command");
+      if ([...setup, ...teardown].some((step) => step.length === 0)) return reject("a setup or teardown step is empty");
+      if (own.flat().includes("")) return reject("each of its envVars needs a key and a value");
+      if (options.unset) return reject(`containerRunOptions copies ${options.unset}, which is not set`);
+
+      return ({ env, globals }) => {
+        const shared = suite.isVersion2 || setup.length > 0 ? globals : env;
+        // A test's own variables reach its arguments only by way of a setup step.
+        const visible = new Map([
+          ...shared,
+          ...(setup.length > 0 ? own.map(([key, value]) => [key, substitute(value, shared)] as const) : []),
+        ]);
+        const smokeTest: SmokeTest = {
+          ...expected,
+          command: argv.map((word) => substitute(word, visible)),
+          args: undefined,
+          setup,
+          env: [...new Map([...shared, ...options.env, ...own])],
+          user: options.user,
+          workdir: undefined,
+          network: true,
+          timeoutSeconds: TIMEOUT_SECONDS,
+          host: options.host,
+        };
+        return [{ kind: "smoke", name: needOf(test).by, need: needOf(test), test: smokeTest }];
+      };
+    });
 }
 
 function runOptionsOf(root: Fields): RunOptions {

@@ -47,7 +47,7 @@ function fileRequirement(
   };
 }
 
-export function existenceTests(suite: Suite): Test[] {
+export function existenceTests(suite: Suite): (Test | undefined)[] {
   const keys = [
     "name",
     "path",
@@ -55,7 +55,7 @@ export function existenceTests(suite: Suite): Test[] {
     "permissions",
     ...(suite.isVersion2 ? ["uid", "gid", "isExecutableBy"] : []),
   ];
-  return suite.root.mappings("fileExistenceTests", keys).map((test): Test => {
+  return suite.root.mappings("fileExistenceTests", keys).map((test): Test | undefined => {
     const [need, written, shouldExist, expect] = [
       needOf(test),
       test.text("path"),
@@ -94,10 +94,10 @@ function expectationOf(test: Fields, { isVersion2 }: Suite): FileExpectation | s
   return { ...expect, mode, type: prefix.startsWith("d") ? "directory" : prefix.startsWith("L") ? "symlink" : "file" };
 }
 
-export function contentTests(suite: Suite): Test[] {
+export function contentTests(suite: Suite): (Test | undefined)[] {
   return suite.root
     .mappings("fileContentTests", ["name", "path", "expectedContents", "excludedContents"])
-    .map((test): Test => {
+    .map((test): Test | undefined => {
       const [path, content] = [test.text("path"), patternsOf(test, "expectedContents", "excludedContents")];
       if (!test.text("name") || !path) return invalid(suite, test, "file-mismatch", "it needs a name and a path");
       return (target) => [fileRequirement(needOf(test), rooted(path), target, true, { content })];

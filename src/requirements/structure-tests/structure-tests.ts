@@ -22,10 +22,10 @@ const COMMON_KEYS = [
 export function readStructureTests(path: string): RequirementSource {
   const suite = parseSuite(path);
   const variables = suite.root.variables("globalEnvVars");
-  const tests = [commandTests, contentTests, existenceTests, licenceTests, metadataTests].flatMap((read) =>
-    read(suite),
-  );
-  if (tests.length === 0) throw new GateError(`${path} holds no tests`);
+  const tests = [commandTests, contentTests, existenceTests, licenceTests, metadataTests]
+    .flatMap((read) => read(suite))
+    .filter((test) => test !== undefined);
+  if (tests.length === 0) throw new GateError(`${path} holds no tests that are valid`);
   return ({ config: { env, volumes } }, container, tree) => {
     const globals = new Map([...env, ...variables.map(({ key, value }) => [key, substitute(value, env)] as const)]);
     return tests.flatMap((test) => test({ env, globals, container, tree, volumes }));

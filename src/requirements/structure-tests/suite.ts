@@ -39,7 +39,12 @@ export function patternsOf(test: Fields, expected: string, excluded: string): Te
 }
 
 /** Schema 2.0.0 counts an invalid test as failed; 1.0.0 leaves it out. */
-export function invalid(suite: Suite, test: Fields, rule: Requirement<"impossible">["rule"], why: string): Test {
+export function invalid(
+  suite: Suite,
+  test: Fields,
+  rule: Requirement<"impossible">["rule"],
+  why: string,
+): Test | undefined {
   const need = needOf(test);
-  return () => (suite.isVersion2 ? [{ kind: "impossible", name: need.by, need, rule, why }] : []);
+  return suite.isVersion2 ? () => [{ kind: "impossible", name: need.by, need, rule, why }] : undefined;
 }

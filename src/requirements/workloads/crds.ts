@@ -16,6 +16,8 @@ interface Crd {
   name: string;
   spec: string;
   source: SourceLocation;
+  /** Its file in the chart, where `source` is rendered output. */
+  file?: string;
 }
 
 /** Of a chart or its subcharts, by the path within the chart. */
@@ -46,7 +48,9 @@ export async function compareCrds(
     };
 
   const charts = current.filter(({ kind }) => kind === "chart").map(({ path }) => crdsOfChart(path));
-  const rendered = current.filter(({ kind }) => kind === "file").flatMap(({ path }) => crdsOfRendered(path));
+  const rendered = current.flatMap((source) =>
+    source.kind === "file" ? crdsOfRendered(source.path, source.text) : [],
+  );
   if (charts.length === 0 && rendered.length === 0) {
     throw new GateError(
       "baseline-workloads needs the new chart in workloads: its folder, its .tgz, or the output of helm template --include-crds",
@@ -62,14 +66,14 @@ export async function compareCrds(
   };
 }
 
-function notUpgraded({ name, source }: Crd, existed: boolean): Fault {
+function notUpgraded({ name, source, file = source.file }: Crd, existed: boolean): Fault {
   return {
     rule: "crd-not-upgraded",
     severity: "warning",
     path: name,
     source,
     message: `the CRD ${name} ${existed ? "has changed" : "is new"}, but helm upgrade leaves the crds/ folder alone`,
-    hint: `the release notes must tell users to apply it before upgrading: kubectl apply --server-side -f ${source.file}`,
+    hint: `the release notes must tell users to apply it before upgrading: kubectl apply --server-side -f ${file}`,
   };
 }
 
@@ -103,16 +107,15 @@ async function crdsOfPackage(bytes: ByteStream, label: string, depth: number): P
 }
 
 /** In Helm's output, a comment says which folder each document came from. */
-function crdsOfRendered(path: string): Crd[] {
+function crdsOfRendered(path: string, text: string): Crd[] {
   let line = 0;
-  return readUserFile(path)
-    .split(/^(?=# Source: )/m)
-    .flatMap((part) => {
-      const start = line;
-      line += part.split("\n").length - 1;
-      const isCrdFile = CRD_FILE.test(/^# Source: [^/\n]*\/(.*)/.exec(part)?.[1] ?? "");
-      return isCrdFile ? crdsIn(part, (each) => ({ file: path, line: start + each })) : [];
-    });
+  return text.split(/^(?=# Source: )/m).flatMap((part) => {
+    const start = line;
+    line += part.split("\n").length - 1;
+    const file = /^# Source: [^/\n]*\/(.*)/.exec(part)?.[1] ?? "";
+    const crds = CRD_FILE.test(file) ? crdsIn(part, (each) => ({ file: path, line: start + each })) : [];
+    return crds.map((crd) => ({ ...crd, file }));
+  });
 }
 
 function crdsIn(text: string, locate: (line: number) => SourceLocation): Crd[] {

@@ -1,12 +1,11 @@
-import { type Dirent, existsSync, readdirSync, statSync } from "node:fs";
+import { type Dirent, existsSync, readdirSync, realpathSync, statSync } from "node:fs";
 import { basename, dirname, join, normalize } from "node:path";
 import { failure, GateError } from "../../foundation/errors.ts";
 import { globMatcher, isGlob } from "../../foundation/glob.ts";
+import { readUserFile } from "../documents/text.ts";
 
-export interface WorkloadSource {
-  kind: "file" | "chart" | "kustomization";
-  path: string;
-}
+/** A file is read at once, and only once: it may be a pipe. */
+export type WorkloadSource = { path: string } & ({ kind: "file"; text: string } | { kind: "chart" | "kustomization" });
 
 export const KUSTOMIZATIONS = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
 
@@ -16,11 +15,13 @@ const MANIFEST_NAME = /\.(ya?ml|json)(\.(tmpl|tpl|gotmpl))?$/i;
 export function findWorkloads(given: string): WorkloadSource[] {
   try {
     const found =
-      !existsSync(given) && isGlob(given) ? matchGlob(normalize(given)).flatMap(sourcesAt) : sourcesNamed(given);
-    if (found.length === 0) throw new GateError("it names no YAML or JSON file");
+      !existsSync(given) && isGlob(given)
+        ? matchGlob(normalize(given)).flatMap((path) => sourcesAt(path))
+        : sourcesNamed(given);
+    if (found.length === 0) throw new GateError(`the workloads at ${given} hold no YAML or JSON file`);
     return found;
   } catch (error) {
-    throw failure(`cannot read the workloads at ${given}`, error);
+    throw error instanceof GateError ? error : failure(`cannot read the workloads at ${given}`, error);
   }
 }
 
@@ -29,13 +30,18 @@ function sourcesNamed(path: string): WorkloadSource[] {
   return sourcesAt(isMarker ? dirname(path) : path);
 }
 
-function sourcesAt(path: string): WorkloadSource[] {
-  if (!statSync(path).isDirectory()) return [{ kind: /\.(tgz|tar\.gz)$/.test(path) ? "chart" : "file", path }];
+function sourcesAt(path: string, above: string[] = []): WorkloadSource[] {
+  if (!statSync(path).isDirectory())
+    return [/\.(tgz|tar\.gz)$/.test(path) ? { kind: "chart", path } : { kind: "file", path, text: readUserFile(path) }];
+  const real = realpathSync(path);
+  if (above.includes(real)) return [];
   if (existsSync(join(path, "Chart.yaml"))) return [{ kind: "chart", path }];
   if (KUSTOMIZATIONS.some((name) => existsSync(join(path, name)))) return [{ kind: "kustomization", path }];
   return entriesOf(path)
-    .filter((entry) => entry.isDirectory() || MANIFEST_NAME.test(entry.name))
-    .flatMap((entry) => sourcesAt(join(path, entry.name)));
+    .filter(
+      ({ name }) => MANIFEST_NAME.test(name) || statSync(join(path, name), { throwIfNoEntry: false })?.isDirectory(),
+    )
+    .flatMap((entry) => sourcesAt(join(path, entry.name), [...above, real]));
 }
 
 function entriesOf(folder: string): Dirent[] {

@@ -1,3 +1,4 @@
+import { isKnown, UNKNOWN } from "../../foundation/unknown.ts";
 import type { Item } from "../documents/item.ts";
 import { withoutMarks } from "./template.ts";
 
@@ -53,4 +54,31 @@ export function containersOf(pod: Pod): PodContainer[] {
       label: `${pod.owner}, ${noun} ${textOf(item.get("name")) ?? ""}`.trim(),
     }));
   return [...listed("initContainers", "init container"), ...listed("containers", "container")];
+}
+
+/** False where a node selector or a required affinity keeps the pod off this architecture. */
+export function mayRunOn({ spec }: Pod, architecture: string): boolean {
+  const label = "kubernetes.io/arch";
+  const mayBe = (item: Item | undefined): boolean => !isKnown(textOf(item) ?? UNKNOWN) || item?.text === architecture;
+  const allows = (expression: Item): boolean => {
+    const [operator, values] = [expression.get("operator")?.text, expression.get("values")?.list];
+    if (expression.get("key")?.text !== label || !values) return true;
+    return operator === "In"
+      ? values.some(mayBe)
+      : operator !== "NotIn" || values.every(({ text }) => text !== architecture);
+  };
+  const terms = spec.get(
+    "affinity",
+    "nodeAffinity",
+    "requiredDuringSchedulingIgnoredDuringExecution",
+    "nodeSelectorTerms",
+  )?.list;
+  const isAllowed = terms?.some((term) => term.get("matchExpressions")?.list?.every(allows) ?? true) ?? true;
+  return isAllowed && mayBe(spec.get("nodeSelector", label));
+}
+
+/** Whether a template fills in this list or mapping, or adds to it. */
+export function isOpen(item: Item | undefined): boolean {
+  const keys = [...(item?.map?.keys() ?? [])];
+  return (item?.list ?? [item]).some((each) => each?.scalar) || !keys.every(isKnown);
 }

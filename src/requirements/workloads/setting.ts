@@ -4,7 +4,7 @@ import { CAPABILITIES, DEFAULT_CAPABILITIES, NOT_ON_CRI_O } from "../capabilitie
 import { providedAt, withGpuDriver } from "../container.ts";
 import type { Item } from "../documents/item.ts";
 import type { Container, UserSetting } from "../model.ts";
-import { containersOf, type PodContainer, textOf } from "./pods.ts";
+import { containersOf, isOpen, type PodContainer, textOf } from "./pods.ts";
 
 const SERVICE_ACCOUNT = "/var/run/secrets/kubernetes.io/serviceaccount";
 
@@ -19,6 +19,7 @@ export function settingOf(container: PodContainer, base: Container): Container {
     env: new Map([...inherited, ...variablesOf(container)]),
     workingDir: textOf(item.get("workingDir")) || base.workingDir,
     mounts: [...base.mounts, providedAt(SERVICE_ACCOUNT), ...mountsOf(container)],
+    hasUnknownMounts: isOpen(item.get("volumeMounts")),
     providedLibraries: base.providedLibraries,
     capabilities: capabilitiesOf(container),
     noNewPrivileges: /^(false|no|off)$/i.test(securityOf(container, "allowPrivilegeEscalation") ?? ""),
@@ -29,7 +30,7 @@ export function settingOf(container: PodContainer, base: Container): Container {
 /** The container's own value, else the pod's. Unknown where a template fills in the whole security context. */
 export function securityOf({ pod, item }: PodContainer, key: string): string | undefined {
   const valueIn = (context: Item | undefined): string | undefined =>
-    context?.scalar ? UNKNOWN : textOf(context?.get(key));
+    textOf(context?.get(key)) ?? (isOpen(context) ? UNKNOWN : undefined);
   return valueIn(item.get("securityContext")) ?? valueIn(pod.spec.get("securityContext"));
 }
 
@@ -51,8 +52,7 @@ export function variablesOf(container: PodContainer): Map<string, string> {
 
 /** `$(NAME)` sees the pod's variables, not the image's. One that names nothing stays as it is, and `$$` is a `$`. */
 export function expandReferences(text: string, variables: ReadonlyMap<string, string>, { item }: PodContainer): string {
-  const hasOthers =
-    item.get("envFrom") !== undefined || item.get("env")?.scalar !== undefined || variables.has(UNKNOWN);
+  const hasOthers = item.get("envFrom") !== undefined || isOpen(item.get("env")) || variables.has(UNKNOWN);
   return text.replace(/\$\$|\$\(([^)]{1,256})\)/g, (whole, name?: string) => {
     if (name === undefined) return "$";
     const mayBeSet = /^[A-Z][A-Z\d_]*$/.test(name) && (hasOthers || /_(SERVICE_HOST|PORT)/.test(name));
@@ -64,7 +64,7 @@ function userOf(container: PodContainer, base: UserSetting): UserSetting {
   const runAsUser = securityOf(container, "runAsUser");
   const podContext = container.pod.spec.get("securityContext");
   const listed = podContext?.get("supplementalGroups");
-  const extra = [...(listed?.list ?? [listed]), podContext?.get("fsGroup"), podContext?.scalar && podContext];
+  const extra = [...(listed?.list ?? [listed]), podContext?.get("fsGroup")].flatMap((item) => textOf(item) ?? []);
   // The kubelet passes on only the user of the image's `USER user:group`.
   const standInGroup = runAsUser === undefined && base.setBy === "run-as" ? base.group : undefined;
   return {
@@ -72,24 +72,20 @@ function userOf(container: PodContainer, base: UserSetting): UserSetting {
     group: securityOf(container, "runAsGroup") ?? standInGroup,
     setBy: runAsUser === undefined ? base.setBy : "runAsUser",
     imageGroups: textOf(podContext?.get("supplementalGroupsPolicy")) !== "Strict",
-    extraGroups: extra.flatMap((item) => textOf(item) ?? []),
+    extraGroups: isOpen(podContext) ? [...extra, UNKNOWN] : extra,
   };
 }
 
 export function capabilitiesOf(container: PodContainer): Container["capabilities"] {
   const context = container.item.get("securityContext");
   const named = (key: string): string[] => {
-    const list = context?.scalar
-      ? context
-      : context?.get("capabilities")?.scalar
-        ? context.get("capabilities")
-        : context?.get("capabilities", key);
+    const list = context?.get("capabilities", key);
     return (list?.list ?? [list]).flatMap((item) => textOf(item)?.toUpperCase().replace(/^CAP_/, "") ?? []);
   };
   const [added, dropped] = [named("add"), named("drop")];
   const privileged = textOf(context?.get("privileged")) ?? "";
-  if (isTrue(privileged) || ![privileged, ...added].every(isKnown))
-    return { granted: new Set(CAPABILITIES), doubtful: new Set(), stated: true };
+  const mayBeAny = isOpen(context) || isOpen(context?.get("capabilities")) || ![privileged, ...added].every(isKnown);
+  if (isTrue(privileged) || mayBeAny) return { granted: new Set(CAPABILITIES), doubtful: new Set(), stated: true };
 
   const start = dropped.includes("ALL") ? [] : added.includes("ALL") ? CAPABILITIES : DEFAULT_CAPABILITIES;
   const granted = new Set([...start, ...added].filter((name) => name !== "ALL" && !dropped.includes(name)));
@@ -99,7 +95,7 @@ export function capabilitiesOf(container: PodContainer): Container["capabilities
 
 function mountsOf({ pod, item }: PodContainer): Mount[] {
   const others = containersOf(pod).filter((other) => other.item !== item);
-  const isOpen = (list: Item | undefined): boolean => (list?.list ?? [list]).some((each) => each?.scalar);
+
   const mayFill = (name: string): boolean =>
     isOpen(pod.spec.get("initContainers")) ||
     isOpen(pod.spec.get("containers")) ||

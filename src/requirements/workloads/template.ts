@@ -1,8 +1,12 @@
 import { UNKNOWN } from "../../foundation/unknown.ts";
+import { Branches, classify, type Falsehoods } from "./template-branches.ts";
 
-/** A Go template with its actions replaced by marks, and every line still in its place. */
-export interface Rendering {
-  text: string;
+/** A Go template without its values. Actions have become marks, and every line is still in its place. */
+export interface Template {
+  /** Enough of them to take every branch once. All branches at once would give a container that none describes. */
+  readings: string[];
+  /** There were more than we make. */
+  isCut: boolean;
   /** Gives a text its actions back. */
   restore(text: string): string;
 }
@@ -10,137 +14,114 @@ export interface Rendering {
 const ACTION =
   /\{\{(?:-?\s*\/\*.{0,20000}?\*\/\s*-?|(?:"(?:[^"\\\n]|\\.){0,2000}"|`[^`]{0,2000}`|[^"`}]|\}(?!\})){0,2000})\}\}/gs;
 const MARK = /\uE000(\d+)\uE001/g;
-
-type Role = "open" | "else" | "end" | "silent" | "value";
-
-function roleOf(action: string): Role {
-  const body = action.replace(/^\{\{-?\s*/, "");
-  if (/^(if|range|with|define|block)\b/.test(body)) return "open";
-  if (/^else\b/.test(body)) return "else";
-  if (/^end\b/.test(body)) return "end";
-  return /^(\/\*|\$\w*\s*:?=|(break|continue)\b)/.test(body) ? "silent" : "value";
-}
+const MOST_READINGS = 64;
+const MOST_TEXT = 4 * 2 ** 20;
 
 export function withoutMarks(text: string): string {
   return text.replace(MARK, UNKNOWN);
 }
 
-/**
- * Reads a template without its values: once taking the first branch of every choice, and once the last.
- * Keeping both branches together would give a container that neither of them describes.
- */
-export function readTemplate(template: string): Rendering[] {
-  const actions: string[] = [];
-  const mark = (action: string): string => `\uE000${actions.push(action) - 1}\uE001`;
+class Actions {
+  private readonly all: ({ text: string } & ReturnType<typeof classify>)[] = [];
+
+  mark(text: string, meaning = classify(text)): string {
+    return `\uE000${this.all.push({ text, ...meaning }) - 1}\uE001`;
+  }
+
+  /** Undefined for a piece of plain text. */
+  of(piece: string): ReturnType<typeof classify> | undefined {
+    return this.all[Number(/^\uE000(\d+)\uE001$/.exec(piece)?.[1])];
+  }
+
+  readonly restore = (text: string): string => text.replace(MARK, (_, index) => this.all[Number(index)]?.text ?? "");
+}
+
+export function readTemplate(template: string): Template {
+  const actions = new Actions();
   let carried = "";
   // The line breaks within an action move to the end of its line.
   const marked = template.replace(new RegExp(`${ACTION.source}|\n`, "gs"), (text) => {
-    if (text !== "\n") {
-      carried += text.replace(/[^\n]/g, "");
-      return mark(text);
-    }
-    const breaks = `\n${carried}`;
-    carried = "";
-    return breaks;
+    const breaks = carried + text.replace(/[^\n]/g, "");
+    carried = text === "\n" ? "" : breaks;
+    return text === "\n" ? breaks : actions.mark(text);
   });
-  const actionOf = (index: string): string => actions[Number(index)] ?? "";
-  const restore = (text: string): string => text.replace(MARK, (_, index) => actionOf(index));
-  const lines = marked.split("\n").map((line) =>
-    collapseChoices(
-      line,
-      (index) => roleOf(actionOf(index)),
-      (span) => mark(restore(span)),
-    ),
-  );
-  const variants = [false, true].map((last) =>
-    placeLoneValues(chooseBranches(lines, actionOf, last), restore).join("\n"),
-  );
-  return [...new Set(variants)].map((text) => ({ text, restore }));
+  const lines = marked.split("\n").map((line) => collapseChoices(line, actions).split(/(\uE000\d+\uE001)/));
+
+  const read = (falsehoods: Falsehoods): { text: string; missed: Falsehoods[] } => {
+    const branches = new Branches(falsehoods);
+    const isKept = (piece: string): boolean => {
+      const action = actions.of(piece);
+      if (action) branches.step(action);
+      return branches.isRendered && (!action || action.role === "value");
+    };
+    const kept = lines.map((pieces) => pieces.filter(isKept).join(""));
+    return { text: placeValues(kept, actions.restore).join("\n"), missed: branches.missed };
+  };
+  const first = read(new Set());
+  const others = [...new Map(first.missed.map((each) => [[...each].sort().join("\n"), each])).values()];
+  const room = Math.max(Math.min(MOST_READINGS, Math.floor(MOST_TEXT / template.length)), 1);
+  const readings = [first.text, ...others.slice(0, room).map((each) => read(each).text)];
+  return { readings: [...new Set(readings)], isCut: others.length > room, restore: actions.restore };
 }
 
 /** A choice that begins and ends within one line is one unknown value. */
-function collapseChoices(line: string, role: (index: string) => Role, mark: (span: string) => string): string {
+function collapseChoices(line: string, actions: Actions): string {
   const opens: number[] = [];
   const spans: [from: number, to: number][] = [];
-  for (const { 0: text, 1: index = "", index: at } of line.matchAll(MARK)) {
-    if (role(index) === "open") opens.push(at);
-    const from = role(index) === "end" ? opens.pop() : undefined;
+  for (const { 0: text, index: at } of line.matchAll(MARK)) {
+    if (actions.of(text)?.role === "open") opens.push(at);
+    const from = actions.of(text)?.role === "end" ? opens.pop() : undefined;
     if (from === undefined) continue;
     while ((spans.at(-1)?.[0] ?? -1) > from) spans.pop();
     spans.push([from, at + text.length]);
   }
-  // The leading blank makes the span read as a value, and not as the `if` that it starts with.
-  return spans.reduceRight(
-    (text, [from, to]) => text.slice(0, from) + mark(` ${text.slice(from, to)}`) + text.slice(to),
-    line,
-  );
-}
-
-function chooseBranches(lines: string[], actionOf: (index: string) => string, takesLast: boolean): string[] {
-  const pieces = lines.map((line) => line.split(/(\uE000\d+\uE001)/));
-  const indexIn = (piece: string): string | undefined => /^\uE000(\d+)\uE001$/.exec(piece)?.[1];
-  const roleIn = (piece: string): Role | undefined => {
-    const action = actionOf(indexIn(piece) ?? "-1");
-    return action === "" ? undefined : action.startsWith(" ") ? "value" : roleOf(action);
-  };
-
-  const elses = new Map<string, number>();
-  const opened: string[] = [];
-  for (const piece of pieces.flat()) {
-    const role = roleIn(piece);
-    if (role === "open") opened.push(piece);
-    if (role === "end") opened.pop();
-    if (role === "else") elses.set(opened.at(-1) ?? "", (elses.get(opened.at(-1) ?? "") ?? 0) + 1);
-  }
-
-  // For each open choice, how many branches are still to pass before the chosen one.
-  const ahead: number[] = [];
-  let off = 0;
-  const push = (count: number): void => {
-    ahead.push(count);
-    if (count !== 0) off++;
-  };
-  const pop = (): number => {
-    const count = ahead.pop() ?? 0;
-    if (count !== 0) off--;
-    return count;
-  };
-  return pieces.map((line) => {
-    const kept = line.filter((piece) => {
-      const role = roleIn(piece);
-      if (role === "open") push(takesLast ? (elses.get(piece) ?? 0) : 0);
-      if (role === "else" && ahead.length > 0) push(pop() - 1);
-      if (role === "end") pop();
-      return off === 0 && (role === undefined || role === "value");
-    });
-    return kept.join("").trim() ? kept.join("") : "";
-  });
+  return spans.reduceRight((text, [from, to]) => {
+    const span = text.slice(from, to);
+    const mark = actions.mark(actions.restore(span), { role: "value", condition: "" });
+    // Within a flow list, it brings its own comma.
+    const inner = span.replace(MARK, "").trim();
+    return (
+      text.slice(0, from) +
+      (inner.startsWith(",") ? `, ${mark}` : inner.endsWith(",") ? `${mark}, ` : mark) +
+      text.slice(to)
+    );
+  }, line);
 }
 
 const indentOf = (line: string): number => line.search(/\S|$/);
+const keyColumnOf = (line: string): number => line.search(/[^\s-]/);
+const isLone = (line: string): boolean => /^\s*(\uE000\d+\uE001\s*)+$/.test(line);
+const isContent = (line: string): boolean => /^\s*[^\s#]/.test(line) && !isLone(line);
+const isItem = (line: string): boolean => /^\s*-(\s|$)/.test(line);
 
-/** An action alone on its line, such as `toYaml`, stands for a whole value, for list items, or for further keys. */
-function placeLoneValues(lines: string[], restore: (text: string) => string): string[] {
-  const isLone = (line: string): boolean => /^\s*(\uE000\d+\uE001\s*)+$/.test(line);
-  const isContent = (line: string): boolean => /^\s*[^\s#]/.test(line) && !isLone(line);
+/** Whether `next` is part of the value of the key that `line` ends with. */
+function continues(line: string, next: string): boolean {
+  return indentOf(next) > keyColumnOf(line) || (indentOf(next) === keyColumnOf(line) && isItem(next));
+}
+
+/** An action that writes whole lines, such as `toYaml`, stands for a value, for list items, or for further keys. */
+function placeValues(lines: string[], restore: (text: string) => string): string[] {
   return lines.map((line, index) => {
+    if (!line.includes(UNKNOWN)) return line.trim() ? line : "";
+    const next = lines.slice(index + 1, index + 200).find(isContent) ?? "";
+    const [, key, action = ""] = /^(.*:)\s*(\uE000\d+\uE001)\s*$/.exec(line) ?? [];
+    if (key && restore(action).includes("nindent")) return continues(key, next) ? key : `${key} ${action}`;
     if (!isLone(line)) return line;
+
     const indent = Number(/indent (\d{1,3})/.exec(restore(line))?.[1] ?? indentOf(line));
-    const placed = (prefix: string, at = indent): string => `${" ".repeat(at)}${prefix}${line.trim()}`;
+    const placed = (text: string, at = indent): string => " ".repeat(at) + text;
     const above = lines
       .slice(Math.max(index - 200, 0), index)
       .filter(isContent)
       .reverse();
-    const next = lines.slice(index + 1, index + 200).find(isContent) ?? "";
     const [previous = ""] = above;
-    const isItem = (other = ""): boolean => indentOf(other) === indent && /^\s*-(\s|$)/.test(other);
+    const sibling = above.find((other) => indentOf(other) <= indent) ?? "";
+    const isAfterKey = /:\s*$/.test(previous) && keyColumnOf(previous) <= indent;
+    const neighbour = isAfterKey ? next : sibling;
 
-    if (/[|>][+-]?\s*$/.test(above.find((other) => indentOf(other) < indent) ?? "")) return placed("");
-    if (isItem(above.find((other) => indentOf(other) <= indent)) || (isItem(next) && /:\s*$/.test(previous)))
-      return placed("- ");
-    const keyAt = previous.search(/[^\s-]/);
-    const isWholeValue =
-      /:\s*$/.test(previous) && indentOf(next) <= keyAt && !(indentOf(next) === keyAt && /^\s*-\s/.test(next));
-    return isWholeValue ? placed("", keyAt + 2) : "";
+    if (/[|>][+-]?\s*$/.test(above.find((other) => indentOf(other) < indent) ?? "")) return placed(line.trim());
+    if (/:\s*$/.test(previous) && !continues(previous, next)) return placed(line.trim(), keyColumnOf(previous) + 2);
+    if (isItem(neighbour) && indentOf(neighbour) === indent) return placed(`- ${line.trim()}`);
+    return keyColumnOf(neighbour) === indent && neighbour.includes(":") ? placed(`${line.trim()}: ~`) : "";
   });
 }
