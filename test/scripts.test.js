@@ -99,8 +99,9 @@ describe("what can be known", () =>
     ["case $MODE in s*) exec gone ;; f[a-c]st) exec server ;; esac\ngone", SILENT],
     ['PATH="/opt:$PATH"\nexec tool', SILENT],
     ["PATH=/opt\nexec server", ["error not-found server"]],
-    ["PATH=$(cat /etc/path)\nexec gone", SILENT],
-    ["while read d; do PATH=$d:$PATH; done\nexec gone", SILENT],
+    ["PATH=$(cat /etc/path)\ngone\nexec tool", SILENT],
+    ["PATH=$(cat /etc/path)\nexec gone", ["notice undecided gone"]],
+    ["while read d; do PATH=$d:$PATH; done\nexec tool", SILENT],
     ['cd "$(dirname "$(readlink -f "$0")")"\n./tool\nexec ./gone', ["error not-found ./gone"]],
     ['set -- gone "$@"\nexec "$@"', ERROR],
     ['while [ "${1#-}" != "$1" ]; do shift; done\nexec "$@"', ERROR, { Cmd: ["-a", "-b", "gone"] }],
@@ -112,12 +113,47 @@ describe("what can be known", () =>
     ["/opt/setup\nexec /opt/made", SILENT],
     ["cp /opt/tool /usr/bin/\ntool\nexec gone", ERROR],
     ['eval "$(server)"\ngone\nexec /opt/gone', ["warning not-found /opt/gone"]],
-    ['. "$PROFILE"\nexec gone', SILENT],
+    ['. "$PROFILE"\ngone', SILENT],
+    ['[ -n "$X" ] && eval "server $ARGS"\nexec gone', ERROR],
+    ['set -e\npushd /opt\n[[ $1 =~ ^- ]] && set -- server\nexec "$@"', ERROR, { sh: "bash", Cmd: ["gone"] }],
+    ['[ -n "$BASH" ] || exec bash "$0"\nlist=(a b)', SILENT],
+    ["set -e\ntrap 'exec server' EXIT\ngone", WARNING],
+    ["shopt -s execfail\nexec gone\nexec server", WARNING, { sh: "bash" }],
+    ["exec ../opt/tool", SILENT, { WorkingDir: "/new" }],
     ["eval 'exec gone'", ERROR],
     ["sh -ec 'exec \"$0\"' gone", ERROR],
     ["bash -lc gone", SILENT],
     ['f() { f; }\nf\nexec "$0"', SILENT],
   ]));
+
+describe("what other programs may do", () => {
+  const entries = ["wget", "git", "npm", "sed", "chown", "sudo", "xargs", "tar", "dos2unix"].map((name) =>
+    program(`usr/bin/${name}`, elf()),
+  );
+  const harmless = [
+    "wget -q --spider http://db",
+    "git config a b",
+    "npm run migrate",
+    'sed -i -e "/$K/d" /opt/lib.sh',
+    'server "/$X"',
+    "tar -xf a.tar -C /srv",
+  ];
+  table(
+    [
+      ...harmless.map((line) => [`${line}\nexec gone`, ERROR]),
+      ["npm install -g gone\nexec gone", SILENT],
+      ["wget -O /usr/bin/gone http://host/gone\nexec gone", SILENT],
+      ["wget -O- http://host/setup | sh\nexec gone", WARNING],
+      ["server --prefix /opt\nexec /opt/gone", ["warning not-found /opt/gone"]],
+      ["sudo chmod +x /opt/lib.sh\nexec /opt/lib.sh", SILENT],
+      ["cat /opt/list | xargs chmod 755\nexec /opt/lib.sh", SILENT],
+      ['chown -R app /opt; chmod 600 "$KEY"\nexec /opt/lib.sh', ["error not-executable /opt/lib.sh"]],
+      ["until [ -x /shared/run ]; do sleep 1; done\nexec /shared/run", SILENT],
+      ["server --init\n. /opt/made.sh", ["warning not-found /opt/made.sh"]],
+    ],
+    { entries },
+  );
+});
 
 test("a listed script has unknown arguments", async () => {
   const listed = (body) => follow(body, { Entrypoint: ["server"], inputs: { executables: "/opt/entry" } });
@@ -181,6 +217,11 @@ describe("syntax", () => {
     ["server\nfi\nexec server", STOPS],
     ['echo "open\nserver', STOPS],
     ["exec server; fi", STOPS],
+    ["set -e\ntrap : SIGTERM\nserver", STOPS],
+    ["local x=1\nserver", STOPS],
+    ["x=${{ secrets.X }}\nserver", STOPS],
+    ["set -e\necho ${a.b}\nserver", STOPS, { sh: "bash" }],
+    ["set -euo pipefial\nserver", STOPS],
     ["exec server\nfi", SILENT],
     ["f() server\nf", SILENT],
     ['[ -n "$X" ] && exec server\nfi', ["warning script-syntax /opt/entry"]],
@@ -193,6 +234,7 @@ describe("invisible characters", () => {
   table([
     ["set -e\nserver |\u00A0cat\nserver", BREAKS],
     ["exec\u00A0server", BREAKS],
+    ["set -e\nserver \\\u00A0\n  --flag", BREAKS],
     ["if true;\u00A0then server; fi", BREAKS],
     ["set -e\n[ a = a\u00A0]", BREAKS],
     ["\u00A0server\nserver", LURKS],

@@ -18,7 +18,8 @@ export class Subject {
   }
 
   viewOf(container: Container): View {
-    const view = this.views.get(container) ?? this.bare.with(container.mounts);
+    const workingDirectory = { path: container.workingDir, content: "made", label: "the runtime" } as const;
+    const view = this.views.get(container) ?? this.bare.with([...container.mounts, workingDirectory]);
     this.views.set(container, view);
     return view;
   }

@@ -8,8 +8,8 @@ import type { FileTree } from "./tree.ts";
 export interface Mount {
   /** A glob is allowed. */
   path: string;
-  /** An `empty` one hides what lies beneath it. */
-  content: "unknown" | "empty";
+  /** An `empty` one hides what lies beneath it. One that is only `made` is a directory where there was none. */
+  content: "unknown" | "empty" | "made";
   label: string;
   /** It covers a link at this path, not what the link points to. */
   isExact?: boolean;
@@ -140,6 +140,11 @@ export class View {
   }
 
   private add(mount: Mount): void {
+    if (mount.content === "made") {
+      const lookup = this.lookup(mount.path);
+      if (lookup.status === "missing") this.addParents(`${lookup.path}/.`);
+      return;
+    }
     const glob = posix.normalize(mount.path).replace(/(?<=.)\/$/, "");
     if (!isKnown(glob) || isGlob(glob) || glob === "/") {
       // An unknown part may span folders.

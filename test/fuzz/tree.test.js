@@ -34,7 +34,9 @@ function wellFormed(groups) {
   const blocks = (one, other) =>
     subject(one) === subject(other) || (one.type !== "5" && subject(other).startsWith(`${subject(one)}/`));
   const clashes = (kept, group) => kept.some((one) => group.some((other) => blocks(one, other) || blocks(other, one)));
-  return groups.reduce((kept, group) => (clashes(kept, group) ? kept : [...kept, ...group]), []);
+  const kept = [];
+  for (const group of groups) if (!clashes(kept, group)) kept.push(...group);
+  return kept;
 }
 
 const layers = fc.array(fc.array(entries, { minLength: 1, maxLength: 6, size: "max" }).map(wellFormed), {

@@ -11,7 +11,7 @@ export interface Actor {
   user: Identity;
   capabilities: { granted: ReadonlySet<string> };
   /** Whether a script may have changed this path's mode or owner. */
-  isUnsettled?(path: string): boolean;
+  isUnsettled?(path: string, needsX?: boolean): boolean;
   /** The runtime looks up the first program before it gives up DAC_OVERRIDE, wherever containerd unpacked the image. */
   readonly isRuntime?: boolean;
 }
@@ -45,7 +45,8 @@ export function closedDirectory(actor: Actor, lookup: Lookup, access: Access = "
 export function obstacle(actor: Actor, access: Access, lookup: Lookup): Located | undefined {
   const closed = closedDirectory(actor, lookup, access);
   if (closed || lookup.status !== "found") return closed;
-  return may(actor, access, lookup.node) || actor.isUnsettled?.(lookup.path) ? undefined : lookup;
+  const needsX = access === "execute" && lookup.node.type === "file" && (lookup.node.mode & 0o111) === 0;
+  return may(actor, access, lookup.node) || actor.isUnsettled?.(lookup.path, needsX) ? undefined : lookup;
 }
 
 export function readableFile(actor: Actor, path: string): FileNode | undefined {

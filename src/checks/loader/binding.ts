@@ -1,6 +1,7 @@
 import type { FileNode } from "../../filesystem/nodes.ts";
 import { type Fault, undecided } from "../../foundation/findings.ts";
 import { count, someOf } from "../../foundation/wording.ts";
+import { DT } from "../elf/dynamic.ts";
 import { guarded, OversizedElf } from "../elf/elf.ts";
 import { type Reference, Symbols } from "../elf/symbols.ts";
 import { oncePerFile } from "../subject.ts";
@@ -21,13 +22,15 @@ const byVersion = (a: string, b: string): number => {
   return one.map((part, index) => part - (other[index] ?? -1)).find(Boolean) ?? one.length - other.length;
 };
 
-export function checkVersions(libraries: Libraries): Fault[] {
+export function checkVersions(rules: LoaderRules, libraries: Libraries): Fault[] {
   return libraries.scope.flatMap((object) => {
     const lacking = new Map<Loaded, string[]>();
     for (const { library: name, version, isWeak } of object.dynamic.versionsNeeded.values()) {
       const library = libraries.named(name);
-      // A library with no versions at all draws only a complaint from the loader.
-      if (!library || isWeak || library.dynamic.versionsDefined.size === 0) continue;
+      if (!library || isWeak) continue;
+      // A library that defines no versions draws only a complaint, unless it lacks even the table for them.
+      const { versionsDefined, tags } = library.dynamic;
+      if (versionsDefined.size === 0 && (tags.has(DT.VERSYM) || !rules.needsVersionTable)) continue;
       if (![...library.dynamic.versionsDefined.values()].includes(version))
         lacking.set(library, [...(lacking.get(library) ?? []), version]);
     }
@@ -47,7 +50,7 @@ function missingVersion(object: Loaded, library: Loaded, versions: string[]): Fa
     severity: "error",
     path: object.path,
     subject: wanted,
-    message: `${object.path} needs ${someOf(versions.toReversed())}, but ${library.path} goes only up to ${highest}`,
+    message: `${object.path} needs ${someOf(versions.toReversed())}, but ${library.path} ${highest ? `goes only up to ${highest}` : "has no versions"}`,
     hint: `build on a base no newer than the final one, or use a newer final base${isGlibc ? "; for Go, build with CGO_ENABLED=0" : ""}`,
     evidence: object.parent ? [loadedBy(object)] : [],
   };

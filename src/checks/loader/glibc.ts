@@ -10,8 +10,8 @@ import { type Linking, type Loaded, type LoaderRules, lineage } from "./model.ts
 interface Build {
   defaultDirectories: string[];
   cachePath: string;
-  /** Before 2.37, subdirectories such as tls/ are searched too. */
-  hasLegacySubdirectories: boolean;
+  /** The 36 of 2.36. Loaders before 2.33 do not say, and count as 0. */
+  minorVersion: number;
 }
 
 /** Distributions compile different paths into their loaders, so they are read from this image's own. */
@@ -24,7 +24,7 @@ const buildOf = oncePerFile((file): Build | undefined => {
   return {
     defaultDirectories: longest.split("/\0").filter(Boolean),
     cachePath: /\0(\/[\w./+-]{0,200}ld\.so\.cache)\0/.exec(text)?.[1] ?? "/etc/ld.so.cache",
-    hasLegacySubdirectories: Number(/release version 2\.(\d+)/.exec(text)?.[1] ?? 0) < 37,
+    minorVersion: Number(/release version 2\.(\d+)/.exec(text)?.[1] ?? 0),
   };
 });
 
@@ -43,6 +43,11 @@ class GlibcRules implements LoaderRules {
     private readonly linking: Linking,
     private readonly build: Build,
   ) {}
+
+  /** Seen on 2.36. Of later ones, nothing is claimed. */
+  get needsVersionTable(): boolean {
+    return this.build.minorVersion <= 36;
+  }
 
   get preloads(): string[] {
     const { process, isSecure } = this.linking;
@@ -67,7 +72,7 @@ class GlibcRules implements LoaderRules {
     for (const directory of defaults) yield `${directory}/${name}`;
 
     // The loader prefers these where the CPU allows, so they matter only to a library that is nowhere else.
-    const legacy = this.build.hasLegacySubdirectories ? ["tls", "x86_64", "tls/x86_64", "aarch64"] : [];
+    const legacy = this.build.minorVersion < 37 ? ["tls", "x86_64", "tls/x86_64", "aarch64"] : [];
     for (const directory of [...own, ...defaults].filter((each) => isKnown(each) && each.startsWith("/"))) {
       yield* expandGlob(this.linking.process.view, `${directory}/glibc-hwcaps/*`).paths.map(
         (each) => `${each}/${name}`,

@@ -36,7 +36,7 @@ export function link(
   }
 
   const libraries = new Libraries(linking, rules);
-  const faults = [...libraries.faults, ...(rules.checksVersions ? checkVersions(libraries) : [])];
+  const faults = [...libraries.faults, ...(rules.checksVersions ? checkVersions(rules, libraries) : [])];
   // What a missing library or version takes with it would only repeat that fault.
   const canBind =
     !hasError(faults) && !libraries.isOpen && program.dynamic.elf.architecture.copyRelocation !== undefined;

@@ -33,6 +33,8 @@ export interface LoaderRules {
   candidates(name: string, requester: Loaded): Iterable<string>;
   skipsOtherArchitectures: boolean;
   checksVersions: boolean;
+  /** Whether it aborts when a version is asked of a library that has no version table. */
+  needsVersionTable: boolean;
   bindsAtLoad(object: Loaded): boolean;
   satisfies(definition: Definition, reference: Reference): boolean;
   /** How to make it look in `directory`. */

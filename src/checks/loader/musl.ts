@@ -50,6 +50,7 @@ export function muslRules({ process, program, loader, isSecure }: Linking): Load
     },
     skipsOtherArchitectures: false,
     checksVersions: false,
+    needsVersionTable: false,
     bindsAtLoad: () => true,
     satisfies: ({ isHidden }) => !isHidden,
     adviceFor: (directory) =>

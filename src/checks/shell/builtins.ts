@@ -3,8 +3,9 @@ import { type Fault, undecided } from "../../foundation/findings.ts";
 import { isKnown, UNKNOWN, UNKNOWN_WORDS } from "../../foundation/unknown.ts";
 import { notFound } from "../files/missing.ts";
 import { Condition } from "./conditions.ts";
+import { describeShell, USE_BASH } from "./dialect.ts";
 import { absolute } from "./effects.ts";
-import { blameInvisible, type Call, failWith, probe, runExternal } from "./external.ts";
+import { blameInvisible, type Call, failWith, guessHandover, probe, runExternal } from "./external.ts";
 import { either, type Flow, withStatus } from "./flow.ts";
 import { parseShellOptions } from "./options.ts";
 import { placed } from "./shell.ts";
@@ -26,7 +27,11 @@ const exec: Builtin = (call, args) => {
   const argv = [...args];
   while (scope.shell.dialect.kind !== "dash" && /^-([cl]*a?|-)$/.test(argv[0] ?? ""))
     argv.splice(0, argv[0]?.endsWith("a") ? 2 : 1);
-  if (argv.length > 0) return scope.shell.leave(scope, runExternal({ ...call, argv }));
+  if (argv.length > 0) {
+    guessHandover({ ...call, argv });
+    const flow = runExternal({ ...call, argv });
+    return !flow.ok && state.options.has("execfail") ? flow : scope.shell.leave(scope, flow);
+  }
   if (/\$\{?[@*]/.test(scope.script.text.slice(node.pos, node.end))) {
     const message = `exec "$@" at ${scope.script.where(node.pos)} has no arguments, so it starts nothing`;
     scope.shell.remark(
@@ -152,6 +157,25 @@ const reads: Builtin = ({ state }, args) => {
   return either(forgetVariables(state, [...names, "REPLY", "MAPFILE"]));
 };
 
+const trap: Builtin = (call, [handler = "", ...signals]) => {
+  const { state, scope } = call;
+  const { shell, script } = scope;
+  const refused =
+    shell.dialect.kind === "dash" ? signals.find((signal) => /^(SIG\w+|ERR|DEBUG|RETURN)$/.test(signal)) : undefined;
+  if (refused) {
+    const message = `${describeShell(shell.dialect)} refuses the trap on ${refused} in ${script.name}`;
+    const hint = refused.startsWith("SIG") ? `write ${refused.slice(3)}` : USE_BASH;
+    return failWith(call, [
+      { rule: "script-syntax", severity: "error", path: script.name, distinct: refused, message, hint },
+    ]);
+  }
+  // A handler that can turn a failure into success is a way past every later fault.
+  const called = state.functions.get(handler.split(/[\s;]/, 1)[0] ?? "");
+  const code = handler + (typeof called === "object" ? called.script.text.slice(called.node.pos, called.node.end) : "");
+  if (signals.some((signal) => /^(EXIT|ERR|0)$/.test(signal)) && /\bexec\s+[^\d<>]|\bexit 0/.test(code)) shell.parked++;
+  return either(state);
+};
+
 const changesDirectory: Builtin = ({ state }) => either({ ...state, cwd: UNKNOWN });
 
 const BUILTINS: Record<string, Builtin> = {
@@ -173,7 +197,8 @@ const BUILTINS: Record<string, Builtin> = {
   alias,
   cd,
   chdir: cd,
-  pushd: changesDirectory,
+  trap,
+  pushd: (call, args) => (args.length === 1 && /^[^+-]/.test(args[0] ?? "") ? cd : changesDirectory)(call, args),
   popd: changesDirectory,
   pwd,
   echo: print,

@@ -97,6 +97,8 @@ export class Condition {
         return this.unary(node.operator, expander.text(node.operand));
       case "TestBinary": {
         const left = expander.text(node.left);
+        const [, beginning] = node.operator === "=~" ? (/^\^([\w/=-]+)(\.\*)?$/.exec(node.right.text) ?? []) : [];
+        if (beginning && isKnown(left)) return left.startsWith(beginning);
         if (!/^(==?|!=)$/.test(node.operator)) return this.compare(left, node.operator, expander.text(node.right));
         const matches = expander.state.options.has("nocasematch")
           ? undefined
@@ -125,7 +127,7 @@ export class Condition {
     const process = shell.child(this.state);
     shell.probed.add(operand);
     const lookup = process.view.lookup(operand, { cwd: process.cwd, follow: !/[hL]/.test(operator) });
-    if (lookup.status === "unknown" || process.isUnsettled(lookup.path)) return undefined;
+    if (lookup.status === "unknown" || (/[rx]/.test(operator) && process.isUnsettled(lookup.path))) return undefined;
     if (lookup.status === "missing" && (this.state.isOpaque || process.mayAppear(lookup.path, operator === "-x")))
       return undefined;
 

@@ -8,6 +8,7 @@ export interface Dialect {
   /** POSIX has a failed `.` or `set` end the script. Bash obeys only when it is called as sh. */
   isPosix: boolean;
   hasPipefail: boolean;
+  usesGlibc: boolean;
   applets: Traits["applets"];
 }
 

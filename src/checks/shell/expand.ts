@@ -128,17 +128,12 @@ export class Expander {
     const { operation, prefix } = part;
     const one = (text: string): Piece[] => this.spread([text], undefined, isQuoted);
     const { dialect } = this.scope.shell;
-    if (isForeignExpansion(dialect, part)) {
+    const isInvalid = /^\$\{(\{|[A-Za-z_]\w*[. ])/.test(part.text);
+    if (isInvalid || isForeignExpansion(dialect, part)) {
       const { name } = this.scope.script;
-      const message = `${describeShell(dialect)} stops at ${part.text} in ${name}: it is bash syntax ("bad substitution")`;
-      this.fault ??= {
-        rule: "script-syntax",
-        severity: "error",
-        path: name,
-        distinct: part.text,
-        message,
-        hint: USE_BASH,
-      };
+      const message = `${describeShell(dialect)} stops at ${part.text} in ${name} with "bad substitution"`;
+      const hint = isInvalid ? "correct it, or quote it with ' if it is meant for another tool" : USE_BASH;
+      this.fault ??= { rule: "script-syntax", severity: "error", path: name, distinct: part.text, message, hint };
       return one(UNKNOWN);
     }
 

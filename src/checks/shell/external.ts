@@ -1,6 +1,9 @@
+import { posix } from "node:path";
 import type { Command } from "unbash";
-import { type Fault, hasError } from "../../foundation/findings.ts";
+import { type Fault, undecided } from "../../foundation/findings.ts";
 import { isKnown, UNKNOWN } from "../../foundation/unknown.ts";
+import { DEFAULT_PATH } from "../../requirements/container.ts";
+import type { Process } from "../start/process.ts";
 import { isExecutable, notOnPath, searchPath } from "../start/search-path.ts";
 import { describeShell, isBuiltin, USE_BASH } from "./dialect.ts";
 import { noteEffects } from "./effects.ts";
@@ -21,45 +24,66 @@ export interface Call {
 
 /** Sends a program through the whole start-up model. */
 export function runExternal(call: Call): Flow {
-  const { argv, state, scope, node } = call;
+  const { argv, state, scope } = call;
   const { shell } = scope;
   const [written = "", ...args] = argv;
   const name = written.replace(LIKELY, "");
   const process = shell.child(state);
   const mayBeFunction = !name.includes("/") && (state.isOpaque || state.functions.has("command_not_found_handle"));
-  if (!isKnown(name) || mayBeFunction || (isBuiltin(shell.dialect, name) && name !== written)) {
+  if (!isKnown(name) || name === "" || mayBeFunction || (name !== written && isBuiltin(shell.dialect, name))) {
     noteEffects(name, args, process);
     shell.write(scope, UNKNOWN);
     return either(state);
   }
 
-  shell.step(5);
-  const mayHaveAppeared = process.world.hasStrayFiles;
-  const { path, kind, applets } = shell.dialect;
-  const faults =
-    name === ""
-      ? []
-      : shell.start([name, ...args], process, { kind: "shell", path, triesOn: kind !== "bash", applets });
-  for (const fault of faults) if (fault.severity !== "error") shell.remark(placed(scope, node.pos, fault));
-  if (!hasError(faults)) {
-    if (name.endsWith("which") && args.length === 1)
-      return probe({ ...call, argv: args }, { programsOnly: true, prints: true });
-    const output = outputOf(name, args, process);
-    shell.write(scope, output === undefined ? UNKNOWN : `${output}\n`);
-    return decided(state, output === undefined ? undefined : true);
-  }
-
-  shell.write(scope, UNKNOWN);
-  const errors = faults.filter(({ severity }) => severity === "error");
   // A pattern that matches nothing names a folder that is filled at run time.
-  const isGuarded = shell.probed.has(name) || name.includes("*") || (name === "which" && scope.isTested);
-  const isCertain = name === written && !state.isOpaque && !mayHaveAppeared && !name.includes("*");
+  const isPattern = name.includes("*");
+  const isCertain = name === written && !state.isOpaque && !process.mayBeMended(name) && !isPattern;
+  const errors = launch(call, [name, ...args], process);
+  if (errors.length === 0 && posix.basename(name) === "which")
+    return probe({ ...call, argv: args }, { programsOnly: true, prints: true });
+  const output = errors.length === 0 ? outputOf(name, args, process) : undefined;
+  shell.write(scope, output === undefined ? UNKNOWN : `${output}\n`);
+  if (errors.length === 0) return decided(state, output === undefined ? undefined : true);
+
+  const wasAsked = shell.probed.has(name) || isPattern || (name === "which" && scope.isTested);
+  const isRunAnyway = isCertain && shell.isSure(scope) && !scope.isTested;
   const flow = failWith(
     call,
     errors.map((fault) => explain(fault, name, call)),
-    { isGuarded: isGuarded && !(isCertain && shell.isSure(scope) && !scope.isTested), isCertain },
+    { isGuarded: wasAsked && !isRunAnyway, isCertain },
   );
   return isCertain ? flow : either(state);
+}
+
+/** Keeps the program's warnings, and returns its errors. */
+function launch({ scope, node }: Call, argv: string[], process: Process): Fault[] {
+  const { shell } = scope;
+  const { path, kind, applets } = shell.dialect;
+  shell.step(5);
+  const faults = shell.start(argv, process, { kind: "shell", path, triesOn: kind !== "bash", applets });
+  for (const fault of faults) if (fault.severity !== "error") shell.remark(placed(scope, node.pos, fault));
+  return faults.filter(({ severity }) => severity === "error");
+}
+
+/** With PATH lost, the program that a script hands over to is still worth a look on the PATH that it began with. */
+export function guessHandover(call: Call): void {
+  const { argv, state, scope, node } = call;
+  const { shell } = scope;
+  const [name = ""] = argv;
+  const process = shell.child(state);
+  if (!isKnown(name) || name === "" || name.includes("/") || isKnown(process.env.get("PATH") ?? "")) return;
+  const env = new Map([...process.env, ["PATH", shell.process.env.get("PATH") ?? DEFAULT_PATH]]);
+  for (const fault of launch(call, argv, process.with({ env }))) {
+    const isOnlyAbsent = fault.rule === "not-found" && fault.path === name;
+    if (isOnlyAbsent && process.view.tree.pathsNamed(name).length > 0) continue;
+    const absent = undecided(
+      name,
+      `${name} is nowhere in the image; PATH is not known here, so it may come from elsewhere`,
+      fault.hint,
+    );
+    shell.remark(placed(scope, node.pos, isOnlyAbsent ? absent : { ...fault, severity: "warning" }));
+  }
 }
 
 export function failWith(
@@ -76,6 +100,14 @@ export function explain(fault: Fault, name: string, { scope, node }: Call): Faul
   if (fault.rule !== "not-found") return fault;
   const invisible = blameInvisible(fault.path, `so that "${fault.path}" is not found`, scope, node);
   if (invisible || fault.path !== name) return invisible ?? fault;
+  const { script } = scope;
+  const [broken] = /\\[^\x21-\x7e\n \t]\n[ \t]*$/.exec(script.text.slice(Math.max(node.pos - 200, 0), node.pos)) ?? [];
+  if (broken?.match(HARMFUL)) {
+    return {
+      ...script.invisibleAt(node.pos - broken.length + 1, ", so that the next line is run by itself"),
+      severity: "error",
+    };
+  }
   if (name !== "[[" && !isBuiltin({ kind: "bash" }, name) && !/^\w+\+=/.test(name)) return fault;
   return {
     ...fault,
@@ -118,7 +150,7 @@ export function probe(call: Call, { programsOnly = false, prints = false }): Flo
   const process = shell.child(state);
   if (name.includes("/")) {
     const lookup = process.view.lookup(name, { cwd: process.cwd });
-    if (lookup.status === "missing" && !process.world.hasStrayFiles) return answer("", { fail: state });
+    if (lookup.status === "missing" && !process.mayBeMended(name)) return answer("", { fail: state });
     return lookup.status === "found" && isExecutable(process, { lookup })
       ? answer(name, { ok: state })
       : answer(UNKNOWN, either(state));
@@ -126,7 +158,7 @@ export function probe(call: Call, { programsOnly = false, prints = false }): Flo
   const { matches, hasUnknown } = searchPath(name, process);
   const match = matches.find((each) => isExecutable(process, each));
   if (match) return answer(match.mayBeShadowed ? `/${UNKNOWN}` : match.path, { ok: state });
-  if (hasUnknown || matches.length > 0 || shell.dialect.applets?.has(name) || process.world.hasStrayFiles)
+  if (hasUnknown || matches.length > 0 || shell.dialect.applets?.has(name) || process.mayBeMended(name))
     return answer(UNKNOWN, either(state));
   return answer("", failWith(call, [notOnPath(name, process)], { isGuarded: true }));
 }

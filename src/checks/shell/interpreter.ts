@@ -1,6 +1,7 @@
 import type { AndOr, Case, CommandNode, CompoundList, Elif, Pipeline, PipelineNode, TestCommand } from "unbash";
 import { UNKNOWN, UNKNOWN_WORDS } from "../../foundation/unknown.ts";
 import { Condition } from "./conditions.ts";
+import { isBuiltin } from "./dialect.ts";
 import { Expander } from "./expand.ts";
 import { failWith, runExternal } from "./external.ts";
 import { either, type Flow, isDead, merge, negate, settle } from "./flow.ts";
@@ -58,6 +59,12 @@ export function run(node: Runnable, state: State, scope: Scope): Flow {
       return run(node.command, expander.state, inner);
     }
     case "ArithmeticCommand": {
+      // To dash these are two subshells, and the first word in them is a command.
+      const [, command] =
+        scope.shell.dialect.kind === "dash" ? (/^\s*([A-Za-z_][\w+-]*)(\s|$)/.exec(node.body) ?? []) : [];
+      if (command && !state.functions.has(command) && !isBuiltin(scope.shell.dialect, command)) {
+        return underErrexit(runExternal({ argv: [command, UNKNOWN_WORDS], state, scope, node }), scope);
+      }
       const expander = new Expander(state, scope);
       expander.arithmetic(node.body);
       return either(expander.state);

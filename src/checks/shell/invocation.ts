@@ -20,20 +20,32 @@ import { makeOpaque, type State } from "./state.ts";
 
 /** Follows a shell from its command line: `sh -c STRING`, or `sh [flags] SCRIPT`. */
 export function runShell(file: Named, names: string[], args: string[], process: Process, start: Start): Fault[] {
-  const { shell: kind, hasPipefail, applets } = traitsOf(file.node);
-  if (!args.some(isKnown)) return [];
+  const { shell: kind, hasPipefail, usesGlibc, applets } = traitsOf(file.node);
+  // Whatever it reads instead, from a pipe say, may do anything.
+  const unfollowed = (...faults: Fault[]): Fault[] => {
+    process.world.suspect("/");
+    return faults;
+  };
+  if (!args.some(isKnown)) return unfollowed();
   if (!kind) {
-    process.world.hasStrayFiles = true;
+    const message = `${file.asked} is not bash, dash or BusyBox ash, so its scripts were not followed`;
+    return unfollowed(undecided(file.asked, message, "add a smoke test"));
+  }
+  if (kind === "ash" && names.at(-1) === "bash" && !traitsOf(file.node).hasBashApplet) {
+    const message = `${file.asked} is a link to BusyBox, which has no bash in this build`;
     return [
-      undecided(
-        file.asked,
-        `${file.asked} is not bash, dash or BusyBox ash, so its scripts were not followed`,
-        "add a smoke test",
-      ),
+      {
+        rule: "missing-interpreter",
+        severity: "error",
+        path: file.asked,
+        subject: "bash",
+        message,
+        hint: "install bash, or use /bin/sh",
+      },
     ];
   }
   const isPosix = kind !== "bash" || names.at(-1) === "sh" || args[0] === "--posix";
-  const dialect: Dialect = { kind, path: file.asked, isPosix, hasPipefail, applets };
+  const dialect: Dialect = { kind, path: file.asked, isPosix, hasPipefail, usesGlibc, applets };
 
   const scriptName = args.slice(1).find((arg) => process.view.file(arg)) ?? file.asked;
   if (/^([-+].*)?\r$/s.test(args[0] ?? "") && scriptName !== file.asked) {
@@ -52,7 +64,7 @@ export function runShell(file: Named, names: string[], args: string[], process: 
     options.has(option),
   );
   if (first === undefined || first.includes(UNKNOWN_WORDS) || (isIdle && !options.has("c")) || options.has("noexec"))
-    return [];
+    return unfollowed();
 
   if (options.has("c")) {
     const script = new Script(`${names.at(-1)} -c`, first, dialect, {
@@ -80,7 +92,7 @@ function openScript(name: string, dialect: Dialect, process: Process): Script | 
   const path = search?.matches[0]?.path ?? name;
   const lookup = view.lookup(path, { cwd });
   if (lookup.status === "unknown" || (search?.hasUnknown && path === name)) {
-    process.world.hasStrayFiles = true;
+    process.world.suspect("/");
     return [];
   }
   if (lookup.status === "missing") return [notFound(view, path, lookup, cwd)];

@@ -45,6 +45,7 @@ export function runWhile({ kind, clause, body }: While, entry: State, outer: Sco
     const test = outer.shell.run(clause, state, scope);
     // A script waits for a file, or for a program to succeed, because it expects that to change.
     const mayChange = round > 0 && (test.absent?.length || test.causes?.length);
+    for (const path of round > 0 ? (test.absent ?? []) : []) outer.shell.process.world.forget(path);
     const flow = mayChange ? either(join(test.ok, test.fail) ?? state) : test;
     return kind === "until" ? negate(flow) : flow;
   };

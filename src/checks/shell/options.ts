@@ -5,6 +5,10 @@ import { withItem } from "./state.ts";
 
 const LETTERS: Record<string, string> = { e: "errexit", a: "allexport", f: "noglob", n: "noexec" };
 
+const NAMES = `allexport braceexpand debug emacs errexit errtrace functrace hashall histexpand history ignoreeof
+  interactive interactive-comments keyword monitor noclobber noexec noglob nolog notify nounset onecmd physical pipefail
+  posix privileged stdin verbose vi xtrace`.split(/\s+/);
+
 export interface ShellOptions {
   options: ReadonlySet<string>;
   operands: string[];
@@ -40,7 +44,8 @@ export function parseShellOptions(
       return refuse(arg, "on a #! line all options are one argument: move them into a set command");
     for (const letter of arg.startsWith("--") ? [arg] : arg.slice(1)) {
       const name = letter === "o" || letter === "O" ? (operands.shift() ?? "") : (LETTERS[letter] ?? letter);
-      if (isKnown(name) && /[^\w-]/.test(name)) return refuse(name, "correct the option's name");
+      if (letter === "o" && name !== "" && isKnown(name) && !NAMES.includes(name))
+        return refuse(name, "correct the option's name");
       const isBashOnly =
         name === "pipefail"
           ? !dialect.hasPipefail

@@ -36,6 +36,8 @@ export function parameter(name: string, state: State, scope: Scope): Value {
   const { uid } = shell.process.user;
   const ofBash: Record<string, Value> = {
     BASH_VERSION: [`${UNKNOWN}-release`],
+    BASH: [shell.dialect.path],
+    OSTYPE: [shell.dialect.usesGlibc ? "linux-gnu" : "linux-musl"],
     BASH_SOURCE: script.isInline ? UNSURE : [script.name, UNKNOWN_WORDS],
     // How the official images tell being run from being sourced.
     FUNCNAME: callers.every((caller) => caller === "source") ? [] : [...callers, "main"],
@@ -43,5 +45,5 @@ export function parameter(name: string, state: State, scope: Scope): Value {
     UID: [uid === undefined ? UNKNOWN : String(uid)],
   };
   if (!Object.hasOwn(ofBash, name)) return UNSURE;
-  return shell.dialect.kind === "bash" ? (ofBash[name] as Value) : name.endsWith("UID") ? UNSURE : [];
+  return shell.dialect.kind === "bash" ? (ofBash[name] as Value) : /UID$|OSTYPE/.test(name) ? UNSURE : [];
 }

@@ -1,4 +1,5 @@
 import type { Assignment, Command, CommandArgument, Redirection, Word } from "unbash";
+import type { Fault } from "../../foundation/findings.ts";
 import { isKnown, UNKNOWN, UNKNOWN_WORDS } from "../../foundation/unknown.ts";
 import { runBuiltin } from "./builtins.ts";
 import { isBuiltin } from "./dialect.ts";
@@ -31,7 +32,9 @@ export function runSimpleCommand(node: Command, before: State, outer: Scope): Fl
   if (declarer) declare(declarer, node.args, expander, scope);
   for (const assignment of assignments) apply(assignment, expander);
   const call: Call = { argv, state: expander.state, scope, node };
-  if (expander.fault) return scope.shell.leave(scope, failWith(call, [expander.fault]));
+  const isStrayLocal = declarer === "local" && scope.callers.every((caller) => caller === "source");
+  const fault = expander.fault ?? (isStrayLocal ? strayLocal(scope) : undefined);
+  if (fault) return dialect.isPosix ? scope.shell.leave(scope, failWith(call, [fault])) : failWith(call, [fault]);
   // A declaration hides the status of its substitutions; a plain assignment passes it on.
   if (argv.length === 0) return mapStates((!declarer && expander.substitution) || { ok: before }, () => call.state);
 
@@ -43,6 +46,18 @@ export function runSimpleCommand(node: Command, before: State, outer: Scope): Fl
     exported: withItem(state.exported, name, unassigned.exported.has(name)),
   });
   return mapStates(flow, (state) => names.reduce(restore, state));
+}
+
+function strayLocal({ script: { name } }: Scope): Fault {
+  const message = `${name} uses local outside a function`;
+  return {
+    rule: "script-syntax",
+    severity: "error",
+    path: name,
+    distinct: "local",
+    message,
+    hint: "assign it without local",
+  };
 }
 
 function dispatch(call: Call, skipsFunctions = false): Flow {

@@ -2,6 +2,7 @@ import { isKnown, UNKNOWN_WORDS } from "../../foundation/unknown.ts";
 import { checkAccess } from "../access/permissions.ts";
 import { notFound } from "../files/missing.ts";
 import { notOnPath, searchPath } from "../start/search-path.ts";
+import { isBuiltin } from "./dialect.ts";
 import { type Call, explain, failWith } from "./external.ts";
 import { either, type Flow, isDead, mapStates, merge, settle } from "./flow.ts";
 import { Script } from "./script.ts";
@@ -91,7 +92,7 @@ export function source(call: Call): Flow {
       : checkAccess(process, "read", path, lookup);
   if (fault) {
     if (name.includes("*")) return either(state);
-    const isCertain = !state.isOpaque && !(lookup.status === "missing" && process.world.hasStrayFiles);
+    const isCertain = !state.isOpaque && !(lookup.status === "missing" && process.mayAppear(lookup.path, false));
     const failure = failWith(call, [explain(fault, name, call)], {
       isCertain,
       isGuarded: shell.probed.has(name) && !shell.isSure(scope),
@@ -117,7 +118,10 @@ export function source(call: Call): Flow {
 
 export function evaluate({ argv, state, scope, node }: Call): Flow {
   const text = argv.slice(1).join(" ");
-  if (!isKnown(text) || scope.trail.length > DEEPEST) {
+  // In `eval "program $ARGS"`, what is not known is taken for arguments.
+  const [, program] = /^\s*([\w./-]+)\s/.exec(text) ?? [];
+  const isReadable = isKnown(text) || (program !== undefined && !isBuiltin(scope.shell.dialect, program));
+  if (!isReadable || scope.trail.length > DEEPEST) {
     const opaque = makeOpaque(state);
     // `eval set -- "$parsed"` is the usual way to take over getopt's result.
     if (/^set -- [^;&|\n]*$/.test(text)) return { ok: { ...state, args: [UNKNOWN_WORDS] } };

@@ -9,14 +9,13 @@ import type { Subject } from "../subject.ts";
 export class World {
   /** How much of its scripts has been followed. */
   steps = 0;
-  /** A script wrote a program to a place that could not be worked out. */
-  hasStrayFiles = false;
   /** A program has run that may have left data anywhere. */
   hasStrayData = false;
   /** Where the user wrote an inline script, by its text. */
   readonly origins = new Map<string, SourceLocation>();
   private readonly written = new Set<string>();
-  private readonly unsettled = new Set<string>();
+  private readonly unsettled = new Map<string, boolean>();
+  private readonly suspects = new Set<string>();
 
   constructor(public view: View) {}
 
@@ -33,13 +32,22 @@ export class World {
     if (this.written.size <= 501) this.view = this.view.with([mount]);
   }
 
-  /** From now on, modes and owners of paths that start so are not known. */
-  unsettle(prefix: string): void {
-    this.unsettled.add(prefix);
+  /** From now on, who may use the paths that start so is not known. Without `mayAddX`, no x bit has been added. */
+  unsettle(prefix: string, mayAddX: boolean): void {
+    this.unsettled.set(prefix, mayAddX || (this.unsettled.get(prefix) ?? false));
   }
 
-  isUnsettled(path: string): boolean {
-    return [...this.unsettled].some((prefix) => `${path}/`.startsWith(prefix));
+  isUnsettled(path: string, needsX = false): boolean {
+    return [...this.unsettled].some(([prefix, mayAddX]) => `${path}/`.startsWith(prefix) && (mayAddX || !needsX));
+  }
+
+  /** Programs may have been written somewhere beneath this folder, so faults there are no longer certain. */
+  suspect(folder: string): void {
+    this.suspects.add(folder);
+  }
+
+  isSuspect(path: string): boolean {
+    return [...this.suspects].some((folder) => `${path}/`.startsWith(folder));
   }
 }
 
@@ -83,16 +91,24 @@ export class Process implements Actor, Inherited {
     return this.ancestors.length === 0 && this.capabilities.granted.has("DAC_OVERRIDE");
   }
 
-  isUnsettled(path: string): boolean {
-    return this.world.isUnsettled(path);
+  isUnsettled(path: string, needsX = false): boolean {
+    return this.world.isUnsettled(path, needsX);
+  }
+
+  /** Whether something that ran before may have put this command in place, or mended it. */
+  mayBeMended(name: string): boolean {
+    const paths = name.includes("/")
+      ? [name]
+      : (this.env.get("PATH") ?? "").split(":").map((folder) => `${folder}/${name}`);
+    return paths.some((path) => this.world.isSuspect(this.view.lookup(path, { cwd: this.cwd }).path));
   }
 
   /** Whether a path that the image lacks could be there by now. Volumes come with data, but hardly with programs. */
   mayAppear(path: string, isProgram: boolean): boolean {
     const volumes = this.subject.image.config.volumes.map((volume) => volume.replace(/\/?$/, "/"));
-    const isMade = [...volumes, `${this.container.workingDir}/`].some((folder) => folder.startsWith(`${path}/`));
+    const isMade = volumes.some((folder) => folder.startsWith(`${path}/`));
     const mayBeData = this.world.hasStrayData || volumes.some((volume) => path.startsWith(volume));
-    return this.world.hasStrayFiles || isMade || (mayBeData && !isProgram);
+    return this.world.isSuspect(path) || isMade || (mayBeData && !isProgram);
   }
 
   with(changes: Partial<Inherited>): Process {

@@ -12,7 +12,7 @@ export interface Traits {
   hasEnvSplit: boolean;
   /** Whether its execvp hands a script without #! to /bin/sh, as glibc's does and musl's does not. */
   usesGlibc: boolean;
-  isBusyBox: boolean;
+  hasBashApplet: boolean;
   /** BusyBox applets that this build runs by name, without a link on PATH. */
   applets: ReadonlySet<string> | undefined;
 }
@@ -29,7 +29,7 @@ export const traitsOf = oncePerFile((file: FileNode): Traits => {
     hasPipefail: bytes.includes("pipefail"),
     hasEnvSplit: bytes.includes("split-string") || file.size > LARGEST,
     usesGlibc: bytes.includes("GLIBC_") || bytes.includes("glibc"),
-    isBusyBox,
+    hasBashApplet: isBusyBox && bytes.includes("\0bash\0"),
     applets: isStandalone ? appletsIn(bytes.toString("latin1")) : undefined,
   };
 });
