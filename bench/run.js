@@ -85,7 +85,7 @@ const registry = spawn("docker-registry", ["serve", join(work, "registry.yml")],
 try {
   const layers = operatorLayers(
     MINBASE,
-    ["skopeo", "buildah"].map((name) => run("which", name)),
+    ["helm", "crane"].map((name) => run("which", name)),
   );
   const operator = writeOperator(join(work, "operator"), layers);
   const tenfold = writeTenfold(join(work, "tenfold"), layers);

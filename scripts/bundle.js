@@ -1,5 +1,7 @@
 // Builds dist/ and schema/ from src/. The result depends only on the sources and the lockfile.
+
 import { chmodSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { isBuiltin } from "node:module";
 import { join } from "node:path";
 import { build } from "esbuild";
 
@@ -18,6 +20,20 @@ const leaveOut = {
   },
 };
 
+/** `import` of a built-in runs all its lazy getters: that of node:http loads a whole second HTTP client. */
+const requireBuiltIns = {
+  name: "require-built-ins",
+  setup({ onResolve, onLoad }) {
+    onResolve({ filter: /^[\w:/]+$/ }, ({ path, kind }) =>
+      isBuiltin(path) && kind === "import-statement" ? { path, namespace: "built-in" } : undefined,
+    );
+    // The bundler copies a module's own properties, but leaves inherited ones alone.
+    onLoad({ filter: /./, namespace: "built-in" }, ({ path }) => ({
+      contents: `const all = require("${path}"); module.exports = typeof all === "function" ? all : Object.create(all);`,
+    }));
+  },
+};
+
 const common = { bundle: true, platform: "node", format: "esm", target: "node20", logLevel: "warning" };
 
 async function bundle() {
@@ -33,7 +49,7 @@ async function bundle() {
     lineLimit: 400,
     legalComments: "none",
     metafile: true,
-    plugins: [leaveOut],
+    plugins: [leaveOut, requireBuiltIns],
     define: { PACKAGE_VERSION: JSON.stringify(readJson("package.json").version), __dirname: "import.meta.dirname" },
     banner: {
       js: 'import { createRequire as requireFrom } from "node:module"; const require = requireFrom(import.meta.url);',

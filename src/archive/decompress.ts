@@ -2,6 +2,7 @@ import type { Transform } from "node:stream";
 import zlib from "node:zlib";
 import { type ByteStream, CHUNK_SIZE } from "../foundation/bytes.ts";
 import { errorCode, GateError, reasonOf } from "../foundation/errors.ts";
+import { readAhead } from "../foundation/read-ahead.ts";
 import { isZstd, zstdFrames } from "./zstd-frames.ts";
 
 export type Compression = "gzip" | "zstd" | "none";
@@ -21,7 +22,7 @@ export function compressionOf(head: Buffer): Compression {
 
 export function decompress(source: ByteStream, compression: Compression): ByteStream {
   if (compression === "none") return source;
-  if (compression === "gzip") return through(source, zlib.createGunzip(STREAM_OPTIONS), "gzip");
+  if (compression === "gzip") return through(inLargeChunks(source), zlib.createGunzip(STREAM_OPTIONS), "gzip");
   const { createZstdDecompress } = zlib as { createZstdDecompress?: (options: object) => Transform };
   if (!createZstdDecompress) return decodeZstdInJavaScript(zstdFrames(source));
   const params = { [ZSTD_D_WINDOW_LOG_MAX]: 29 };
@@ -37,10 +38,24 @@ const ZSTD_D_WINDOW_LOG_MAX = 100;
 /** Room for a few chunks on each side lets the codec's thread work on while this one hashes and parses. */
 const STREAM_OPTIONS = { chunkSize: CHUNK_SIZE, highWaterMark: 2 * CHUNK_SIZE };
 
+/** A socket yields small chunks, and each one costs a round trip to the codec's thread. */
+async function* inLargeChunks(source: ByteStream): ByteStream {
+  const held: Buffer[] = [];
+  let size = 0;
+  for await (const chunk of source) {
+    held.push(chunk);
+    size += chunk.length;
+    if (size < CHUNK_SIZE / 2) continue;
+    yield held.length === 1 ? (held.pop() as Buffer) : Buffer.concat(held.splice(0));
+    size = 0;
+  }
+  if (size > 0) yield Buffer.concat(held);
+}
+
 async function* through(source: ByteStream, codec: Transform, format: string): ByteStream {
   const feeding = feed(source, codec);
   try {
-    yield* codec;
+    yield* readAhead(codec, 2 * CHUNK_SIZE);
     // The codec may end before its input does, and only the input's end proves its digest.
     await feeding;
   } catch (error) {

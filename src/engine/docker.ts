@@ -1,9 +1,10 @@
 import { Readable } from "node:stream";
 import type Docker from "dockerode";
-import type { ByteStream } from "../foundation/bytes.ts";
+import { type ByteStream, CHUNK_SIZE } from "../foundation/bytes.ts";
 import type { RunContext } from "../foundation/context.ts";
 import { errorCode, GateError, reasonOf } from "../foundation/errors.ts";
 import { asObject, asString, type JsonObject, tryJson } from "../foundation/json.ts";
+import { readAhead } from "../foundation/read-ahead.ts";
 import type { Login } from "../registry/credentials.ts";
 import { createClient } from "./connection.ts";
 import type { Endpoint } from "./endpoint.ts";
@@ -73,8 +74,7 @@ export class DockerEngine {
   async answer<T>(call: Promise<T>, limitMs = this.context.patience.stallMs): Promise<T> {
     let timer: NodeJS.Timeout | undefined;
     const stalled = new Promise<never>((_, reject) => {
-      const message = `the engine at ${this.url} stalled: nothing came for ${limitMs / 1000} s`;
-      timer = setTimeout(() => reject(new GateError(message)), limitMs);
+      timer = setTimeout(() => reject(this.stalled(limitMs)), limitMs);
     });
     try {
       return await Promise.race([call, stalled]);
@@ -87,16 +87,27 @@ export class DockerEngine {
 
   private async *stream(call: Promise<NodeJS.ReadableStream>): ByteStream {
     const response = (await this.answer(call)) as Readable;
-    const chunks: AsyncIterator<Buffer> = response[Symbol.asyncIterator]();
     const withdraw = this.context.defer(() => response.destroy());
+    const { stallMs } = this.context.patience;
+    let isWaiting = true;
+    const timer = setTimeout(() => isWaiting && response.destroy(this.stalled(stallMs)), stallMs);
     try {
-      for (let next = await this.answer(chunks.next()); !next.done; next = await this.answer(chunks.next())) {
-        yield next.value;
+      for await (const chunk of readAhead(response, 4 * CHUNK_SIZE)) {
+        isWaiting = false;
+        yield chunk;
+        isWaiting = true;
+        timer.refresh();
       }
+    } catch (error) {
+      throw this.explain(error);
     } finally {
+      clearTimeout(timer);
       withdraw();
-      response.destroy();
     }
+  }
+
+  private stalled(limitMs: number): GateError {
+    return new GateError(`the engine at ${this.url} stalled: nothing came for ${limitMs / 1000} s`);
   }
 
   /** A failure arrives as a line inside a 200 response, which dockerode's followProgress reports as success. */

@@ -1,7 +1,7 @@
 import { compressionOf, decompress, MAGIC_LENGTH } from "../archive/decompress.ts";
 import { decodeFrames } from "../archive/tar-entries.ts";
 import { type Frame, TarFramer } from "../archive/tar-framer.ts";
-import { type ByteStream, type FileRange, peek } from "../foundation/bytes.ts";
+import { type ByteStream, CHUNK_SIZE, type FileRange, peek } from "../foundation/bytes.ts";
 import type { RunContext } from "../foundation/context.ts";
 import { enforce } from "../foundation/limits.ts";
 import { TemporaryFile } from "../foundation/temporary-file.ts";
@@ -60,17 +60,23 @@ export async function readLayer(context: RunContext, input: LayerInput): Promise
   });
 
   let writing: Promise<void> | undefined;
-  for await (const chunk of tar) {
-    context.signal.throwIfAborted();
-    tarDigester.update(chunk);
-    framer.push(chunk);
-    enforce("trailingBytes", tarDigester.size - framer.position, "the layer");
+  let flushedAt = 0;
+  const flush = async (): Promise<void> => {
+    flushedAt = tarDigester.size;
     // One write stays under way while the next chunk is worked on.
     await writing;
     writing = contents.length > 0 ? spool?.append(contents.splice(0)) : undefined;
     writing?.catch(() => {});
     for (const entry of await decodeFrames(frames.splice(0))) extraction.add(entry);
+  };
+  for await (const chunk of tar) {
+    context.signal.throwIfAborted();
+    tarDigester.update(chunk);
+    framer.push(chunk);
+    enforce("trailingBytes", tarDigester.size - framer.position, "the layer");
+    if (tarDigester.size - flushedAt >= CHUNK_SIZE) await flush();
   }
+  await flush();
   await writing;
   framer.finish();
 

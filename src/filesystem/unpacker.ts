@@ -1,4 +1,4 @@
-import { type ByteStream, drain } from "../foundation/bytes.ts";
+import { type ByteStream, CHUNK_SIZE, drain } from "../foundation/bytes.ts";
 import { limiter, mapLimited } from "../foundation/concurrency.ts";
 import type { RunContext } from "../foundation/context.ts";
 import { failure, GateError } from "../foundation/errors.ts";
@@ -21,6 +21,7 @@ export class Unpacker {
   private readonly byDiffId = new Map<string, UnpackedLayer>();
   private readonly inTurn = limiter(PARALLEL_LAYERS);
   private bytesRead = 0;
+  private bytesShown = 0;
   private bytesExpected = 0;
   private bytesUnpacked = 0;
 
@@ -119,11 +120,16 @@ export class Unpacker {
     enforce("unpackedBytes", this.bytesUnpacked, "the image");
   };
 
+  private showProgress(): void {
+    this.bytesShown = this.bytesRead;
+    const total = this.bytesExpected >= this.bytesRead ? ` of ${formatBytes(this.bytesExpected)}` : "";
+    this.context.log.progress(`Reading layers: ${formatBytes(this.bytesRead)}${total}`);
+  }
+
   private async *counted(stream: ByteStream): ByteStream {
     for await (const chunk of stream) {
       this.bytesRead += chunk.length;
-      const total = this.bytesExpected >= this.bytesRead ? ` of ${formatBytes(this.bytesExpected)}` : "";
-      this.context.log.progress(`Reading layers: ${formatBytes(this.bytesRead)}${total}`);
+      if (this.bytesRead - this.bytesShown >= CHUNK_SIZE || this.bytesRead === this.bytesExpected) this.showProgress();
       yield chunk;
     }
   }

@@ -4,6 +4,7 @@ import { pipeline } from "node:stream/promises";
 import { type ByteStream, CHUNK_SIZE } from "../foundation/bytes.ts";
 import type { RunContext } from "../foundation/context.ts";
 import { errorCode, GateError, reasonOf } from "../foundation/errors.ts";
+import { readAhead } from "../foundation/read-ahead.ts";
 import { isInsecure, proxyFor } from "./hosts.ts";
 
 export interface HttpRequest {
@@ -126,7 +127,7 @@ export class HttpClient {
           status: response.statusCode ?? 0,
           headers: response.headers,
           url,
-          body: watched(response, (error) => new NetworkError(url, stall ?? error)),
+          body: watched(readAhead(response, 4 * CHUNK_SIZE), (error) => new NetworkError(url, stall ?? error)),
           discard: () => response.on("error", () => {}).resume(),
         });
       });
