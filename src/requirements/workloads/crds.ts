@@ -126,7 +126,7 @@ function crdsIn(text: string, locate: (line: number) => SourceLocation): Crd[] {
     .filter((document) => document.get("kind")?.text === "CustomResourceDefinition")
     .map((crd) => ({
       name: crd.get("metadata", "name")?.text ?? "",
-      spec: JSON.stringify(crd.get("spec")?.toJs(), sorted),
+      spec: JSON.stringify(crd.get("spec")?.toJs() ?? null, sorted),
       source: crd.source,
     }));
 }
