@@ -39,7 +39,9 @@ withReal(["DOCKER_CLASSIC", "busybox"], "the documented smoke test", () => {
 
 test("the reference has every input and its flag", () => {
   for (const [name, { flag }] of Object.entries(DEFINITIONS))
-    expect(read("docs/reference.md")).toContain(`| \`${name}\` | \`${flag ? `--${flag}` : "IMAGE"}\` |`);
+    expect(read("docs/reference.md").replace(/ +/g, " ")).toContain(
+      `| \`${name}\` | \`${flag ? `--${flag}` : "IMAGE"}\` |`,
+    );
 });
 
 test("the example workflows use inputs that exist, and the example rules load", async () => {
