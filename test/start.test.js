@@ -140,6 +140,27 @@ describe("the kernel", () => {
   );
 });
 
+describe("the file that an interpreter is told to run", () => {
+  const interpreters = ["python3.12", "node", "java", "perl"].map((name) => program(`usr/bin/${name}`, elf()));
+  const files = [file("srv/main.py"), file("srv/index.js"), file("srv/secret.py", "", { mode: 0o600 })];
+  const run = (Cmd, config) =>
+    findingsOf({ layers: [userland(), [...interpreters, ...files]], WorkingDir: "/srv", User: "7", Cmd, ...config });
+  test.each([
+    ["python3.12 -u -X dev main.py", []],
+    ["python3.12 -u -X dev gone.py", ["error not-found gone.py"]],
+    ["python3.12 secret.py", ["error not-readable secret.py"]],
+    ["python3.12 -m gone", []],
+    ["node index", []],
+    ["node --enable-source-maps dist/index.js", ["error not-found dist/index.js"]],
+    ["java -Xmx1g -Da=b -jar /app.jar", ["error not-found /app.jar"]],
+    ["java Main -jar /app.jar", []],
+    ["perl -e gone", []],
+  ])("%s", async (command, expected) => expect(await run(command.split(" "))).toEqual(expected));
+
+  test("may come with a volume", async () =>
+    expect(await run(["node", "/data/a.js"], { Volumes: { "/data": {} } })).toEqual(["warning not-found /data/a.js"]));
+});
+
 describe("wrappers", () => {
   test.each([
     "env -i A=1",

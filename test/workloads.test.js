@@ -200,7 +200,10 @@ describe("files", () => {
 
   test.each([
     [/w\.yaml:2: not valid YAML/, "kind: Pod\nspec: [\n"],
-    [/w\.yaml:2: not valid YAML: Tabs/, "spec:\n\tcontainers: []\n"],
+    [/w\.yaml:2: not valid YAML: .* a tab/, "spec:\n\tcontainers: []\n"],
+    [/w\.yaml:1: not valid YAML: .* Markdown fence/, "```yaml\nkind: Pod\n```\n"],
+    [/w\.yaml:2: not valid YAML: a no-break space/, "apiVersion: v1\nkind:\u00A0Pod\nspec: {}\n"],
+    [/w\.yaml:1: not valid YAML: \/\/ does not/, '// the pod\n{\n"kind": "Pod"\n}\n'],
     [/line 1 is not UTF-8/, Buffer.from("# caf\xe9\n", "latin1")],
     [/They run: nginx:1/, stringify(pod({ image: "nginx:1" }))],
     [/must be lists/, stringify(pod({ command: "/gone" }))],

@@ -29,7 +29,7 @@ export function scripted({ pick, some, chance }) {
       `NEXT=\${UNSET:-${pick("server", "gone")}}`,
       pick('PATH="/opt/tools:$PATH"', "export PATH=/opt/tools:/usr/local/bin:/bin"),
       pick("set -e", "set -e", "set +e", "set -o pipefail"),
-      pick('set -- server "$@"', "set -- gone", "[ $# -eq 0 ] || shift"),
+      pick('set -- server "$@"', 'set -- env "$@"', "set -- gone", "[ $# -eq 0 ] || shift"),
       pick(". /opt/lib.sh", '. "$(dirname "$0")/lib.sh"', ". /opt/gone.sh", "source /opt/lib.sh"),
       `cd /opt/tools && ./${pick("tool", "gone")}`,
       "cat /usr/local/bin/server >/tmp/made; chmod +x /tmp/made; NEXT=/tmp/made",

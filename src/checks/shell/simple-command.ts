@@ -2,11 +2,12 @@ import type { Assignment, Command, CommandArgument, Redirection, Word } from "un
 import type { Fault } from "../../foundation/findings.ts";
 import { isKnown, UNKNOWN, UNKNOWN_WORDS } from "../../foundation/unknown.ts";
 import { runBuiltin } from "./builtins.ts";
+import { choicesFor } from "./choices.ts";
 import { isBuiltin } from "./dialect.ts";
 import { noteWrite } from "./effects.ts";
 import { Expander, partsOf } from "./expand.ts";
 import { type Call, failWith, probe, runExternal } from "./external.ts";
-import { either, type Flow, mapStates } from "./flow.ts";
+import { either, type Flow, mapStates, merge } from "./flow.ts";
 import type { Scope } from "./shell.ts";
 import { inFrame } from "./sourcing.ts";
 import { assign, forgetVariables, type State, scalar, withItem } from "./state.ts";
@@ -15,6 +16,11 @@ const DECLARERS = ["export", "readonly", "local", "declare", "typeset"];
 const MOST_RECURSION = 3;
 
 export function runSimpleCommand(node: Command, before: State, outer: Scope): Flow {
+  const choices = choicesFor(node, before.args);
+  if (choices) {
+    const open = { ...outer, doubt: outer.doubt + 1 };
+    return merge(choices.map((args) => runSimpleCommand(node, { ...before, args }, open)));
+  }
   const expander = new Expander(before, outer);
   const { dialect } = outer.shell;
   const assignments = node.prefix.filter((item) => item.type === "Assignment");

@@ -6,6 +6,9 @@ import type { Sighting } from "./shell.ts";
 /** The elements of a variable: none if it is unset, one unless it is an array. */
 export type Value = readonly string[];
 
+/** Where branches set different arguments, `choices` has the list that each may have left. */
+export type Arguments = Value & { readonly choices?: readonly Value[] };
+
 export interface ShellFunction {
   node: FunctionNode;
   script: Script;
@@ -18,7 +21,7 @@ export interface State {
   exported: ReadonlySet<string>;
   /** "unknown" where branches define it differently, or only one does. */
   functions: ReadonlyMap<string, ShellFunction | "unknown">;
-  args: Value;
+  args: Arguments;
   cwd: string;
   /** The options that are surely on. */
   options: ReadonlySet<string>;
@@ -31,6 +34,7 @@ export interface State {
 
 const LONGEST_VALUE = 16_384;
 const MOST_ELEMENTS = 500;
+const MOST_CHOICES = 4;
 
 /** Keeps a script that doubles a value in a loop from taking all memory. */
 export function bounded(value: Value): Value {
@@ -85,7 +89,7 @@ export function join(one: State | undefined, other: State | undefined): State | 
     functions: joinMaps(one.functions, other.functions, (a, b) => (a && a === b ? a : "unknown")),
     exported: [...other.exported].reduce((set, name) => withItem(set, name), one.exported),
     options: [...one.options].reduce((set, name) => withItem(set, name, other.options.has(name)), one.options),
-    args: joinValues(one.args, other.args),
+    args: joinArguments(one.args, other.args),
     cwd: one.cwd === other.cwd ? one.cwd : UNKNOWN,
     isOpaque: one.isOpaque || other.isOpaque,
     status: one.status === other.status ? one.status : UNKNOWN,
@@ -105,6 +109,20 @@ function joinValues(one: Value, other: Value): Value {
   return isCovered || (same > 0 && one[same - 1] === UNKNOWN_WORDS && same === one.length)
     ? one
     : [...one.slice(0, same), UNKNOWN_WORDS];
+}
+
+function joinArguments(one: Arguments, other: Arguments): Arguments {
+  const before = one.choices ?? [one];
+  const choices = (other.choices ?? [other]).reduce(withChoice, before);
+  return choices === before ? one : Object.assign([...joinValues(one, other)], { choices });
+}
+
+/** When there are too many, the newcomer widens one that begins alike, or else the last. So loops come to rest. */
+function withChoice(choices: readonly Value[], given: Value): readonly Value[] {
+  if (choices.some((choice) => joinValues(choice, given) === choice)) return choices;
+  if (choices.length < MOST_CHOICES) return [...choices, given];
+  const at = choices.findIndex(([first]) => first === given[0]);
+  return choices.with(at, joinValues(choices.at(at) as Value, given));
 }
 
 function joinMaps<T>(

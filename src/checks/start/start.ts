@@ -6,6 +6,7 @@ import { noteEffects } from "../shell/effects.ts";
 import { runShell } from "../shell/invocation.ts";
 import { checkBinary } from "./binary.ts";
 import { type NonProgram, notAProgram } from "./formats.ts";
+import { checkMainFile } from "./interpreters.ts";
 import { asInterpreterFault, type Execution, execute } from "./kernel.ts";
 import type { Caller, Process, Start } from "./process.ts";
 import { recognise, traitsOf } from "./recognise.ts";
@@ -87,8 +88,9 @@ function follow(file: Named, argv: string[], process: Process, script: string | 
     return runShell(file, names, args, process, start);
   const wrapper = wrapperNamed(names);
   if (!wrapper) {
+    const faults = checkMainFile(names, args, process);
     noteEffects(names.at(-1) ?? "", args, process);
-    return [];
+    return faults.map((fault) => ({ ...fault, chain: [file.asked] }));
   }
 
   const traits = traitsOf(file.node);

@@ -11,7 +11,7 @@ type Handover = { argv: string[]; process: Process } | { fault: Fault } | undefi
 export type Wrapper = (args: string[], process: Process, program: { path: string; traits: Traits }) => Handover;
 
 /** Skips leading options. An option that is not listed might take a value, so it ends the attempt. */
-function afterOptions(args: string[], flags: RegExp, valued: RegExp = /^$/): string[] | undefined {
+export function afterOptions(args: string[], flags: RegExp, valued: RegExp = /^$/): string[] | undefined {
   for (let index = 0; index < args.length; index++) {
     const arg = args[index] as string;
     if (arg === "--") return args.slice(index + 1);

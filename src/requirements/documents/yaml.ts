@@ -4,6 +4,7 @@ import type { SourceLocation } from "../../foundation/findings.ts";
 import { enforce } from "../../foundation/limits.ts";
 import { standardise } from "./go-leniency.ts";
 import { Item } from "./item.ts";
+import { slipNear } from "./slips.ts";
 
 export interface YamlSettings {
   locate(line: number): SourceLocation;
@@ -54,9 +55,8 @@ function parseStrictly(text: string, settings: YamlSettings): Item[] | GateError
   for (const { errors, contents } of new Composer({ uniqueKeys: false }).compose(tokens())) {
     if (errors[0]) {
       const at = Math.min(errors[0].pos[0], text.trimEnd().length);
-      const line = text.slice(text.lastIndexOf("\n", at) + 1).split("\n", 1)[0] ?? "";
-      const cause = /^ *[\u00A0\u2000-\u200B\u3000]/.test(line) ? " (the line is indented with no-break spaces)" : "";
-      return problem(at, `not valid YAML: ${errors[0].message}${cause}`);
+      const slip = slipNear(text, at);
+      return problem(slip?.offset ?? at, `not valid YAML: ${slip?.cause ?? errors[0].message}`);
     }
     const item = contents && converter.convert(contents);
     if (item && !item.isNull) items.push(item);

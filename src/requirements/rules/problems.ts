@@ -73,7 +73,8 @@ function describe(issue: Issue, item: Item): string {
         ? [NOUNS[each.expected] ?? each.expected]
         : [];
   const actual = item.list ? "a list" : item.map ? "a mapping" : item.isNull ? "empty" : JSON.stringify(item.toJs());
-  if (shapes(issue).length > 0) return `must be ${[...new Set(shapes(issue))].join(" or ")}, not ${actual}`;
+  const allowed = [...new Set(shapes(issue))];
+  if (allowed.length > 0) return `must be ${allowed.join(allowed.length > 2 ? ", " : " or ")}, not ${actual}`;
   if (issue.code === "invalid_value") {
     const values = issue.values.map(String);
     return `cannot be ${actual}.${didYouMean(item.text ?? "", values) || ` It is one of: ${someOf(values, 30)}.`}`;
