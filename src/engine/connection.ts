@@ -1,10 +1,10 @@
 import { spawn } from "node:child_process";
 import http from "node:http";
 import https from "node:https";
-import { Duplex } from "node:stream";
+import { Duplex, PassThrough } from "node:stream";
 import type Docker from "dockerode";
 import type { RunContext } from "../foundation/context.ts";
-import { GateError } from "../foundation/errors.ts";
+import { GateError, reasonOf } from "../foundation/errors.ts";
 import type { Endpoint } from "./endpoint.ts";
 
 /** A dockerode client for exactly this endpoint. No API version is set, so that old and new engines both accept it. */
@@ -43,10 +43,22 @@ function settingsFor(context: RunContext, { url, tls }: Endpoint): Docker.Docker
 function sshAgent(context: RunContext, { username, hostname, port }: URL): http.Agent {
   const args = [...(username ? ["-l", username] : []), ...(port ? ["-p", port] : []), "--", hostname];
   const createConnection = (): Duplex => {
-    const child = spawn("ssh", [...args, "docker", "system", "dial-stdio"], { stdio: ["pipe", "pipe", "ignore"] });
-    const socket = Duplex.from({ readable: child.stdout, writable: child.stdin });
+    const child = spawn("ssh", [...args, "docker", "system", "dial-stdio"]);
+    // The connection outlives ssh's pipes until ssh has ended, so that its own words become the error.
+    const [readable, writable] = [child.stdout.pipe(new PassThrough(), { end: false }), new PassThrough()];
+    writable.pipe(child.stdin.on("error", () => {}));
+    const socket = Duplex.from({ readable, writable });
     const withdraw = context.defer(() => child.kill());
-    child.on("error", (error) => socket.destroy(error)).on("close", withdraw);
+    let said = "";
+    child.stderr.on("data", (chunk) => {
+      said = `${said}${chunk}`.slice(-500);
+    });
+    child.on("error", (error) => socket.destroy(new GateError(`cannot run ssh: ${reasonOf(error)}`)));
+    child.on("close", (code) => {
+      withdraw();
+      if (code) socket.destroy(new GateError(said.trim() || `ssh ended with ${code}`));
+      else readable.end();
+    });
     return socket.on("close", () => child.kill());
   };
   return Object.assign(new http.Agent(), { createConnection });

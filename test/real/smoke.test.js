@@ -6,8 +6,8 @@ import { dockerArchive, image, index } from "../support/images.js";
 import { startMemoryRegistry } from "../support/memory-registry.js";
 import { until } from "../support/processes.js";
 import { goodImage } from "../support/samples.js";
-import { saved } from "../support/scratch.js";
-import { BOTH_ENGINES, docker, ENGINES, withReal } from "../support/services.js";
+import { folder, saved } from "../support/scratch.js";
+import { BOTH_ENGINES, docker, ENGINES, startPodmanService, withReal } from "../support/services.js";
 import { directory, program, symlink } from "../support/tar.js";
 
 const MANAGER = `#!/bin/sh
@@ -31,8 +31,11 @@ test("with no engine, smoke tests are exit 2", async () => {
   expect([code, report.error]).toEqual([2, expect.stringContaining("smoke tests need Docker or Podman")]);
 });
 
-withReal([...BOTH_ENGINES, "busybox"], "smoke tests", () => {
-  describe.each(Object.entries(ENGINES))("%s store", (_, DOCKER_HOST) => {
+withReal([...BOTH_ENGINES, "podman", "busybox"], "smoke tests", () => {
+  const podman = `unix://${folder()}/podman.sock`;
+  beforeAll(() => startPodmanService(podman));
+
+  describe.each(Object.entries({ ...ENGINES, podman }))("%s", (_, DOCKER_HOST) => {
     const env = { DOCKER_HOST };
     let built;
     const leftovers = async () =>

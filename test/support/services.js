@@ -36,6 +36,24 @@ export async function listen(server) {
   return `127.0.0.1:${server.address().port}`;
 }
 
+/** Podman's Docker-compatible socket, on storage of its own. */
+export async function startPodmanService(url) {
+  const storage = `[storage]\ndriver = "vfs"\ngraphroot = "${folder()}"\nrunroot = "${folder()}"\n`;
+  // Podman's defaults want systemd, and limits that a nested container may not raise.
+  const engine = `runtime = "runc"\ncgroup_manager = "cgroupfs"\nevents_logger = "file"\ntmp_dir = "${folder()}"\n`;
+  const env = {
+    ...process.env,
+    CONTAINERS_STORAGE_CONF: saved("storage.conf", storage),
+    CONTAINERS_CONF: saved("containers.conf", `[containers]\ndefault_ulimits = []\n[engine]\n${engine}`),
+  };
+  const { child, done } = launch("podman", ["system", "service", "--time=0", url], { env });
+  await until(() => docker(url, ["version"]).catch(() => false), "Podman's socket");
+  return () => {
+    child.kill();
+    return done;
+  };
+}
+
 /** A real registry on loopback. `settings` go into its configuration. */
 export async function startRegistry({ http, storage, ...settings } = {}) {
   const probe = createServer();
