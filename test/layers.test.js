@@ -58,6 +58,11 @@ describe("layers merge as under overlayfs", () => {
       [[file("x")], [file("x/y/z"), app()]],
       ["error not-found /x/y"],
     ],
+    [
+      "containerd drops an implicit directory before the bottom layer's opaque marker",
+      [[file("x/y/z"), opaque("x"), app()]],
+      ["warning not-found /x/y"],
+    ],
     ["of a repeated path the last wins", [[file("opt/app"), app()]], ["notice unportable-layer /opt/app"]],
     ["links cannot leave the root", [[app("real"), symlink("opt/app", "../../../../real")]], []],
     [

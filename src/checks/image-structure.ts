@@ -35,6 +35,10 @@ function defectFault({ kind, path, target }: Defect, layer: string): Fault {
     const message = `${layer} holds ${path} twice. The last was checked, but Docker's classic store refuses such a layer`;
     return { rule: "unportable-layer", severity: "notice", path, message, hint };
   }
+  if (kind === "before-opaque-marker") {
+    const message = `containerd drops ${path} from ${layer}: it has no entry of its own before the opaque marker above it`;
+    return { rule: "not-found", severity: "warning", path, message, hint };
+  }
   const why = {
     "link-to-lower-layer": `overlay runtimes cannot unpack ${layer}: ${path} is a hard link to ${target}, which is not in that layer`,
     "whiteout-of-own-file": `overlay runtimes cannot unpack ${layer}: ${path} is followed by its own whiteout`,

@@ -9,9 +9,9 @@ const WHITEOUT = ".wh.";
 const OPAQUE = ".wh..wh..opq";
 const MOST_IMPLIED = 2000;
 
-/** Something in a layer that some or all runtimes refuse to unpack. */
+/** Something in a layer that some or all runtimes refuse to unpack, or unpack in their own way. */
 export interface Defect {
-  kind: "repeated" | "link-to-lower-layer" | "whiteout-of-own-file" | "beneath-lower-file";
+  kind: "repeated" | "link-to-lower-layer" | "whiteout-of-own-file" | "beneath-lower-file" | "before-opaque-marker";
   path: string;
   target?: string;
 }
@@ -38,10 +38,21 @@ export class Extraction {
     const name = path.slice(slash + 1);
     const parent = this.parentAt(path.slice(0, Math.max(slash, 0)));
 
-    if (name === OPAQUE) parent.opaque = true;
+    if (name === OPAQUE) this.makeOpaque(parent, `/${path.slice(0, slash + 1)}`);
     else if (name.startsWith(WHITEOUT)) this.whiteOut(parent, name.slice(WHITEOUT.length), path);
     else if (entry.isNullDevice) this.whiteOut(parent, name, path);
     else this.place(parent, name, path, entry);
+  }
+
+  private makeOpaque(directory: DirectoryNode, prefix: string): void {
+    const isLate = !directory.opaque && directory.children.size > 0;
+    const isStillImplied = (at: string): boolean => {
+      const node = walkLayer(this.root, at);
+      return typeof node === "object" && node.type === "directory" && node.implicit === true;
+    };
+    const path = isLate ? this.implied.find((at) => at.startsWith(prefix) && isStillImplied(at)) : undefined;
+    if (path) this.note({ kind: "before-opaque-marker", path });
+    directory.opaque = true;
   }
 
   private whiteOut(parent: DirectoryNode, name: string, path: string): void {

@@ -36,7 +36,9 @@ export class FileTree {
 
   /** What keeps a layer from being unpacked, by itself or on top of the ones below it. */
   defectsOf(index: number): Defect[] {
-    const { defects = [], implied = [] } = this.layers[index] ?? {};
+    const { defects: all = [], implied = [] } = this.layers[index] ?? {};
+    // Only in the bottom layer does containerd carry out an opaque marker, by deleting what no entry has named yet.
+    const defects = all.filter(({ kind }) => kind !== "before-opaque-marker" || index === 0);
     const below = this.layers.slice(0, index).reverse().slice(0, MOST_STACKED);
     // containerd looks for an implicit directory in each layer below, to copy its mode, and gives up if that fails.
     const isBlocked = (path: string): boolean => {

@@ -52,7 +52,10 @@ async function merged(built, store) {
   const context = new RunContext(silentLog);
   try {
     const [tree] = (await new Unpacker(context).unpack(await openFiles(context, nameOf(built)))).values();
-    if (store === "containerd" && tree.layers.some((_, index) => tree.defectsOf(index).length > 0)) return "refused";
+    const defects = store === "containerd" ? tree.layers.flatMap((_, index) => tree.defectsOf(index)) : [];
+    // That one is reported, and not carried out in the tree.
+    fc.pre(!defects.some(({ kind }) => kind === "before-opaque-marker"));
+    if (defects.length > 0) return "refused";
     return Array.from(descendants(tree.root), ([name, node]) =>
       line(name, node.type, node, node.type === "file" ? readFile(node, 0, 100) : (node.target ?? "")),
     ).sort();
