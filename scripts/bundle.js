@@ -2,7 +2,7 @@
 
 import { chmodSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { isBuiltin } from "node:module";
-import { join } from "node:path";
+import { join, relative } from "node:path";
 import { build } from "esbuild";
 
 process.chdir(join(import.meta.dirname, ".."));
@@ -34,6 +34,23 @@ const requireBuiltIns = {
   },
 };
 
+/**
+ * The bundler makes a chunk for each combination of importers, and Node pays for each file at start-up.
+ * If all that is loaded on demand imports the core, the core stays in one piece.
+ */
+const oneCore = {
+  name: "one-core",
+  setup({ onResolve, onLoad }) {
+    onResolve({ filter: /\.ts$/ }, ({ path, kind, resolveDir }) =>
+      kind === "dynamic-import" ? { path: relative(".", join(resolveDir, path)), namespace: "on-demand" } : undefined,
+    );
+    onLoad({ filter: /./, namespace: "on-demand" }, ({ path }) => ({
+      contents: `import "./src/run.ts"; export * from "./${path}";`,
+      resolveDir: ".",
+    }));
+  },
+};
+
 const common = { bundle: true, platform: "node", format: "esm", target: "node20", logLevel: "warning" };
 
 async function bundle() {
@@ -49,7 +66,7 @@ async function bundle() {
     lineLimit: 400,
     legalComments: "none",
     metafile: true,
-    plugins: [leaveOut, requireBuiltIns],
+    plugins: [leaveOut, requireBuiltIns, oneCore],
     define: { PACKAGE_VERSION: JSON.stringify(readJson("package.json").version), __dirname: "import.meta.dirname" },
     banner: {
       js: 'import { createRequire as requireFrom } from "node:module"; const require = requireFrom(import.meta.url);',

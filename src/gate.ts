@@ -60,7 +60,7 @@ async function checkAndPush(options: Options, context: RunContext, progress: Pro
   plan.outcomes.push(...baseline.outcomes);
 
   context.log.phase("Checking");
-  const smokeTests = runChecks(plan, image, subjects, ledger);
+  const smokeTests = await runChecks(plan, image, subjects, ledger);
   if (smokeTests.length > 0)
     await (await import("./smoke/run-tests.ts")).runSmokeTests(context, image, smokeTests, ledger);
   ledger.noteUnusedIgnores();
@@ -100,7 +100,7 @@ async function unpack(context: RunContext, options: Options, unpacker: Unpacker,
 }
 
 /** Runs every static check, and returns the smoke tests that are still to run. */
-function runChecks(plan: Plan, image: Image, subjects: Subject[], ledger: Ledger): PlannedTest[] {
+async function runChecks(plan: Plan, image: Image, subjects: Subject[], ledger: Ledger): Promise<PlannedTest[]> {
   const smokeTests: PlannedTest[] = [];
   for (const subject of subjects) {
     const platform = platformName(subject.image.platform);
@@ -108,7 +108,7 @@ function runChecks(plan: Plan, image: Image, subjects: Subject[], ledger: Ledger
     if (defects.length > 0) ledger.record(platform, "image structure", { by: "the runtime" }, defects);
     for (const requirement of requirementsOn(plan, subject)) {
       if (requirement.kind === "smoke") smokeTests.push({ subject, requirement });
-      else ledger.record(platform, requirement.name, requirement.need, check(subject, requirement));
+      else ledger.record(platform, requirement.name, requirement.need, await check(subject, requirement));
     }
   }
 

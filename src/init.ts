@@ -19,7 +19,13 @@ export async function starterRules({ image: name, insecureRegistries }: Options,
     const subject = new Subject(each, tree);
     const container = defaultContainer(each.config, { runAs: undefined, provided: [], grantedCapabilities: [] });
     for (const path of ownPrograms(subject)) {
-      const faults = check(subject, { kind: "executable", name: path, need: { by: "init" }, pattern: path, container });
+      const faults = await check(subject, {
+        kind: "executable",
+        name: path,
+        need: { by: "init" },
+        pattern: path,
+        container,
+      });
       const program = programs.get(path) ?? { path, platforms: [], problem: undefined };
       program.platforms.push(platformName(each.platform));
       program.problem ??= faults.find(({ severity }) => severity === "error")?.message;

@@ -5,13 +5,18 @@ import { checkBaseline } from "./baseline/compare.ts";
 import { checkText } from "./files/invisible.ts";
 import { checkAbsent, checkFile } from "./files/required.ts";
 import { checkConfig } from "./image-config.ts";
+import { withShell } from "./shell/on-demand.ts";
 import { checkCommand, checkExecutable } from "./start/required.ts";
 import type { Subject } from "./subject.ts";
 
 export type StaticRequirement = Exclude<Requirement, { kind: "smoke" }>;
 
 /** Judges one requirement against one platform, running nothing. */
-export function check(subject: Subject, requirement: StaticRequirement): Fault[] {
+export function check(subject: Subject, requirement: StaticRequirement): Promise<Fault[]> {
+  return withShell(() => judge(subject, requirement));
+}
+
+function judge(subject: Subject, requirement: StaticRequirement): Fault[] {
   switch (requirement.kind) {
     case "command":
       return checkCommand(subject, requirement);

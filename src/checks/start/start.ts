@@ -3,7 +3,7 @@ import { isKnown } from "../../foundation/unknown.ts";
 import { checkAccess } from "../access/permissions.ts";
 import type { Named } from "../loader/link.ts";
 import { noteEffects } from "../shell/effects.ts";
-import { runShell } from "../shell/invocation.ts";
+import { runShell } from "../shell/on-demand.ts";
 import { checkBinary } from "./binary.ts";
 import { type NonProgram, notAProgram } from "./formats.ts";
 import { checkMainFile } from "./interpreters.ts";
