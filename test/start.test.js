@@ -141,7 +141,13 @@ describe("the kernel", () => {
 });
 
 describe("the file that an interpreter is told to run", () => {
-  const interpreters = ["python3.12", "node", "java", "perl"].map((name) => program(`usr/bin/${name}`, elf()));
+  const interpreters = Object.entries({
+    "python3.12": "Py_BytesMain",
+    node: "_ZN4node5StartEiPPc",
+    java: "JLI_Launch",
+    perl: "perl_run",
+    ruby: "something_else",
+  }).map(([name, symbol]) => program(`usr/bin/${name}`, elf({ text: `\0${symbol}` })));
   const files = [file("srv/main.py"), file("srv/index.js"), file("srv/secret.py", "", { mode: 0o600 })];
   const run = (Cmd, config) =>
     findingsOf({ layers: [userland(), [...interpreters, ...files]], WorkingDir: "/srv", User: "7", Cmd, ...config });
@@ -155,6 +161,8 @@ describe("the file that an interpreter is told to run", () => {
     ["java -Xmx1g -Da=b -jar /app.jar", ["error not-found /app.jar"]],
     ["java Main -jar /app.jar", []],
     ["perl -e gone", []],
+    ["perl -w gone.pl", ["error not-found gone.pl"]],
+    ["ruby gone.rb", []],
   ])("%s", async (command, expected) => expect(await run(command.split(" "))).toEqual(expected));
 
   test("may come with a volume", async () =>

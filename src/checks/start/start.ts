@@ -88,7 +88,7 @@ function follow(file: Named, argv: string[], process: Process, script: string | 
     return runShell(file, names, args, process, start);
   const wrapper = wrapperNamed(names);
   if (!wrapper) {
-    const faults = checkMainFile(names, args, process);
+    const faults = checkMainFile(file.node, names, args, process);
     noteEffects(names.at(-1) ?? "", args, process);
     return faults.map((fault) => ({ ...fault, chain: [file.asked] }));
   }
