@@ -1,3 +1,0 @@
-import { createRequire as requireFrom } from "node:module"; const require = requireFrom(import.meta.url);
-import{c as e,f as o}from"./chunk-3IJMW6UR.js";function i(n){return typeof n=="object"&&n!==null&&!Array.isArray(n)}function s(n){return i(n)?n:{}}function c(n){return Array.isArray(n)?n:[]}function f(n){return typeof n=="string"?n:void 0}function p(n){let r=Object.entries(s(n));return Object.fromEntries(r.filter(t=>typeof t[1]=="string"))}function a(n,r){try{return JSON.parse(n.toString().replace(/^\uFEFF/,""))}catch(t){throw new e(`${r} is n\
-ot valid JSON: ${o(t)}`)}}function g(n){try{return JSON.parse(n.toString().replace(/^\uFEFF/,""))}catch{return}}export{i as a,s as b,c,f as d,p as e,a as f,g};

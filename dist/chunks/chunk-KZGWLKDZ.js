@@ -1,2 +1,0 @@
-import { createRequire as requireFrom } from "node:module"; const require = requireFrom(import.meta.url);
-function a({compiled:n},e){return n?.test(e)??!1}function s(n,e){let r=(t,o)=>t.compiled?a(t,n)===o?[]:[o?`does not match /${t.text}/`:`matches /${t.text}/, and must not`]:[`cannot be matched: /${t.text}/ is not a valid RE2 pattern`];return[...e.matches.flatMap(t=>r(t,!0)),...e.notMatches.flatMap(t=>r(t,!1))]}export{a,s as b};
