@@ -11,7 +11,7 @@ const ENGINES = {
   classic: process.env.IMAGEGATE_TEST_DOCKER_CLASSIC,
   containerd: process.env.IMAGEGATE_TEST_DOCKER_CONTAINERD,
 };
-const ROUNDS = Number(process.env.BENCH_ROUNDS ?? 7);
+const ROUNDS = Number(process.env.BENCH_ROUNDS ?? 15);
 const REGISTRY = "127.0.0.1:15073";
 if (!NODE || !MINBASE) throw new Error("start the services first: see CONTRIBUTING.md");
 
@@ -26,9 +26,11 @@ const PROGRAMS = ["/usr/local/bin/notify.sh", "/usr/local/bin/exporter", "bash"]
 const gate = (image, ...flags) => [NODE, CLI, "check", image, ...PROGRAMS, ...flags];
 
 /** Medians of rounds in which the commands take turns, after one round to warm up. A function makes its command anew. */
-function seconds(commands, more = {}) {
+function seconds(commands, { rounds = ROUNDS, ...more } = {}) {
+  // Otherwise the first commands share the disk with what setting them up has written.
+  run("sync");
   const times = commands.map(() => []);
-  for (let round = 0; round <= ROUNDS; round++) {
+  for (let round = 0; round <= rounds; round++) {
     for (const [index, each] of commands.entries()) {
       const [command, ...args] = typeof each === "function" ? each() : each;
       const started = performance.now();
@@ -130,12 +132,10 @@ try {
     .slice(1, 198)
     .flatMap((path) => ["--file", path.slice(1)]);
   ratio("200 required paths", "3 paths", 1.1, seconds([gate(operator, ...paths), gate(operator)]));
-  ratio("Ten times the image", "the image", 11, seconds([gate(tenfold), gate(operator)]));
+  ratio("Ten times the image", "the image", 11, seconds([gate(tenfold), gate(operator)], { rounds: ROUNDS / 3 }));
 
-  const [started, bare] = seconds([
-    [NODE, CLI, "check", writeOneFile(join(work, "tiny"), 0)],
-    [NODE, "--eval", ""],
-  ]);
+  const tiny = [NODE, CLI, "check", writeOneFile(join(work, "tiny"), 0)];
+  const [started, bare] = seconds([tiny, [NODE, "--eval", ""]], { rounds: ROUNDS * 3 });
   console.log(`\nA whole check of a tiny image takes ${Math.round((started - bare) * 1000)} ms more than bare Node.\n`);
 
   console.log("| Image | Peak memory | Temporary disk |\n|---|---|---|");

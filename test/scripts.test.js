@@ -152,7 +152,7 @@ describe("what other programs may do", () => {
       ["sudo chmod +x /opt/lib.sh\nexec /opt/lib.sh", SILENT],
       ["cat /opt/list | xargs chmod 755\nexec /opt/lib.sh", SILENT],
       ['chown -R app /opt; chmod 600 "$KEY"\nexec /opt/lib.sh', ["error not-executable /opt/lib.sh"]],
-      ["until [ -x /shared/run ]; do sleep 1; done\nexec /shared/run", SILENT],
+      ["until [ -x /volume/run ]; do sleep 1; done\nexec /volume/run", SILENT],
       ["server --init\n. /opt/made.sh", ["warning not-found /opt/made.sh"]],
     ],
     { entries },
