@@ -123,7 +123,7 @@ async function runChecks(plan: Plan, image: Image, subjects: Subject[], ledger: 
   if (image.notes.length > 0) ledger.record(null, "image structure", { by: "image" }, image.notes);
   for (const outcome of plan.outcomes) {
     if ("skipped" in outcome) ledger.skip(null, outcome.name, outcome.skipped);
-    else ledger.record(outcome.platform ?? null, outcome.name, outcome.need, outcome.faults);
+    else ledger.record(null, outcome.name, outcome.need, outcome.faults);
   }
   return smokeTests;
 }

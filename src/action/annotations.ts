@@ -2,7 +2,7 @@ import * as core from "@actions/core";
 import { count, shorten } from "../foundation/wording.ts";
 import { printable } from "../report/escape.ts";
 import type { Report } from "../report/model.ts";
-import { detailsOf, findingsToShow, headline } from "../report/outline.ts";
+import { findingsToShow, headline, linesOf } from "../report/outline.ts";
 
 /** The runner keeps this many of each kind for a step, and silently drops the rest. */
 const MOST_OF_A_KIND = 10;
@@ -23,9 +23,8 @@ export function annotate(report: Report): void {
     const room = MOST_OF_A_KIND - (severity === "error" && needsVerdict ? 1 : 0);
     const shown = ofKind.slice(0, total > room ? room - 1 : room);
     for (const finding of shown) {
-      const lines = [finding.message, ...detailsOf(finding).map(({ label, text }) => `${label}: ${text}`)];
       const place = finding.source && { file: printable(finding.source.file), startLine: finding.source.line };
-      ANNOTATE[severity](shorten(lines.map(printable).join("\n"), MOST_CHARACTERS), {
+      ANNOTATE[severity](shorten(linesOf(finding).map(printable).join("\n"), MOST_CHARACTERS), {
         title: `imagegate: ${finding.rule}`,
         ...place,
       });

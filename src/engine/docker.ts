@@ -1,6 +1,7 @@
 import { Readable } from "node:stream";
 import type Docker from "dockerode";
 import { type ByteStream, CHUNK_SIZE } from "../foundation/bytes.ts";
+import { withDeadline } from "../foundation/concurrency.ts";
 import type { RunContext } from "../foundation/context.ts";
 import { errorCode, GateError, reasonOf } from "../foundation/errors.ts";
 import { asObject, asString, type JsonObject, tryJson } from "../foundation/json.ts";
@@ -72,16 +73,10 @@ export class DockerEngine {
 
   /** Waits for one call, for as long as an engine may stall. */
   async answer<T>(call: Promise<T>, limitMs = this.context.patience.stallMs): Promise<T> {
-    let timer: NodeJS.Timeout | undefined;
-    const stalled = new Promise<never>((_, reject) => {
-      timer = setTimeout(() => reject(this.stalled(limitMs)), limitMs);
-    });
     try {
-      return await Promise.race([call, stalled]);
+      return await withDeadline(call, limitMs, () => this.stalled(limitMs));
     } catch (error) {
       throw this.explain(error);
-    } finally {
-      clearTimeout(timer);
     }
   }
 

@@ -3,7 +3,7 @@ import type { RunContext } from "../foundation/context.ts";
 import { GateError } from "../foundation/errors.ts";
 import { asArray, asObject, asString, tryJson } from "../foundation/json.ts";
 import { findProgram, runProgram } from "../foundation/programs.ts";
-import { repositoryName, type Tag } from "../oci/reference.ts";
+import { type Tag, tagName } from "../oci/reference.ts";
 import { basicToken, type Login } from "../registry/credentials.ts";
 
 export type PodmanImage = { kind: "image"; id: string } | { kind: "list"; name: string };
@@ -59,7 +59,7 @@ export class Podman {
     const digestFile = this.context.temporaryPath("digest");
     const flags = [`--digestfile=${digestFile}`, ...(insecure ? ["--tls-verify=false"] : [])];
     const auths = login && { [tag.host]: { auth: basicToken(login), identitytoken: login.identityToken } };
-    await this.copy(["push"], [...flags, id, `docker://${repositoryName(tag)}:${tag.tag}`], auths);
+    await this.copy(["push"], [...flags, id, `docker://${tagName(tag)}`], auths);
     return readFileSync(digestFile, "utf8").trim();
   }
 

@@ -48,7 +48,7 @@ export function impliedDirectory(storage: Storage): DirectoryNode {
   return { type: "directory", mode: 0o755, uid: 0, gid: 0, storage, children: new Map(), implicit: true };
 }
 
-export function rangeOf({ storage, offset, size }: FileNode): FileRange {
+function rangeOf({ storage, offset, size }: FileNode): FileRange {
   return { fd: storage.fd, offset, size };
 }
 

@@ -1,5 +1,6 @@
 import { posix } from "node:path";
 import { globMatcher, isGlob } from "../foundation/glob.ts";
+import { rooted } from "../foundation/names.ts";
 import { isKnown, UNKNOWN } from "../foundation/unknown.ts";
 import { type DirectoryNode, type FileNode, impliedDirectory, type Node } from "./nodes.ts";
 import type { FileTree } from "./tree.ts";
@@ -77,7 +78,7 @@ export class View {
 
   /** One component at a time: after a linked directory, `..` is not what the text suggests. */
   lookup(asked: string, { cwd = "/", follow = true }: { cwd?: string; follow?: boolean } = {}): Lookup {
-    const full = asked.startsWith("/") ? asked : `${cwd}/${asked}`;
+    const full = rooted(asked, cwd);
     const trail: Trail = { links: [], searched: [] };
     if (!isKnown(full)) return { status: "unknown", path: full, ...trail };
     const stack: (Located<DirectoryNode> & { mount?: Mount })[] = [{ path: "", node: this.tree.root }];

@@ -30,3 +30,16 @@ export function mapLimited<T, R>(items: readonly T[], width: number, map: (item:
   };
   return Promise.all(items.map((item) => inTurn(() => attempt(item))));
 }
+
+/** Waits for a call, or throws what `timedOut` returns. The call itself is not stopped. */
+export async function withDeadline<T>(call: Promise<T>, limitMs: number, timedOut: () => Error): Promise<T> {
+  let timer: NodeJS.Timeout | undefined;
+  const deadline = new Promise<never>((_, reject) => {
+    timer = setTimeout(() => reject(timedOut()), limitMs);
+  });
+  try {
+    return await Promise.race([call, deadline]);
+  } finally {
+    clearTimeout(timer);
+  }
+}

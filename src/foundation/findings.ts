@@ -70,6 +70,11 @@ export function undecided(path: string, message: string, hint: string): Fault {
   return { rule: "undecided", severity: "notice", path, message, hint };
 }
 
+/** For an error that is no longer certain. */
+export function asPossible(fault: Fault): Fault {
+  return fault.severity === "error" ? { ...fault, severity: "warning" } : fault;
+}
+
 export function hasError(faults: Fault[]): boolean {
   return faults.some((fault) => fault.severity === "error");
 }

@@ -12,3 +12,8 @@ export function decodeName(bytes: string): string {
     return component.replace(/[\x80-\xff]/g, (byte) => String.fromCharCode(0xdc00 + byte.charCodeAt(0)));
   });
 }
+
+/** Makes a path absolute without tidying it: after a link, `..` is not what the text suggests. */
+export function rooted(path: string, cwd = ""): string {
+  return path.startsWith("/") ? path : `${cwd}/${path}`;
+}

@@ -2,6 +2,7 @@ import type { ChildProcess } from "node:child_process";
 import { subscribe } from "node:diagnostics_channel";
 import { accessSync, constants, statSync } from "node:fs";
 import { delimiter, join } from "node:path";
+import { withDeadline } from "./concurrency.ts";
 import type { RunContext } from "./context.ts";
 import { failure, GateError } from "./errors.ts";
 import { shorten } from "./wording.ts";
@@ -50,23 +51,20 @@ export async function runProgram(
     }
   };
   const withdraw = context.defer(kill);
-  let timer: NodeJS.Timeout | undefined;
-  const deadline = new Promise<never>((_, reject) => {
-    timer = setTimeout(() => {
-      kill();
-      reject(new GateError(`no answer in ${limitMs / 1000} s`));
-    }, limitMs);
-  });
+  const timedOut = (): Error => {
+    kill();
+    return new GateError(`no answer in ${limitMs / 1000} s`);
+  };
   try {
     context.signal.throwIfAborted();
     const options = { silent: true, ignoreReturnCode: true, ...(input ? { input: Buffer.from(input) } : {}) };
-    const { exitCode, stdout, stderr } = await Promise.race([getExecOutput(`"${path}"`, args, options), deadline]);
+    const running = getExecOutput(`"${path}"`, args, options);
+    const { exitCode, stdout, stderr } = await withDeadline(running, limitMs, timedOut);
     const lastLines = stderr.trim().split("\n").slice(-3).join(" ");
     return { ok: exitCode === 0, stdout, complaint: shorten(lastLines, 1000) || `exit code ${exitCode}` };
   } catch (error) {
     throw failure(`cannot run ${path}`, error);
   } finally {
-    clearTimeout(timer);
     withdraw();
   }
 }

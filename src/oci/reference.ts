@@ -79,3 +79,7 @@ export function parseTag(text: string): Tag {
 export function repositoryName({ host, path }: Repository): string {
   return `${host}/${path}`;
 }
+
+export function tagName(tag: Tag): string {
+  return `${repositoryName(tag)}:${tag.tag}`;
+}

@@ -2,7 +2,7 @@ import { GateError } from "../foundation/errors.ts";
 import { isRule, RULES, type Rule, type SourceLocation } from "../foundation/findings.ts";
 import { didYouMean } from "../foundation/wording.ts";
 import { type Platform, parsePlatform } from "../oci/platform.ts";
-import { canonicalHost, parseTag, repositoryName, type Tag } from "../oci/reference.ts";
+import { canonicalHost, parseTag, type Tag, tagName } from "../oci/reference.ts";
 import { DEFINITIONS, type Definition, type OptionName, type RawOptions } from "./definitions.ts";
 import { type ImageName, parseImageName } from "./image-name.ts";
 
@@ -61,7 +61,7 @@ export function parseOptions(raw: RawOptions): Options {
     ignore: list("ignore", parseIgnore),
     failOn: one("fail-on", parseFailOn) ?? "error",
     push: one("push", parseBoolean) ?? false,
-    tags: [...new Map(list("tags", parseTag).map((tag) => [`${repositoryName(tag)}:${tag.tag}`, tag])).values()],
+    tags: [...new Map(list("tags", parseTag).map((tag) => [tagName(tag), tag])).values()],
     insecureRegistries: list("insecure-registries", parseHost),
   };
   if (options.push && options.tags.length === 0) throw new GateError("push is on, but there are no tags to push to");
@@ -102,7 +102,7 @@ export function parseBaseline(text: string): ImageName {
   throw new GateError(`a bare name could be the new build. Write docker://${text} for the one in the registry`);
 }
 
-export function parseRule(name: string): Rule {
+function parseRule(name: string): Rule {
   if (!isRule(name)) throw new GateError(`there is no rule "${name}".${didYouMean(name, Object.keys(RULES))}`);
   return name;
 }

@@ -4,8 +4,8 @@ import type { RunContext } from "../foundation/context.ts";
 import { failure, GateError } from "../foundation/errors.ts";
 import { asObject, asString } from "../foundation/json.ts";
 import { isDigest } from "../oci/digest.ts";
-import { DOCKER_HUB, repositoryName, type Tag } from "../oci/reference.ts";
-import { DOCKER_HUB_KEY, findLogin } from "../registry/credentials.ts";
+import { repositoryName, type Tag, tagName } from "../oci/reference.ts";
+import { findLogin, serverAddressOf } from "../registry/credentials.ts";
 import { isInsecure } from "../registry/hosts.ts";
 import type { Destination } from "./publish.ts";
 
@@ -18,7 +18,7 @@ export async function pushThroughDocker(
   for (const tag of tags) {
     try {
       const digest = await pushTag(context, engine, id, tag);
-      const after = await engine.inspect(`${repositoryName(tag)}:${tag.tag}`).catch((error: unknown) => {
+      const after = await engine.inspect(tagName(tag)).catch((error: unknown) => {
         written(tag, "");
         throw failure("it was written, but could not be confirmed", error);
       });
@@ -45,12 +45,7 @@ async function pushTag(context: RunContext, engine: DockerEngine, id: string, ta
   await engine.tag(id, repository, tag.tag);
   let digest: unknown;
   try {
-    for await (const message of engine.push(
-      repository,
-      tag.tag,
-      tag.host === DOCKER_HUB ? DOCKER_HUB_KEY : tag.host,
-      login,
-    )) {
+    for await (const message of engine.push(repository, tag.tag, serverAddressOf(tag), login)) {
       const status = asString(message.status) ?? "";
       // Only the classic store sends `aux`.
       digest = asObject(message.aux).Digest ?? /: digest: (\S+) size: /.exec(status)?.[1] ?? digest;

@@ -2,7 +2,7 @@ import type { RunContext } from "../foundation/context.ts";
 import { GateError } from "../foundation/errors.ts";
 import { asObject, asString, asStringMap, type JsonObject, tryJson } from "../foundation/json.ts";
 import { findProgram, runProgram } from "../foundation/programs.ts";
-import { canonicalHost, DOCKER_HUB, type Repository } from "../oci/reference.ts";
+import { canonicalHost, DOCKER_HUB, type Repository, repositoryName } from "../oci/reference.ts";
 import { loginFiles, parseConfigText, readConfigFile } from "./config-files.ts";
 
 export interface Login {
@@ -12,7 +12,10 @@ export interface Login {
   identityToken?: string;
 }
 
-export const DOCKER_HUB_KEY = "https://index.docker.io/v1/";
+/** What engines and credential helpers call a registry. */
+export function serverAddressOf({ host }: Repository): string {
+  return host === DOCKER_HUB ? "https://index.docker.io/v1/" : host;
+}
 
 /** The login that `docker login` or `podman login` left for a repository. `prefer` says whose files come first. */
 export async function findLogin(
@@ -47,9 +50,9 @@ async function loginFrom(context: RunContext, config: JsonObject, repository: Re
   const helpers = Object.entries(asStringMap(config.credHelpers));
   const helper = helpers.find(([key]) => scopeOf(key) === repository.host)?.[1] ?? asString(config.credsStore);
   // With a store set, Docker does not fall back on `auths`.
-  if (helper) return askHelper(context, helper, repository.host === DOCKER_HUB ? DOCKER_HUB_KEY : repository.host);
+  if (helper) return askHelper(context, helper, serverAddressOf(repository));
 
-  const name = `${repository.host}/${repository.path}/`;
+  const name = `${repositoryName(repository)}/`;
   return Object.entries(asObject(config.auths))
     .filter(([key]) => name.startsWith(`${scopeOf(key)}/`))
     .sort(([one], [other]) => scopeOf(other).length - scopeOf(one).length || one.length - other.length)

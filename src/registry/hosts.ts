@@ -1,6 +1,7 @@
 import { BlockList, isIP } from "node:net";
 
 const bare = (hostname: string): string => hostname.replace(/^\[|\]$/g, "");
+const portOf = (url: URL): string => url.port || (url.protocol === "https:" ? "443" : "80");
 
 export function isLoopback({ hostname }: URL): boolean {
   return hostname === "localhost" || hostname === "[::1]" || (isIP(hostname) === 4 && hostname.startsWith("127."));
@@ -8,8 +9,7 @@ export function isLoopback({ hostname }: URL): boolean {
 
 /** Whether plain HTTP and unverified TLS are allowed. An entry without a port covers every port. */
 export function isInsecure(url: URL, allowed: string[]): boolean {
-  const port = url.port || (url.protocol === "https:" ? "443" : "80");
-  return isLoopback(url) || allowed.includes(url.hostname) || allowed.includes(`${url.hostname}:${port}`);
+  return isLoopback(url) || allowed.includes(url.hostname) || allowed.includes(`${url.hostname}:${portOf(url)}`);
 }
 
 /** The proxy for a URL, by the rules that Docker and Podman follow. Node has none of its own. */
@@ -36,6 +36,6 @@ function covers(entry: string, url: URL): boolean {
     return isIP(host) === isIP(network) && range.check(host, family);
   }
   const [, name = "", port] = /^\*?(.*?)(?::(\d+))?$/.exec(entry) ?? [];
-  if (port && port !== (url.port || (url.protocol === "https:" ? "443" : "80"))) return false;
+  if (port && port !== portOf(url)) return false;
   return host === bare(name) || host.endsWith(name.startsWith(".") ? name : `.${name}`);
 }

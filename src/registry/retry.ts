@@ -40,11 +40,11 @@ export class Backoff {
   }
 }
 
-export async function withRetries<T>(context: RunContext, attempt: (isRetry: boolean) => Promise<T>): Promise<T> {
+export async function withRetries<T>(context: RunContext, attempt: () => Promise<T>): Promise<T> {
   const backoff = new Backoff(context);
-  for (let isRetry = false; ; isRetry = true) {
+  for (;;) {
     try {
-      return await attempt(isRetry);
+      return await attempt();
     } catch (error) {
       await backoff.after(error);
     }

@@ -56,3 +56,8 @@ export function headline(report: Report): { word: string; text: string } {
     ? { word: "Passed", text }
     : { word: "Blocked", text: `${text}. Nothing was pushed.` };
 }
+
+/** A finding as plain lines, not yet escaped. */
+export function linesOf(finding: Finding & { platforms?: string[] }): string[] {
+  return [finding.message, ...detailsOf(finding).map(({ label, text }) => `${label}: ${text}`)];
+}

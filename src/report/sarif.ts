@@ -5,7 +5,7 @@ import { type Finding, RULES } from "../foundation/findings.ts";
 import { VERSION } from "../foundation/version.ts";
 import { json, printable } from "./escape.ts";
 import type { Report } from "./model.ts";
-import { detailsOf } from "./outline.ts";
+import { linesOf } from "./outline.ts";
 
 const LEVELS = { error: "error", warning: "warning", notice: "note" };
 
@@ -34,7 +34,7 @@ export function renderSarif(report: Report): string {
 
 function toResult(finding: Finding): object {
   const { rule, severity, platform, path, subject, source, ignored, ignoreReason } = finding;
-  const details = detailsOf({ ...finding, platforms: platform ? [platform] : [] });
+  const lines = linesOf({ ...finding, platforms: platform ? [platform] : [] });
   // Code scanning rejects a result without a file, so a path of the image stands under "image/".
   const physicalLocation = source
     ? { artifactLocation: { uri: toUri(source.file) }, region: { startLine: source.line } }
@@ -42,9 +42,7 @@ function toResult(finding: Finding): object {
   return {
     ruleId: rule,
     level: LEVELS[severity],
-    message: {
-      text: [finding.message, ...details.map(({ label, text }) => `${label}: ${text}`)].map(plain).join("\n"),
-    },
+    message: { text: lines.map(plain).join("\n") },
     locations: [{ physicalLocation, logicalLocations: [{ fullyQualifiedName: printable(path), kind: "resource" }] }],
     partialFingerprints: {
       "imagegate/v1": createHash("sha256")

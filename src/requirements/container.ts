@@ -1,4 +1,5 @@
 import type { Mount } from "../filesystem/view.ts";
+import { rooted } from "../foundation/names.ts";
 import type { ImageConfig } from "../image/config.ts";
 import { DEFAULT_CAPABILITIES, NOT_ON_CRI_O } from "./capabilities.ts";
 import type { Container, UserSetting } from "./model.ts";
@@ -27,13 +28,13 @@ export function defaultContainer(
   config: ImageConfig,
   { runAs, provided, grantedCapabilities }: RunSettings,
 ): Container {
-  const paths = provided.filter((item) => item.includes("/")).map((item) => (item.startsWith("/") ? item : `/${item}`));
+  const paths = provided.filter((item) => item.includes("/")).map((item) => rooted(item));
   const names = provided.filter((item) => !item.includes("/"));
   const env = new Map([["PATH", DEFAULT_PATH], ...config.env]);
   return withGpuDriver({
     user: runAs ? parseUser(runAs, "run-as") : parseUser(config.user, "USER"),
     env,
-    workingDir: config.workingDir.startsWith("/") ? config.workingDir : `/${config.workingDir}`,
+    workingDir: rooted(config.workingDir),
     mounts: [...FROM_THE_RUNTIME.map((path) => ({ ...providedAt(path), isStandard: true })), ...paths.map(providedAt)],
     providedLibraries: names,
     capabilities: {

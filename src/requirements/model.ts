@@ -126,7 +126,7 @@ interface Kinds {
   baseline: { previous: PlatformImage; tree: FileTree; absent: string[]; container: Container };
   smoke: { test: SmokeTest };
   /** A test that its own file makes impossible to pass. */
-  impossible: { rule: "file-mismatch" | "config-mismatch" | "smoke-test-failed"; why: string };
+  impossible: { rule: "file-mismatch" | "smoke-test-failed"; why: string };
 }
 
 export type Requirement<K extends keyof Kinds = keyof Kinds> = {
@@ -137,4 +137,4 @@ export type Requirement<K extends keyof Kinds = keyof Kinds> = {
 export type RequirementSource = (image: PlatformImage, container: Container, tree: FileTree) => Requirement[];
 
 /** A check that is settled without looking into the image. */
-export type Outcome = { name: string } & ({ need: Need; faults: Fault[]; platform?: string } | { skipped: string });
+export type Outcome = { name: string } & ({ need: Need; faults: Fault[] } | { skipped: string });

@@ -6,7 +6,6 @@ export interface Account {
   name: string;
   uid: number;
   gid: number;
-  home: string;
 }
 
 export interface Group {
@@ -32,7 +31,7 @@ const toId = (text = ""): number => (/^[+-]?\d+$/.test(text) ? Number(text) : 0)
 export function accountsOf(view: View): Account[] {
   const file = view.file("/etc/passwd");
   const rows = file ? readTable(file) : [];
-  return rows.map(([name = "", , uid, gid, , home = ""]) => ({ name, uid: toId(uid), gid: toId(gid), home }));
+  return rows.map(([name = "", , uid, gid]) => ({ name, uid: toId(uid), gid: toId(gid) }));
 }
 
 export function groupsOf(view: View): Group[] {

@@ -10,7 +10,7 @@ import { openForExec } from "../start/kernel.ts";
 import { type Process, processOf } from "../start/process.ts";
 import { searchPath } from "../start/search-path.ts";
 import { start } from "../start/start.ts";
-import { wrapperNamed } from "../start/wrappers.ts";
+import { isWrapper } from "../start/wrappers.ts";
 import { changed, FRACTION, type Releases, withoutVersions } from "./changes.ts";
 import { isPackaged, programsOf } from "./programs.ts";
 
@@ -105,7 +105,7 @@ function programsRunBy(process: Process): string[] {
   };
   const isPassedThrough = (path: string): boolean => {
     const name = path.slice(path.lastIndexOf("/") + 1);
-    return /^(ba|da|a)?sh$|^busybox$/.test(name) || wrapperNamed([name]) !== undefined;
+    return /^(ba|da|a)?sh$|^busybox$/.test(name) || isWrapper(path);
   };
   const paths = argvOf(config)
     .flatMap((word) => word.split(/\s+/, 50))

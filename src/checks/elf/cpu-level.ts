@@ -31,7 +31,7 @@ export const goSettingsOf = oncePerFile((file) =>
 );
 
 /** The x86-64 level that the GNU property note calls for, from 1 to 4. */
-export const notedLevelOf = oncePerFile((file) =>
+const notedLevelOf = oncePerFile((file) =>
   orNothing(file, (elf): number | undefined => {
     const align = (size: number, to: number): number => Math.ceil(size / to) * to;
     for (const { type, offset, fileSize } of elf.segments) {

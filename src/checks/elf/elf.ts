@@ -4,7 +4,7 @@ import { formatBytes } from "../../foundation/wording.ts";
 import { oncePerFile } from "../subject.ts";
 import { type Architecture, architectureOf } from "./architectures.ts";
 
-export const ET = { REL: 1, EXEC: 2, DYN: 3, CORE: 4 };
+export const ET = { REL: 1, EXEC: 2, DYN: 3 };
 export const PT = { LOAD: 1, DYNAMIC: 2, INTERP: 3, NOTE: 4, GNU_PROPERTY: 0x6474e553 };
 export const PF = { X: 1, W: 2 };
 

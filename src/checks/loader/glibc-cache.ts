@@ -14,7 +14,7 @@ const NEW_MAGIC = "glibc-ld.so.cache1.1";
 const MOST_BYTES = 8 * 2 ** 20;
 
 /** Library names to entries, in the loader's order. Like the loader, it takes a damaged cache for an empty one. */
-export function parseCache(bytes: Buffer, isLittle: boolean): Map<string, CacheEntry[]> {
+function parseCache(bytes: Buffer, isLittle: boolean): Map<string, CacheEntry[]> {
   const entries = new Map<string, CacheEntry[]>();
   const u32 = (at: number): number => (isLittle ? bytes.readUInt32LE(at) : bytes.readUInt32BE(at));
   const has = (magic: string, at: number, length: number): boolean =>

@@ -3,6 +3,7 @@ import type { FileNode } from "../../filesystem/nodes.ts";
 import type { Found } from "../../filesystem/view.ts";
 import type { Fault } from "../../foundation/findings.ts";
 import { globMatcher } from "../../foundation/glob.ts";
+import { rooted } from "../../foundation/names.ts";
 import { describeMode, obstacle } from "../access/permissions.ts";
 import { Dynamic } from "../elf/dynamic.ts";
 import { ET, elfOf, guarded, OversizedElf } from "../elf/elf.ts";
@@ -89,7 +90,7 @@ export class Libraries {
       const outcome = this.inspect(lookup);
       if (outcome instanceof Dynamic) {
         const { file } = outcome.elf;
-        const origin = posix.dirname(path.startsWith("/") ? path : `${cwd}/${path}`);
+        const origin = posix.dirname(rooted(path, cwd));
         return this.byFile.get(file) ?? this.admit({ path, origin, file, dynamic: outcome, parent: requester });
       }
       search.mayArrive ||= outcome.next === "unread";

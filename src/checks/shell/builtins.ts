@@ -1,5 +1,5 @@
 import { posix } from "node:path";
-import { type Fault, undecided } from "../../foundation/findings.ts";
+import { asPossible, type Fault, undecided } from "../../foundation/findings.ts";
 import { isKnown, UNKNOWN, UNKNOWN_WORDS } from "../../foundation/unknown.ts";
 import { notFound } from "../files/missing.ts";
 import { Condition } from "./conditions.ts";
@@ -77,7 +77,7 @@ const cd: Builtin = ({ state, scope, node }, args) => {
   const fault = blameInvisible(target, "so that cd fails", scope, node) ?? notFound(process.view, path, lookup);
   if (fault.rule !== "not-found") return failWith({ argv: args, state, scope, node }, [fault]);
   if (!scope.isTested && !scope.shell.probed.has(target))
-    scope.shell.remark(placed(scope, node.pos, { ...fault, severity: "warning" }));
+    scope.shell.remark(placed(scope, node.pos, asPossible(fault)));
   return either(moveTo(UNKNOWN));
 };
 

@@ -1,12 +1,9 @@
-import { posix } from "node:path";
 import type { Command } from "unbash";
 import { isKnown, UNKNOWN_WORDS } from "../../foundation/unknown.ts";
-import { wrapperNamed } from "../start/wrappers.ts";
+import { isWrapper } from "../start/wrappers.ts";
 import type { Arguments, Value } from "./state.ts";
 
 const ALL_ARGUMENTS = /^"?\$(@|\*|\{@\})"?$/;
-
-const isWrapper = (program: string): boolean => wrapperNamed([posix.basename(program)]) !== undefined;
 
 /** After a `set --` on a branch, the argument lists with which to follow a command that hands them on or runs them. */
 export function choicesFor({ name, args }: Command, given: Arguments): Value[] | undefined {

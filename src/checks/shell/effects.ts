@@ -1,5 +1,7 @@
 // What a program that is not followed may do to the files. In doubt it is assumed to do more, which only silences.
+
 import { posix } from "node:path";
+import { rooted } from "../../foundation/names.ts";
 import { isKnown, UNKNOWN } from "../../foundation/unknown.ts";
 import type { Process } from "../start/process.ts";
 
@@ -12,7 +14,7 @@ interface Run {
 }
 
 export function absolute(path: string, cwd: string): string {
-  return path.startsWith("/") || path.startsWith(UNKNOWN) ? path : `${cwd}/${path}`;
+  return path.startsWith(UNKNOWN) ? path : rooted(path, cwd);
 }
 
 /** How every real path that this one may stand for begins. Empty if nothing is known of it. */

@@ -1,6 +1,6 @@
 import { posix } from "node:path";
 import type { Command } from "unbash";
-import { type Fault, undecided } from "../../foundation/findings.ts";
+import { asPossible, type Fault, undecided } from "../../foundation/findings.ts";
 import { isKnown, UNKNOWN } from "../../foundation/unknown.ts";
 import { DEFAULT_PATH } from "../../requirements/container.ts";
 import type { Process } from "../start/process.ts";
@@ -82,7 +82,7 @@ export function guessHandover(call: Call): void {
       `${name} is nowhere in the image; PATH is not known here, so it may come from elsewhere`,
       fault.hint,
     );
-    shell.remark(placed(scope, node.pos, isOnlyAbsent ? absent : { ...fault, severity: "warning" }));
+    shell.remark(placed(scope, node.pos, isOnlyAbsent ? absent : asPossible(fault)));
   }
 }
 

@@ -1,12 +1,11 @@
 import { readFile } from "../../filesystem/nodes.ts";
 import { type Fault, undecided } from "../../foundation/findings.ts";
 import { isKnown, UNKNOWN_WORDS } from "../../foundation/unknown.ts";
-import { checkAccess } from "../access/permissions.ts";
 import { isElf } from "../elf/elf.ts";
 import { invisibleCharacter } from "../files/invisible.ts";
-import { notFound } from "../files/missing.ts";
 import type { Named } from "../loader/link.ts";
 import { identify, notAProgram } from "../start/formats.ts";
+import { checkReadable } from "../start/kernel.ts";
 import type { Process, Start } from "../start/process.ts";
 import { traitsOf } from "../start/recognise.ts";
 import { searchPath } from "../start/search-path.ts";
@@ -95,10 +94,9 @@ function openScript(name: string, dialect: Dialect, process: Process): Script | 
     process.world.suspect("/");
     return [];
   }
-  if (lookup.status === "missing") return [notFound(view, path, lookup, cwd)];
-  const denied = checkAccess(process, "read", path, lookup);
-  if (denied) return [denied];
-  if (lookup.node.type !== "file") return [];
+  const fault = checkReadable(path, lookup, process);
+  if (fault) return [fault];
+  if (lookup.status !== "found" || lookup.node.type !== "file") return [];
 
   if (isElf(readFile(lookup.node, 0, 4))) {
     return [

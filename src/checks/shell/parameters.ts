@@ -1,11 +1,9 @@
 import { isKnown, UNKNOWN, UNKNOWN_WORDS } from "../../foundation/unknown.ts";
 import type { Scope } from "./shell.ts";
-import type { State, Value } from "./state.ts";
+import { type State, UNSURE, type Value } from "./state.ts";
 
 /** Marks the default in `${NAME:-default}` where NAME may be set at run time: likely, but not known. */
 export const LIKELY = `${UNKNOWN}\uE002`;
-
-const UNSURE: Value = [UNKNOWN_WORDS];
 
 /** The element at an index, which is lost after a run of unknown length. */
 export function elementAt(value: Value, index: number): Value {

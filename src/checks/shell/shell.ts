@@ -1,5 +1,5 @@
 import type { CompoundList, Statement } from "unbash";
-import type { Fault } from "../../foundation/findings.ts";
+import { asPossible, type Fault } from "../../foundation/findings.ts";
 import { UNKNOWN } from "../../foundation/unknown.ts";
 import type { Process, Start } from "../start/process.ts";
 import type { Dialect } from "./dialect.ts";
@@ -128,7 +128,7 @@ export class Shell {
     const isUnanimous = this.parked === 0 && fatal.length > 1 && new Set(fatal.map(keyOf)).size === 1;
     const judged = this.sightings.flatMap((sighting): Fault[] => {
       if (sighting.isFatal || (isUnanimous && fatal.includes(sighting))) return sighting.faults;
-      return sighting.isGuarded ? [] : sighting.faults.map((fault) => ({ ...fault, severity: "warning" }));
+      return sighting.isGuarded ? [] : sighting.faults.map(asPossible);
     });
     const gravestFirst = judged.sort((a, b) => Number(b.severity === "error") - Number(a.severity === "error"));
     const remarks = [...this.remarks.values()];
@@ -138,13 +138,17 @@ export class Shell {
   }
 }
 
+/** The calls that led to a place in the script, and then that place. */
+export function trailTo(scope: Scope, position: number): string[] {
+  return [...scope.trail, scope.script.where(scope.position ?? position)];
+}
+
 /** Ties a fault to a place in the script, and to the calls that led there. */
 export function placed(scope: Scope, position: number, fault: Fault): Fault {
-  const at = scope.position ?? position;
-  const source = fault.source ?? scope.script.sourceOf(at);
+  const source = fault.source ?? scope.script.sourceOf(scope.position ?? position);
   return {
     ...fault,
     ...(source && { source }),
-    chain: [...scope.trail, scope.script.where(at), ...(fault.chain ?? [])],
+    chain: [...trailTo(scope, position), ...(fault.chain ?? [])],
   };
 }

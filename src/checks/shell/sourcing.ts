@@ -1,12 +1,11 @@
 import { isKnown, UNKNOWN_WORDS } from "../../foundation/unknown.ts";
-import { checkAccess } from "../access/permissions.ts";
-import { notFound } from "../files/missing.ts";
+import { checkReadable } from "../start/kernel.ts";
 import { notOnPath, searchPath } from "../start/search-path.ts";
 import { isBuiltin } from "./dialect.ts";
 import { type Call, explain, failWith } from "./external.ts";
 import { either, type Flow, isDead, mapStates, merge, settle } from "./flow.ts";
 import { Script } from "./script.ts";
-import { type Scope, TooComplex } from "./shell.ts";
+import { type Scope, TooComplex, trailTo } from "./shell.ts";
 import { makeOpaque, type State } from "./state.ts";
 
 const DEEPEST = 40;
@@ -47,7 +46,7 @@ export function inFrame(
     returns: [] as Flow[],
     locals: isFunction ? new Set<string>() : (scope.frame?.locals ?? new Set<string>()),
   };
-  const trail = [...scope.trail, scope.script.where(scope.position ?? node.pos)];
+  const trail = trailTo(scope, node.pos);
   const end = body({
     ...scope,
     script,
@@ -87,9 +86,7 @@ export function source(call: Call): Flow {
   const isOffPath = search && !onPath && (shell.dialect.kind === "dash" || lookup.status === "missing");
   const fault = isOffPath
     ? { ...notOnPath(name, process), hint: `to source a file in the working directory, write ./${name}` }
-    : lookup.status === "missing"
-      ? notFound(process.view, path, lookup, process.cwd)
-      : checkAccess(process, "read", path, lookup);
+    : checkReadable(path, lookup, process);
   if (fault) {
     if (name.includes("*")) return either(state);
     const isCertain = !state.isOpaque && !(lookup.status === "missing" && process.mayAppear(lookup.path, false));
@@ -129,6 +126,6 @@ export function evaluate({ argv, state, scope, node }: Call): Flow {
   }
   scope.shell.step(text.length / 100);
   const script = new Script("eval", text, scope.shell.dialect, { isInline: true });
-  const trail = [...scope.trail, scope.script.where(scope.position ?? node.pos)];
+  const trail = trailTo(scope, node.pos);
   return runScript(state, { ...scope, script, position: undefined, trail });
 }

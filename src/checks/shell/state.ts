@@ -98,7 +98,7 @@ export function join(one: State | undefined, other: State | undefined): State | 
   return (Object.keys(joined) as (keyof State)[]).every((key) => joined[key] === one[key]) ? one : joined;
 }
 
-const UNSURE: Value = [UNKNOWN_WORDS];
+export const UNSURE: Value = [UNKNOWN_WORDS];
 
 /** The common beginning, and then anything. */
 function joinValues(one: Value, other: Value): Value {

@@ -1,9 +1,8 @@
 import { type FileNode, readFile } from "../../filesystem/nodes.ts";
-import type { Fault } from "../../foundation/findings.ts";
+import { asPossible, type Fault } from "../../foundation/findings.ts";
 import { isKnown } from "../../foundation/unknown.ts";
-import { checkAccess } from "../access/permissions.ts";
-import { notFound } from "../files/missing.ts";
 import { oncePerFile } from "../subject.ts";
+import { checkReadable } from "./kernel.ts";
 import type { Process } from "./process.ts";
 import { afterOptions } from "./wrappers.ts";
 
@@ -53,11 +52,8 @@ export function checkMainFile(program: FileNode, names: string[], args: string[]
   const isNamed = ([pattern]: Interpreter): boolean => names.some((name) => pattern.test(name));
   const path = INTERPRETERS.some(isNamed) ? interpretersIn(program).find(isNamed)?.[2](args) : undefined;
   if (!path || !isKnown(path) || path.startsWith("-") || path.includes("*")) return [];
-  const { view, cwd } = process;
-  const lookup = view.lookup(path, { cwd });
-  if (lookup.status === "unknown") return [];
-  const fault =
-    lookup.status === "missing" ? notFound(view, path, lookup, cwd) : checkAccess(process, "read", path, lookup);
+  const lookup = process.view.lookup(path, { cwd: process.cwd });
+  const fault = checkReadable(path, lookup, process);
   if (!fault) return [];
-  return [process.mayAppear(lookup.path, false) ? { ...fault, severity: "warning" } : fault];
+  return [process.mayAppear(lookup.path, false) ? asPossible(fault) : fault];
 }

@@ -58,6 +58,13 @@ export function execute(first: string, firstArgv: string[], process: Process): E
   }
 }
 
+/** Why a script or the like cannot be opened. Undefined also if it arrives at run time. */
+export function checkReadable(asked: string, lookup: Lookup, process: Process): Fault | undefined {
+  if (lookup.status === "unknown") return undefined;
+  if (lookup.status === "missing") return notFound(process.view, asked, lookup, process.cwd);
+  return checkAccess(process, "read", asked, lookup);
+}
+
 /** The checks that programs, interpreters and ELF loaders all pass. Undefined if the file arrives at run time. */
 export function openForExec(asked: string, lookup: Lookup, process: Process): Named | Fault | undefined {
   if (lookup.status === "unknown") return undefined;

@@ -1,5 +1,5 @@
 import { expandGlob } from "../../filesystem/expand-glob.ts";
-import type { Fault } from "../../foundation/findings.ts";
+import { asPossible, type Fault } from "../../foundation/findings.ts";
 import { isGlob } from "../../foundation/glob.ts";
 import { isKnown, UNKNOWN_WORDS } from "../../foundation/unknown.ts";
 import type { Requirement } from "../../requirements/model.ts";
@@ -7,7 +7,7 @@ import { codePoint, INVISIBLE } from "../files/invisible.ts";
 import { matchesNothing } from "../files/missing.ts";
 import type { Subject } from "../subject.ts";
 import { processOf } from "./process.ts";
-import { asPossible, start } from "./start.ts";
+import { start } from "./start.ts";
 
 export function checkCommand(subject: Subject, { argv, container, lines = [] }: Requirement<"command">): Fault[] {
   const [name] = argv;

@@ -1,4 +1,4 @@
-import { type Fault, hasError, undecided } from "../../foundation/findings.ts";
+import { asPossible, type Fault, hasError, undecided } from "../../foundation/findings.ts";
 import { isKnown } from "../../foundation/unknown.ts";
 import { checkAccess } from "../access/permissions.ts";
 import type { Named } from "../loader/link.ts";
@@ -50,10 +50,6 @@ export const start: Start = (argv, process, caller) => {
     return attempt(next.path);
   return first.mayBeShadowed ? faults.map(asPossible) : faults;
 };
-
-export function asPossible(fault: Fault): Fault {
-  return fault.severity === "error" ? { ...fault, severity: "warning" } : fault;
-}
 
 function proceed(execution: Execution, argv: string[], process: Process, caller: Caller): Fault[] {
   switch (execution.outcome) {

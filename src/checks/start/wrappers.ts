@@ -1,4 +1,6 @@
+import { posix } from "node:path";
 import type { Fault } from "../../foundation/findings.ts";
+import { rooted } from "../../foundation/names.ts";
 import { isKnown, UNKNOWN, UNKNOWN_WORDS } from "../../foundation/unknown.ts";
 import { parseUser } from "../../requirements/container.ts";
 import { ANYONE, resolveUser } from "../access/identity.ts";
@@ -65,7 +67,7 @@ const env: Wrapper = (given, process, { path, traits }) => {
     const value = option && (attached || args.shift());
     if (!option || value === undefined) continue;
     if (option.startsWith("u")) variables.delete(value);
-    else if (/^c/i.test(option)) cwd = value.startsWith("/") ? value : `${cwd}/${value}`;
+    else if (/^c/i.test(option)) cwd = rooted(value, cwd);
     else if (!traits.hasEnvSplit) {
       const message = `${path} does not know -S in this image`;
       return {
@@ -124,4 +126,8 @@ const WRAPPERS: [RegExp, Wrapper][] = [
 
 export function wrapperNamed(names: string[]): Wrapper | undefined {
   return WRAPPERS.find(([pattern]) => names.some((name) => pattern.test(name)))?.[1];
+}
+
+export function isWrapper(path: string): boolean {
+  return wrapperNamed([posix.basename(path)]) !== undefined;
 }

@@ -1,5 +1,6 @@
 import { posix } from "node:path";
 import { View } from "../../filesystem/view.ts";
+import { rooted } from "../../foundation/names.ts";
 import { providedAt } from "../container.ts";
 import { compilePattern } from "../documents/pattern.ts";
 import type { FileExpectation, Need, Requirement } from "../model.ts";
@@ -18,8 +19,6 @@ const EXECUTE_BITS = new Map([
   ["other", 0o001],
   ["any", 0o111],
 ]);
-
-const rooted = (path: string): string => (path.startsWith("/") ? path : `/${path}`);
 
 function isFromEngine(path: string, { volumes }: Target): boolean {
   return [...FROM_THE_ENGINE, ...volumes].some((each) => posix.resolve(each) === posix.resolve(path));
@@ -65,13 +64,13 @@ export function existenceTests(suite: Suite): (Test | undefined)[] {
     if (!test.text("name") || !written) return invalid(suite, test, "file-mismatch", "it needs a name and a path");
     return (target) => {
       const path = rooted(suite.isVersion2 ? substitute(written, target.globals) : written);
-      const why = shouldExist ? expect : isFromEngine(path, target) ? `every container has ${path}` : undefined;
-      if (typeof why === "string") return [{ kind: "impossible", name: need.by, need, rule: "file-mismatch", why }];
-      return [
-        why
-          ? fileRequirement(need, path, target, false, why)
-          : { kind: "absent", name: need.by, need, pattern: path, literal: true },
+      const impossible = (why: string): Requirement[] => [
+        { kind: "impossible", name: need.by, need, rule: "file-mismatch", why },
       ];
+      if (shouldExist)
+        return typeof expect === "string" ? impossible(expect) : [fileRequirement(need, path, target, false, expect)];
+      if (isFromEngine(path, target)) return impossible(`every container has ${path}`);
+      return [{ kind: "absent", name: need.by, need, pattern: path, literal: true }];
     };
   });
 }
@@ -108,7 +107,7 @@ export function licenceTests({ root }: Suite): Test[] {
   return root.mappings("licenseTests", ["debian", "files"]).map((test): Test => {
     const content = { matches: [], notMatches: [compilePattern("(?i)AGPL|WTFPL")] };
     const need = { by: "licence test", source: test.source };
-    const [files, isDebian] = [test.texts("files").map(rooted), test.flag("debian")];
+    const [files, isDebian] = [test.texts("files").map((path) => rooted(path)), test.flag("debian")];
     return (target) => {
       const docs = new View(target.tree).lookup("/usr/share/doc");
       const folders =

@@ -1,4 +1,5 @@
 import type { Mount } from "../../filesystem/view.ts";
+import { rooted } from "../../foundation/names.ts";
 import { isKnown, UNKNOWN } from "../../foundation/unknown.ts";
 import { CAPABILITIES, DEFAULT_CAPABILITIES, NOT_ON_CRI_O } from "../capabilities.ts";
 import { providedAt, withGpuDriver } from "../container.ts";
@@ -110,8 +111,6 @@ function mountsOf({ pod, item }: PodContainer): Mount[] {
     const volume = pod.spec.get("volumes")?.list?.find((each) => textOf(each.get("name")) === name)?.map;
     // A volume that names no source is an emptyDir too.
     const isEmpty = volume && (volume.has("emptyDir") || volume.size === 1) && isKnown(name + path) && !mayFill(name);
-    return [
-      { path: path.replace(/^\/?/, "/"), content: isEmpty ? "empty" : "unknown", label: `the emptyDir volume ${name}` },
-    ];
+    return [{ path: rooted(path), content: isEmpty ? "empty" : "unknown", label: `the emptyDir volume ${name}` }];
   });
 }

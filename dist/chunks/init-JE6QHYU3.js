@@ -1,5 +1,5 @@
 import { createRequire as requireFrom } from "node:module"; const require = requireFrom(import.meta.url);
-import{Ha as d,Ia as $,K as u,L as b,Na as P,ba as y,jb as C,la as k,ob as S,s as l}from"./chunk-6N3OAJEF.js";import"./chunk-Z4KZRTZW.js";function f(t){return/^[\w/][\w./+-]*$/.test(t)&&t.includes("/")?t:b(t).trim()}var h=t=>`[${t.map(f).join(", ")}]`;function I(t,a,m,o){let n=m.map(({path:e,platforms:i,problem:s})=>{let r=a.every(c=>i.includes(c))?f(e):`{ path: ${f(e)}, platforms: ${h(i)} }`;return s?`  # ${u(s)}
+import{Ka as d,La as $,M as u,N as b,Qa as P,fa as y,nb as C,oa as k,sb as S,t as l}from"./chunk-3XJNWOJE.js";import"./chunk-Z4KZRTZW.js";function f(t){return/^[\w/][\w./+-]*$/.test(t)&&t.includes("/")?t:b(t).trim()}var h=t=>`[${t.map(f).join(", ")}]`;function I(t,a,m,o){let n=m.map(({path:e,platforms:i,problem:s})=>{let r=a.every(c=>i.includes(c))?f(e):`{ path: ${f(e)}, platforms: ${h(i)} }`;return s?`  # ${u(s)}
   # - ${r}`:`  - ${r}`});return`# imagegate rules, started from ${u(t)}
 # Use it with: imagegate check IMAGE --config THIS_FILE
 version: 1
