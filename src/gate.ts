@@ -1,7 +1,6 @@
 import { inspect } from "node:util";
 import { check } from "./checks/check.ts";
 import { checkPlatform, checkStructure } from "./checks/image-structure.ts";
-import { Subject } from "./checks/subject.ts";
 import { Unpacker } from "./filesystem/unpacker.ts";
 import type { RunContext } from "./foundation/context.ts";
 import { failure, GateError, reasonOf } from "./foundation/errors.ts";
@@ -15,6 +14,7 @@ import { readBaseline } from "./requirements/baseline.ts";
 import { appliesTo } from "./requirements/lists.ts";
 import { makePlan, type Plan, requirementsOn } from "./requirements/plan.ts";
 import type { PlannedTest } from "./smoke/run-tests.ts";
+import { Subject } from "./startup/process/subject.ts";
 import { Ledger } from "./verdict/ledger.ts";
 
 /** What is known so far. It outlives a failure, so that the report tells all that happened before it. */
@@ -108,7 +108,7 @@ async function runChecks(plan: Plan, image: Image, subjects: Subject[], ledger: 
     if (defects.length > 0) ledger.record(platform, "image structure", { by: "the runtime" }, defects);
     for (const requirement of requirementsOn(plan, subject)) {
       if (requirement.kind === "smoke") smokeTests.push({ subject, requirement });
-      else ledger.record(platform, requirement.name, requirement.need, await check(subject, requirement));
+      else ledger.record(platform, requirement.name, requirement.need, check(subject, requirement));
     }
   }
 

@@ -1,6 +1,5 @@
 import { isPackaged, programsOf } from "./checks/baseline/programs.ts";
 import { check } from "./checks/check.ts";
-import { Subject } from "./checks/subject.ts";
 import { Unpacker } from "./filesystem/unpacker.ts";
 import type { RunContext } from "./foundation/context.ts";
 import { openImage } from "./image/open.ts";
@@ -8,6 +7,7 @@ import { platformName } from "./oci/platform.ts";
 import type { Options } from "./options/options.ts";
 import { renderStarter, type StarterProgram } from "./report/starter.ts";
 import { defaultContainer } from "./requirements/container.ts";
+import { Subject } from "./startup/process/subject.ts";
 
 /** `imagegate init`: a rules file that the given image passes, and that a later one fails if it loses a program. */
 export async function starterRules({ image: name, insecureRegistries }: Options, context: RunContext): Promise<string> {
@@ -19,7 +19,7 @@ export async function starterRules({ image: name, insecureRegistries }: Options,
     const subject = new Subject(each, tree);
     const container = defaultContainer(each.config, { runAs: undefined, provided: [], grantedCapabilities: [] });
     for (const path of ownPrograms(subject)) {
-      const faults = await check(subject, {
+      const faults = check(subject, {
         kind: "executable",
         name: path,
         need: { by: "init" },

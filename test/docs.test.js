@@ -2,7 +2,7 @@ import { existsSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { expect, test } from "vitest";
 import { parse } from "yaml";
-import { RULES } from "../src/foundation/findings.ts";
+import { RULES } from "../src/domain/findings.ts";
 import { DEFINITIONS, OPTION_NAMES } from "../src/options/definitions.ts";
 import { check, cli } from "./support/gate.js";
 import { ROOT } from "./support/processes.js";

@@ -1,22 +1,17 @@
-import type { Fault } from "../foundation/findings.ts";
+import type { Fault } from "../domain/findings.ts";
 import type { Requirement } from "../requirements/model.ts";
-import { checkUser } from "./access/user.ts";
+import { checkText } from "../startup/files/invisible.ts";
+import type { Subject } from "../startup/process/subject.ts";
 import { checkBaseline } from "./baseline/compare.ts";
-import { checkText } from "./files/invisible.ts";
+import { checkCommand, checkExecutable } from "./commands.ts";
 import { checkAbsent, checkFile } from "./files/required.ts";
 import { checkConfig } from "./image-config.ts";
-import { withShell } from "./shell/on-demand.ts";
-import { checkCommand, checkExecutable } from "./start/required.ts";
-import type { Subject } from "./subject.ts";
+import { checkUser } from "./user.ts";
 
 export type StaticRequirement = Exclude<Requirement, { kind: "smoke" }>;
 
 /** Judges one requirement against one platform, running nothing. */
-export function check(subject: Subject, requirement: StaticRequirement): Promise<Fault[]> {
-  return withShell(() => judge(subject, requirement));
-}
-
-function judge(subject: Subject, requirement: StaticRequirement): Fault[] {
+export function check(subject: Subject, requirement: StaticRequirement): Fault[] {
   switch (requirement.kind) {
     case "command":
       return checkCommand(subject, requirement);

@@ -1,4 +1,4 @@
-import type { Fault } from "../foundation/findings.ts";
+import type { Fault } from "../domain/findings.ts";
 import type { ImageConfig } from "../image/config.ts";
 import type { ConfigExpectation, ValueExpectation } from "../requirements/model.ts";
 import { matches } from "./patterns.ts";

@@ -1,7 +1,7 @@
+import { type Fault, undecided } from "../domain/findings.ts";
 import type { Defect } from "../filesystem/extraction.ts";
-import { type Fault, undecided } from "../foundation/findings.ts";
 import { type Platform, platformName, samePlatform } from "../oci/platform.ts";
-import type { Subject } from "./subject.ts";
+import type { Subject } from "../startup/process/subject.ts";
 
 /** Faults of the image as such, whatever is required of it. */
 export function checkStructure({ image, tree }: Subject): Fault[] {

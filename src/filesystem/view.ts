@@ -1,7 +1,7 @@
 import { posix } from "node:path";
+import { isKnown, UNKNOWN } from "../domain/unknown.ts";
 import { globMatcher, isGlob } from "../foundation/glob.ts";
 import { rooted } from "../foundation/names.ts";
-import { isKnown, UNKNOWN } from "../foundation/unknown.ts";
 import { type DirectoryNode, type FileNode, impliedDirectory, type Node } from "./nodes.ts";
 import type { FileTree } from "./tree.ts";
 

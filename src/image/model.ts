@@ -1,7 +1,7 @@
+import type { Fault } from "../domain/findings.ts";
 import type { DockerEngine } from "../engine/docker.ts";
 import type { Podman } from "../engine/podman.ts";
 import type { ByteStream, FileRange } from "../foundation/bytes.ts";
-import type { Fault } from "../foundation/findings.ts";
 import type { Descriptor } from "../oci/descriptor.ts";
 import type { Platform } from "../oci/platform.ts";
 import type { Repository } from "../oci/reference.ts";

@@ -1,7 +1,7 @@
+import { type Fault, undecided } from "../domain/findings.ts";
 import { type ByteStream, collect, streamOf } from "../foundation/bytes.ts";
 import { mapLimited } from "../foundation/concurrency.ts";
 import { failure, GateError } from "../foundation/errors.ts";
-import { type Fault, undecided } from "../foundation/findings.ts";
 import { asArray, asObject, asString, type JsonObject, parseJson } from "../foundation/json.ts";
 import { enforce } from "../foundation/limits.ts";
 import { type Descriptor, INDEX_TYPES, MEDIA_TYPES, parseDescriptor } from "../oci/descriptor.ts";

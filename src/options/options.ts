@@ -1,5 +1,5 @@
+import { isRule, RULES, type Rule, type SourceLocation } from "../domain/findings.ts";
 import { GateError } from "../foundation/errors.ts";
-import { isRule, RULES, type Rule, type SourceLocation } from "../foundation/findings.ts";
 import { didYouMean } from "../foundation/wording.ts";
 import { type Platform, parsePlatform } from "../oci/platform.ts";
 import { canonicalHost, parseTag, type Tag, tagName } from "../oci/reference.ts";

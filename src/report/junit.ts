@@ -1,4 +1,4 @@
-import type { Finding } from "../foundation/findings.ts";
+import type { Finding } from "../domain/findings.ts";
 import type { Check } from "../verdict/ledger.ts";
 import { xml } from "./escape.ts";
 import type { Report } from "./model.ts";

@@ -1,4 +1,4 @@
-import type { Evidence, Finding, Severity } from "../foundation/findings.ts";
+import type { Evidence, Finding, Severity } from "../domain/findings.ts";
 import { count } from "../foundation/wording.ts";
 import { EXIT, type Report } from "./model.ts";
 

@@ -1,7 +1,7 @@
 import { createHash } from "node:crypto";
 import { isAbsolute } from "node:path";
 import { pathToFileURL } from "node:url";
-import { type Finding, RULES } from "../foundation/findings.ts";
+import { type Finding, RULES } from "../domain/findings.ts";
 import { VERSION } from "../foundation/version.ts";
 import { json, printable } from "./escape.ts";
 import type { Report } from "./model.ts";

@@ -1,4 +1,4 @@
-import type { Severity } from "../foundation/findings.ts";
+import type { Severity } from "../domain/findings.ts";
 import { printable } from "./escape.ts";
 import type { Report } from "./model.ts";
 import { detailsOf, findingsToShow, headline, omittedNote, type Shown } from "./outline.ts";

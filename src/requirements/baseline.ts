@@ -1,7 +1,7 @@
+import { type Fault, undecided } from "../domain/findings.ts";
 import type { Unpacker } from "../filesystem/unpacker.ts";
 import type { RunContext } from "../foundation/context.ts";
 import { failure, GateError, NotFoundError } from "../foundation/errors.ts";
-import { type Fault, undecided } from "../foundation/findings.ts";
 import type { Image, PlatformImage } from "../image/model.ts";
 import { openImage } from "../image/open.ts";
 import { platformName, samePlatform } from "../oci/platform.ts";

@@ -1,10 +1,8 @@
+import { DEFAULT_CAPABILITIES, NOT_ON_CRI_O } from "../domain/capabilities.ts";
+import { type Container, DEFAULT_PATH, parseUser } from "../domain/container.ts";
 import type { Mount } from "../filesystem/view.ts";
 import { rooted } from "../foundation/names.ts";
 import type { ImageConfig } from "../image/config.ts";
-import { DEFAULT_CAPABILITIES, NOT_ON_CRI_O } from "./capabilities.ts";
-import type { Container, UserSetting } from "./model.ts";
-
-export const DEFAULT_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
 
 const FROM_THE_RUNTIME = ["/dev", "/proc", "/sys", "/etc/hosts", "/etc/hostname", "/etc/resolv.conf", "/etc/mtab"];
 
@@ -58,10 +56,4 @@ export function withGpuDriver(container: Container, isRequested = false): Contai
 
 export function providedAt(path: string): Mount {
   return { path, content: "unknown", label: "provided" };
-}
-
-/** Docker's reading: naming a group turns off the memberships in /etc/group. */
-export function parseUser(text: string, setBy: string): UserSetting {
-  const [name = "", group] = text.split(":");
-  return { name, group: group || undefined, setBy, imageGroups: !group, extraGroups: [] };
 }

@@ -1,4 +1,4 @@
-import { showUnknown } from "../foundation/unknown.ts";
+import { showUnknown } from "../domain/unknown.ts";
 import { shorten } from "../foundation/wording.ts";
 import type { ImageConfig } from "../image/config.ts";
 import type { Requirement, RequirementSource } from "./model.ts";

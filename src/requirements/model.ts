@@ -1,7 +1,7 @@
 import type { RE2JS } from "re2js";
+import type { Container } from "../domain/container.ts";
+import type { Fault, SourceLocation } from "../domain/findings.ts";
 import type { FileTree } from "../filesystem/tree.ts";
-import type { Mount } from "../filesystem/view.ts";
-import type { Fault, SourceLocation } from "../foundation/findings.ts";
 import type { PlatformImage } from "../image/model.ts";
 
 // The few plain records that every source of requirements yields. Any string in them may hold UNKNOWN.
@@ -10,37 +10,6 @@ import type { PlatformImage } from "../image/model.ts";
 export interface Need {
   by: string;
   source?: SourceLocation;
-}
-
-export interface UserSetting {
-  /** A name or a number. Empty is root. */
-  name: string;
-  group: string | undefined;
-  /** What set it, for messages. */
-  setBy: string;
-  /** Whether memberships in the image's /etc/group count. */
-  imageGroups: boolean;
-  extraGroups: string[];
-}
-
-/** The setting that a process starts in. */
-export interface Container {
-  user: UserSetting;
-  env: ReadonlyMap<string, string>;
-  workingDir: string;
-  mounts: Mount[];
-  /** A template fills in further mounts. */
-  hasUnknownMounts?: boolean;
-  /** Names or globs of libraries that arrive at run time. */
-  providedLibraries: string[];
-  capabilities: {
-    granted: ReadonlySet<string>;
-    /** Granted by Docker and containerd, but not by CRI-O. */
-    doubtful: ReadonlySet<string>;
-    /** A workload says so; otherwise these are only defaults. */
-    stated: boolean;
-  };
-  noNewPrivileges: boolean;
 }
 
 export interface Pattern {

@@ -1,7 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { pack } from "tar-stream";
 import { compressionOf, decompress, MAGIC_LENGTH } from "../archive/decompress.ts";
-import type { Subject } from "../checks/subject.ts";
 import { DockerEngine, EngineDownError } from "../engine/docker.ts";
 import { dockerEndpoint, podmanEndpoint } from "../engine/endpoint.ts";
 import { type ByteStream, peek, streamOf } from "../foundation/bytes.ts";
@@ -12,6 +11,7 @@ import type { Image } from "../image/model.ts";
 import { readBlob } from "../image/resolve.ts";
 import { verified } from "../oci/digest.ts";
 import { normalizePlatform } from "../oci/platform.ts";
+import type { Subject } from "../startup/process/subject.ts";
 
 const REPOSITORY = "localhost/imagegate-smoke";
 const REMOVAL_MS = 30_000;

@@ -1,14 +1,14 @@
 import { unmetPatterns } from "../checks/patterns.ts";
-import type { Subject } from "../checks/subject.ts";
+import type { Evidence, Fault } from "../domain/findings.ts";
 import type { DockerEngine } from "../engine/docker.ts";
 import type { RunContext } from "../foundation/context.ts";
 import { GateError } from "../foundation/errors.ts";
-import type { Evidence, Fault } from "../foundation/findings.ts";
 import { shorten } from "../foundation/wording.ts";
 import type { Image } from "../image/model.ts";
 import { platformName } from "../oci/platform.ts";
 import { argvOf } from "../requirements/image-config.ts";
 import type { Requirement, SmokeTest, TextExpectation } from "../requirements/model.ts";
+import type { Subject } from "../startup/process/subject.ts";
 import type { Ledger } from "../verdict/ledger.ts";
 import { type Observation, type Output, observe } from "./container.ts";
 import { findHost, provideImage } from "./engine.ts";

@@ -1,6 +1,6 @@
-import type { Fault, Finding, Severity } from "../foundation/findings.ts";
+import type { Fault, Finding, Severity } from "../domain/findings.ts";
+import { showUnknown } from "../domain/unknown.ts";
 import { globMatcher } from "../foundation/glob.ts";
-import { showUnknown } from "../foundation/unknown.ts";
 import { shorten } from "../foundation/wording.ts";
 import type { FailOn, IgnoreEntry } from "../options/options.ts";
 import type { Need } from "../requirements/model.ts";

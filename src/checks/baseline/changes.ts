@@ -1,7 +1,7 @@
+import type { Fault } from "../../domain/findings.ts";
 import { descendants } from "../../filesystem/nodes.ts";
-import type { Fault } from "../../foundation/findings.ts";
 import { formatBytes } from "../../foundation/wording.ts";
-import type { Process } from "../start/process.ts";
+import type { Process } from "../../startup/process/process.ts";
 
 /** Two releases of one platform, each as its first process sees it. */
 export interface Releases {

@@ -1,10 +1,10 @@
 import { posix } from "node:path";
-import type { Fault } from "../../foundation/findings.ts";
+import { parseUser } from "../../domain/container.ts";
+import type { Fault } from "../../domain/findings.ts";
 import { globMatcher } from "../../foundation/glob.ts";
-import { parseUser } from "../../requirements/container.ts";
 import type { Requirement } from "../../requirements/model.ts";
-import { processOf } from "../start/process.ts";
-import { Subject } from "../subject.ts";
+import { processOf } from "../../startup/process/process.ts";
+import { Subject } from "../../startup/process/subject.ts";
 import { compareConfig, compareData, compareSize } from "./changes.ts";
 import { comparePrograms } from "./lost-programs.ts";
 

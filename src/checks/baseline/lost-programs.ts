@@ -1,16 +1,16 @@
+import { type Fault, hasError } from "../../domain/findings.ts";
+import { UNKNOWN_WORDS } from "../../domain/unknown.ts";
 import type { FileNode } from "../../filesystem/nodes.ts";
-import { type Fault, hasError } from "../../foundation/findings.ts";
-import { UNKNOWN_WORDS } from "../../foundation/unknown.ts";
 import { count, formatBytes, someOf } from "../../foundation/wording.ts";
 import { argvOf, entrypointOf } from "../../requirements/image-config.ts";
-import { obstacle } from "../access/permissions.ts";
-import { cpuLevelOf } from "../elf/cpu-level.ts";
-import { elfOf } from "../elf/elf.ts";
-import { openForExec } from "../start/kernel.ts";
-import { type Process, processOf } from "../start/process.ts";
-import { searchPath } from "../start/search-path.ts";
-import { start } from "../start/start.ts";
-import { isWrapper } from "../start/wrappers.ts";
+import { obstacle } from "../../startup/access/permissions.ts";
+import { cpuLevelOf } from "../../startup/elf/cpu-level.ts";
+import { elfOf } from "../../startup/elf/elf.ts";
+import { openForExec } from "../../startup/kernel/execve.ts";
+import { searchPath } from "../../startup/kernel/search-path.ts";
+import { type Process, processOf } from "../../startup/process/process.ts";
+import { isWrapper } from "../../startup/programs/wrappers.ts";
+import { start } from "../../startup/start.ts";
 import { changed, FRACTION, type Releases, withoutVersions } from "./changes.ts";
 import { isPackaged, programsOf } from "./programs.ts";
 

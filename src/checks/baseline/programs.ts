@@ -1,7 +1,7 @@
 import { descendants, type FileNode, readFile } from "../../filesystem/nodes.ts";
 import type { View } from "../../filesystem/view.ts";
-import { isElf } from "../elf/elf.ts";
-import { HEAD_SIZE, identify, parseShebang } from "../start/formats.ts";
+import { isElf } from "../../startup/elf/elf.ts";
+import { HEAD_SIZE, identify, parseShebang } from "../../startup/kernel/formats.ts";
 
 const DISTRIBUTION = /^\/(s?bin|lib(32|64|x32|exec)?|etc|var|nix|usr(?!\/(local|src)\/))\//;
 const DEPENDENCIES = /\/(node_modules|(site|dist)-packages|gems|(?<!^\/opt\/)vendor|\.git|lib\/python[\d.]+)\//;

@@ -1,12 +1,12 @@
+import { type Fault, undecided } from "../../domain/findings.ts";
 import { readFile } from "../../filesystem/nodes.ts";
 import type { Found, Lookup, View } from "../../filesystem/view.ts";
-import { type Fault, undecided } from "../../foundation/findings.ts";
 import { enforce } from "../../foundation/limits.ts";
 import { formatMode } from "../../foundation/wording.ts";
 import type { FileExpectation } from "../../requirements/model.ts";
-import { accountsOf, groupsOf } from "../access/accounts.ts";
+import { accountsOf, groupsOf } from "../../startup/access/accounts.ts";
+import { attributeHistory } from "../../startup/files/history.ts";
 import { unmetPatterns } from "../patterns.ts";
-import { attributeHistory } from "./history.ts";
 
 type Difference = [aspect: string, what: string];
 

@@ -1,14 +1,14 @@
+import type { Fault } from "../../domain/findings.ts";
 import { expandGlob } from "../../filesystem/expand-glob.ts";
 import type { View } from "../../filesystem/view.ts";
-import type { Fault } from "../../foundation/findings.ts";
 import { isGlob } from "../../foundation/glob.ts";
 import type { Requirement } from "../../requirements/model.ts";
-import { checkAccess } from "../access/permissions.ts";
-import { processOf } from "../start/process.ts";
-import type { Subject } from "../subject.ts";
+import { checkAccess } from "../../startup/access/permissions.ts";
+import { checkTextFile } from "../../startup/files/invisible.ts";
+import { matchesNothing, notFound } from "../../startup/files/missing.ts";
+import { processOf } from "../../startup/process/process.ts";
+import type { Subject } from "../../startup/process/subject.ts";
 import { checkExpectation } from "./expectation.ts";
-import { checkTextFile } from "./invisible.ts";
-import { matchesNothing, notFound } from "./missing.ts";
 
 export function checkFile(subject: Subject, requirement: Requirement<"file">): Fault[] {
   const { pattern, container, literal } = requirement;

@@ -1,6 +1,6 @@
 import * as z from "zod";
+import { RULES } from "../../domain/findings.ts";
 import { GateError } from "../../foundation/errors.ts";
-import { RULES } from "../../foundation/findings.ts";
 import { parsePlatform } from "../../oci/platform.ts";
 import { parseBaseline, parseImagePath, parseRunAs } from "../../options/options.ts";
 import { compilePattern } from "../documents/pattern.ts";

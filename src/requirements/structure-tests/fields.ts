@@ -1,4 +1,4 @@
-import type { SourceLocation } from "../../foundation/findings.ts";
+import type { SourceLocation } from "../../domain/findings.ts";
 import { didYouMean } from "../../foundation/wording.ts";
 import type { Item } from "../documents/item.ts";
 

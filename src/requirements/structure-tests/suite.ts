@@ -1,6 +1,7 @@
+import type { Container } from "../../domain/container.ts";
 import type { FileTree } from "../../filesystem/tree.ts";
 import { compilePattern } from "../documents/pattern.ts";
-import type { Container, Need, Requirement, TextExpectation } from "../model.ts";
+import type { Need, Requirement, TextExpectation } from "../model.ts";
 import type { Fields } from "./fields.ts";
 
 /** One file, and the platform that it is being applied to. */

@@ -1,9 +1,10 @@
-import type { SourceLocation } from "../../foundation/findings.ts";
-import { UNKNOWN, UNKNOWN_WORDS } from "../../foundation/unknown.ts";
+import type { Container } from "../../domain/container.ts";
+import type { SourceLocation } from "../../domain/findings.ts";
+import { UNKNOWN, UNKNOWN_WORDS } from "../../domain/unknown.ts";
 import type { ImageConfig } from "../../image/config.ts";
 import type { Item } from "../documents/item.ts";
 import { entrypointOf, nameCommand } from "../image-config.ts";
-import type { Container, Requirement } from "../model.ts";
+import type { Requirement } from "../model.ts";
 import { type PodContainer, textOf } from "./pods.ts";
 import { expandReferences, isTrue, securityOf, settingOf, variablesOf } from "./setting.ts";
 

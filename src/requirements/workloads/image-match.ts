@@ -1,4 +1,4 @@
-import { isKnown } from "../../foundation/unknown.ts";
+import { isKnown } from "../../domain/unknown.ts";
 import { repositoryName, tryReference } from "../../oci/reference.ts";
 
 /** Tag and digest never matter: the workload will be given the new ones. */

@@ -1,6 +1,6 @@
+import { type Fault, undecided } from "../../domain/findings.ts";
 import type { RunContext } from "../../foundation/context.ts";
 import { reasonOf } from "../../foundation/errors.ts";
-import { type Fault, undecided } from "../../foundation/findings.ts";
 import type { Item } from "../documents/item.ts";
 import { inFile, parseYaml } from "../documents/yaml.ts";
 import type { WorkloadSource } from "./find-files.ts";

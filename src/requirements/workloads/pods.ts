@@ -1,4 +1,4 @@
-import { isKnown, UNKNOWN } from "../../foundation/unknown.ts";
+import { isKnown, UNKNOWN } from "../../domain/unknown.ts";
 import type { Item } from "../documents/item.ts";
 import { withoutMarks } from "./template.ts";
 

@@ -1,8 +1,8 @@
 import { existsSync, readFileSync } from "node:fs";
 import { join, resolve } from "node:path";
+import type { SourceLocation } from "../../domain/findings.ts";
 import type { RunContext } from "../../foundation/context.ts";
 import { GateError } from "../../foundation/errors.ts";
-import type { SourceLocation } from "../../foundation/findings.ts";
 import { findProgram, runProgram } from "../../foundation/programs.ts";
 import { decodeText } from "../documents/text.ts";
 import { KUSTOMIZATIONS, type WorkloadSource } from "./find-files.ts";

@@ -1,10 +1,10 @@
+import { CAPABILITIES, DEFAULT_CAPABILITIES, NOT_ON_CRI_O } from "../../domain/capabilities.ts";
+import type { Container, UserSetting } from "../../domain/container.ts";
+import { isKnown, UNKNOWN } from "../../domain/unknown.ts";
 import type { Mount } from "../../filesystem/view.ts";
 import { rooted } from "../../foundation/names.ts";
-import { isKnown, UNKNOWN } from "../../foundation/unknown.ts";
-import { CAPABILITIES, DEFAULT_CAPABILITIES, NOT_ON_CRI_O } from "../capabilities.ts";
 import { providedAt, withGpuDriver } from "../container.ts";
 import type { Item } from "../documents/item.ts";
-import type { Container, UserSetting } from "../model.ts";
 import { containersOf, isOpen, type PodContainer, textOf } from "./pods.ts";
 
 const SERVICE_ACCOUNT = "/var/run/secrets/kubernetes.io/serviceaccount";

@@ -1,0 +1,45 @@
+import { posix } from "node:path";
+import { type Fault, hasError, undecided } from "../../domain/findings.ts";
+import type { FileNode } from "../../filesystem/nodes.ts";
+import type { Located } from "../../filesystem/view.ts";
+import type { Process } from "../process/process.ts";
+import { checkSymbols, checkVersions, unreadable } from "./binding.ts";
+import { glibcRules } from "./glibc.ts";
+import { dynamicOf, Libraries } from "./libraries.ts";
+import type { Linking, Loaded } from "./model.ts";
+import { muslRules } from "./musl.ts";
+
+/** A file by the name that it was asked for, and where that really is. */
+export interface Named extends Located<FileNode> {
+  asked: string;
+}
+
+/** Does what the dynamic loader does before `main`: finds every library, and binds versions and symbols. */
+export function link(
+  process: Process,
+  programFile: Named,
+  loaderFile: Named,
+  isSecure: boolean,
+): { faults: Fault[]; libraries: Loaded[] } {
+  const objects: Loaded[] = [];
+  for (const { asked, path, node } of [programFile, loaderFile]) {
+    const dynamic = dynamicOf(node);
+    if (dynamic instanceof Error) return { faults: [unreadable(asked, dynamic)], libraries: [] };
+    objects.push({ path: asked, origin: posix.dirname(path), file: node, dynamic, parent: undefined });
+  }
+  const [program, loader] = objects as [Loaded, Loaded];
+  const linking: Linking = { process, program, loader, isSecure };
+  const rules = glibcRules(linking) ?? muslRules(linking);
+  if (!rules) {
+    const message = `${loader.path} is neither glibc's loader nor musl's, so the libraries of its programs were not checked`;
+    return { faults: [undecided(loader.path, message, "add a smoke test")], libraries: [] };
+  }
+
+  const libraries = new Libraries(linking, rules);
+  const faults = [...libraries.faults, ...(rules.checksVersions ? checkVersions(rules, libraries) : [])];
+  // What a missing library or version takes with it would only repeat that fault.
+  const canBind =
+    !hasError(faults) && !libraries.isOpen && program.dynamic.elf.architecture.copyRelocation !== undefined;
+  if (canBind) faults.push(...checkSymbols(linking, rules, libraries));
+  return { faults, libraries: libraries.scope.slice(1) };
+}
