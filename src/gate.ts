@@ -1,6 +1,4 @@
 import { inspect } from "node:util";
-import { check } from "./checks/check.ts";
-import { checkPlatform, checkStructure } from "./checks/image-structure.ts";
 import { Unpacker } from "./filesystem/unpacker.ts";
 import type { RunContext } from "./foundation/context.ts";
 import { failure, GateError, reasonOf } from "./foundation/errors.ts";
@@ -11,9 +9,8 @@ import { platformName } from "./oci/platform.ts";
 import type { Options } from "./options/options.ts";
 import { EXIT, errorReport, type Report } from "./report/model.ts";
 import { readBaseline } from "./requirements/baseline.ts";
-import { appliesTo } from "./requirements/lists.ts";
-import { makePlan, type Plan, requirementsOn } from "./requirements/plan.ts";
-import type { PlannedTest } from "./smoke/run-tests.ts";
+import { makePlan } from "./requirements/plan.ts";
+import { runChecks } from "./run-checks.ts";
 import { Subject } from "./startup/process/subject.ts";
 import { Ledger } from "./verdict/ledger.ts";
 
@@ -43,6 +40,7 @@ export async function gate(options: Options, context: RunContext): Promise<Repor
 async function checkAndPush(options: Options, context: RunContext, progress: Progress): Promise<void> {
   const { report } = progress;
   const { insecureRegistries, tags } = options;
+  report.tags = tags.map(({ text }) => text);
   // The user's own files come first: a typo in them should not cost the reading of an image.
   const plan = await makePlan(context, options);
   const ledger = new Ledger(options.failOn, plan.options.ignore);
@@ -56,13 +54,13 @@ async function checkAndPush(options: Options, context: RunContext, progress: Pro
   publisher?.assertPublishable(image);
   const subjects = await unpack(context, options, unpacker, image);
   const baseline = await readBaseline(context, plan, image, unpacker);
-  plan.sources.push(...baseline.sources);
-  plan.outcomes.push(...baseline.outcomes);
+  const whole = {
+    ...plan,
+    sources: [...plan.sources, ...baseline.sources],
+    outcomes: [...plan.outcomes, ...baseline.outcomes],
+  };
 
-  context.log.phase("Checking");
-  const smokeTests = await runChecks(plan, image, subjects, ledger);
-  if (smokeTests.length > 0)
-    await (await import("./smoke/run-tests.ts")).runSmokeTests(context, image, smokeTests, ledger);
+  await runChecks(context, whole, image, subjects, ledger);
   ledger.noteUnusedIgnores();
   if (ledger.isBlocked) {
     Object.assign(report, { result: "failed", exitCode: EXIT.blocked });
@@ -97,33 +95,4 @@ async function unpack(context: RunContext, options: Options, unpacker: Unpacker,
     );
     return new Subject(each, tree);
   });
-}
-
-/** Runs every static check, and returns the smoke tests that are still to run. */
-async function runChecks(plan: Plan, image: Image, subjects: Subject[], ledger: Ledger): Promise<PlannedTest[]> {
-  const smokeTests: PlannedTest[] = [];
-  for (const subject of subjects) {
-    const platform = platformName(subject.image.platform);
-    const defects = checkStructure(subject);
-    if (defects.length > 0) ledger.record(platform, "image structure", { by: "the runtime" }, defects);
-    for (const requirement of requirementsOn(plan, subject)) {
-      if (requirement.kind === "smoke") smokeTests.push({ subject, requirement });
-      else ledger.record(platform, requirement.name, requirement.need, check(subject, requirement));
-    }
-  }
-
-  const present = image.platforms.map(({ platform }) => platform);
-  for (const { platform, need } of plan.platforms) {
-    ledger.record(platformName(platform), `platform ${platformName(platform)}`, need, checkPlatform(present, platform));
-  }
-  for (const { name, platforms } of plan.limited) {
-    if (present.some((platform) => appliesTo(platforms, platform))) continue;
-    ledger.skip(null, name, `it is for ${platforms.map(platformName).join(", ")}, which this image lacks`);
-  }
-  if (image.notes.length > 0) ledger.record(null, "image structure", { by: "image" }, image.notes);
-  for (const outcome of plan.outcomes) {
-    if ("skipped" in outcome) ledger.skip(null, outcome.name, outcome.skipped);
-    else ledger.record(null, outcome.name, outcome.need, outcome.faults);
-  }
-  return smokeTests;
 }

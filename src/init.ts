@@ -19,7 +19,7 @@ export async function starterRules({ image: name, insecureRegistries }: Options,
     const subject = new Subject(each, tree);
     const container = defaultContainer(each.config, { runAs: undefined, provided: [], grantedCapabilities: [] });
     for (const path of ownPrograms(subject)) {
-      const faults = check(subject, {
+      const { faults } = check(subject, {
         kind: "executable",
         name: path,
         need: { by: "init" },

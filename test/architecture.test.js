@@ -3,7 +3,8 @@ import { dirname, join, sep } from "node:path";
 import { expect, test } from "vitest";
 import { ROOT } from "./support/processes.js";
 
-const ORDER = `foundation domain oci archive options registry engine image filesystem startup requirements checks verdict smoke publish
+const ORDER =
+  `foundation domain oci archive options registry engine image filesystem startup requirements checks verdict smoke publish
   report init.ts run-checks.ts gate.ts run.ts cli action`.split(/\s+/);
 
 test("no step imports a later one", () => {

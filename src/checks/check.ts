@@ -1,4 +1,4 @@
-import type { Fault } from "../domain/findings.ts";
+import type { Fault, StartSummary } from "../domain/findings.ts";
 import type { Requirement } from "../requirements/model.ts";
 import { checkText } from "../startup/files/invisible.ts";
 import type { Subject } from "../startup/process/subject.ts";
@@ -11,7 +11,11 @@ import { checkUser } from "./user.ts";
 export type StaticRequirement = Exclude<Requirement, { kind: "smoke" }>;
 
 /** Judges one requirement against one platform, running nothing. */
-export function check(subject: Subject, requirement: StaticRequirement): Fault[] {
+export function check(subject: Subject, requirement: StaticRequirement): { faults: Fault[]; start?: StartSummary } {
+  return { faults: judge(subject, requirement) };
+}
+
+function judge(subject: Subject, requirement: StaticRequirement): Fault[] {
   switch (requirement.kind) {
     case "command":
       return checkCommand(subject, requirement);
@@ -21,6 +25,9 @@ export function check(subject: Subject, requirement: StaticRequirement): Fault[]
       return checkFile(subject, requirement);
     case "absent":
       return checkAbsent(subject, requirement);
+    case "writable":
+    case "copied":
+      throw new Error(`${requirement.kind} cannot be checked yet`);
     case "user":
       return checkUser(subject, requirement);
     case "text":

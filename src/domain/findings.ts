@@ -4,6 +4,7 @@ export type Severity = "error" | "warning" | "notice";
 export const RULES = {
   "not-found": "No such path or command",
   "not-readable": "The user may not read it",
+  "not-writable": "The user may not write it, or the file system is read-only",
   "not-executable": "The user may not execute it, or it is a directory",
   "forbidden-file": "A path that must be absent is there",
   "file-mismatch": "A file differs from a rule",
@@ -18,13 +19,16 @@ export const RULES = {
   "missing-library": "A shared library is missing",
   "missing-symbol": "A symbol or symbol version is missing",
   "missing-capability": "A file capability will not be granted",
+  "missing-variable": "A script needs a variable that its pod does not set",
   "script-syntax": "The script's own shell cannot parse it",
   "invisible-character": "An invisible character does harm",
   "removed-since-baseline": "The previous release had it",
   "changed-since-baseline": "It differs from the previous release",
+  "workload-image": "A workload's image name is invalid, unknown, or not the tag being pushed",
   "crd-not-upgraded": "helm upgrade will not apply this CRD",
   "smoke-test-failed": "A command that was run did not behave as expected",
   undecided: "Something could not be decided",
+  "broken-layer": "A runtime cannot unpack or stack the layers",
   "unportable-layer": "Some runtimes refuse this layer",
   "unused-ignore": "An ignore entry matches nothing",
 } as const;
@@ -65,7 +69,7 @@ export interface Fault {
   distinct?: string;
 }
 
-/** A step that could not be decided. It never blocks a release. */
+/** A step that could not be decided. It blocks a release only with `fail-on: notice`. */
 export function undecided(path: string, message: string, hint: string): Fault {
   return { rule: "undecided", severity: "notice", path, message, hint };
 }
@@ -85,4 +89,12 @@ export interface Finding extends Omit<Fault, "distinct"> {
   neededBy: string[];
   ignored?: true;
   ignoreReason?: string;
+}
+
+/** How far the start of a command was followed. */
+export interface StartSummary {
+  /** False where the hand-over to the main program could not be followed. */
+  verified: boolean;
+  /** For each program that the start may end in, the paths of the programs that lead to it, and its own. */
+  routes: string[][];
 }

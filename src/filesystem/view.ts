@@ -1,22 +1,10 @@
 import { posix } from "node:path";
+import type { Mount } from "../domain/container.ts";
 import { isKnown, UNKNOWN } from "../domain/unknown.ts";
 import { globMatcher, isGlob } from "../foundation/glob.ts";
 import { rooted } from "../foundation/names.ts";
 import { type DirectoryNode, type FileNode, impliedDirectory, type Node } from "./nodes.ts";
 import type { FileTree } from "./tree.ts";
-
-/** Something that covers a path of the image at run time. */
-export interface Mount {
-  /** A glob is allowed. */
-  path: string;
-  /** An `empty` one hides what lies beneath it. One that is only `made` is a directory where there was none. */
-  content: "unknown" | "empty" | "made";
-  label: string;
-  /** It covers a link at this path, not what the link points to. */
-  isExact?: boolean;
-  /** Every container has it, so it is not what a user's glob is looking for. */
-  isStandard?: boolean;
-}
 
 export interface Located<N extends Node = Node> {
   path: string;

@@ -15,14 +15,21 @@ export const DEFINITIONS = {
   executables: { flag: "executable", shape: "list", value: "PATH", help: "a program, glob or name that must start" },
   files: { flag: "file", shape: "list", value: "PATH", help: "a path or glob that must exist and be readable" },
   absent: { flag: "absent", shape: "list", value: "PATH", help: "a path or glob that must not exist" },
+  writable: { flag: "writable", shape: "list", value: "PATH", help: "a path that the user must be able to write" },
   provided: {
     flag: "provided",
     shape: "list",
     value: "PATH",
-    help: "a path, glob or library that arrives at run time",
+    help: "a path, glob, library or $VARIABLE that arrives at run time",
   },
   "run-as": { flag: "run-as", shape: "text", value: "USER[:GROUP]", help: "check as this user, not the image's" },
   platforms: { flag: "platform", shape: "comma-list", value: "OS/ARCH", help: "a platform that must be present" },
+  "skip-platforms": {
+    flag: "skip-platform",
+    shape: "comma-list",
+    value: "OS/ARCH",
+    help: "an entry of the index to push unchecked",
+  },
   workloads: { flag: "workload", shape: "list", value: "PATH", help: "Kubernetes YAML, a chart or a kustomization" },
   "workload-images": { flag: "workload-image", shape: "list", value: "NAME", help: "what workloads call this image" },
   baseline: {
@@ -41,7 +48,7 @@ export const DEFINITIONS = {
   "structure-tests": { flag: "structure-test", shape: "list", value: "FILE", help: "a container-structure-test file" },
   config: { flag: "config", shape: "text", value: "FILE", help: "a rules file; flags add to it" },
   ignore: { flag: "ignore", shape: "list", value: "'RULE [GLOB]'", help: "accept findings of this rule" },
-  "fail-on": { flag: "fail-on", shape: "text", value: "LEVEL", help: "error (default), warning or never" },
+  "fail-on": { flag: "fail-on", shape: "text", value: "LEVEL", help: "error (default), warning, notice or never" },
   push: { flag: "push", shape: "boolean", help: "push the image if it passes" },
   tags: { flag: "tag", shape: "comma-list", value: "REFERENCE", help: "where to push, such as quay.io/team/app:v1" },
   "insecure-registries": {

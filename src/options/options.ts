@@ -6,7 +6,7 @@ import { canonicalHost, parseTag, type Tag, tagName } from "../oci/reference.ts"
 import { DEFINITIONS, type Definition, type OptionName, type RawOptions } from "./definitions.ts";
 import { type ImageName, parseImageName } from "./image-name.ts";
 
-export type FailOn = "error" | "warning" | "never";
+export type FailOn = "error" | "warning" | "notice" | "never";
 
 export interface IgnoreEntry {
   rule: Rule;
@@ -20,9 +20,11 @@ export interface Options {
   executables: string[];
   files: string[];
   absent: string[];
+  writable: string[];
   provided: string[];
   runAs: string | undefined;
   platforms: Platform[];
+  skipPlatforms: Platform[];
   workloads: string[];
   workloadImages: string[];
   baseline: ImageName | undefined;
@@ -48,9 +50,11 @@ export function parseOptions(raw: RawOptions): Options {
     executables: list("executables", String),
     files: list("files", parseImagePath),
     absent: list("absent", parseImagePath),
+    writable: list("writable", parseImagePath),
     provided: list("provided", String),
     runAs: one("run-as", parseRunAs),
     platforms: list("platforms", parsePlatform),
+    skipPlatforms: list("skip-platforms", parsePlatform),
     workloads: list("workloads", String),
     workloadImages: list("workload-images", String),
     baseline: one("baseline", parseBaseline),
@@ -114,8 +118,8 @@ function parseIgnore(text: string): IgnoreEntry {
 }
 
 function parseFailOn(text: string): FailOn {
-  if (text === "error" || text === "warning" || text === "never") return text;
-  throw new GateError(`"${text}" is none of error, warning and never`);
+  if (text === "error" || text === "warning" || text === "notice" || text === "never") return text;
+  throw new GateError(`must be error, warning, notice or never, not "${text}"`);
 }
 
 function parseBoolean(text: string): boolean {

@@ -9,9 +9,13 @@ export interface Report extends Tally {
   exitCode: (typeof EXIT)[keyof typeof EXIT];
   image: string;
   platforms: string[];
+  /** The tags that were asked for. */
+  tags: string[];
   digest: string | null;
   /** The tags that were really written. */
   pushed: string[];
+  /** The tags that may have been written: the request was sent, and the registry did not confirm it. */
+  unconfirmed: string[];
   error: string | null;
 }
 
@@ -26,8 +30,10 @@ export function errorReport(image: string, error: string | null): Report {
     checks: [],
     findings: [],
     omitted: { error: 0, warning: 0, notice: 0 },
+    tags: [],
     digest: null,
     pushed: [],
+    unconfirmed: [],
     error,
   };
 }

@@ -1,6 +1,7 @@
 import { DEFAULT_CAPABILITIES, NOT_ON_CRI_O } from "../domain/capabilities.ts";
+import type { Mount } from "../domain/container.ts";
 import { type Container, DEFAULT_PATH, parseUser } from "../domain/container.ts";
-import type { Mount } from "../filesystem/view.ts";
+import { UNKNOWN } from "../domain/unknown.ts";
 import { rooted } from "../foundation/names.ts";
 import type { ImageConfig } from "../image/config.ts";
 
@@ -27,8 +28,9 @@ export function defaultContainer(
   { runAs, provided, grantedCapabilities }: RunSettings,
 ): Container {
   const paths = provided.filter((item) => item.includes("/")).map((item) => rooted(item));
-  const names = provided.filter((item) => !item.includes("/"));
-  const env = new Map([["PATH", DEFAULT_PATH], ...config.env]);
+  const names = provided.filter((item) => !/^\$|\//.test(item));
+  const variables = provided.filter((item) => item.startsWith("$")).map((item) => [item.slice(1), UNKNOWN] as const);
+  const env = new Map([["PATH", DEFAULT_PATH], ...config.env, ...variables]);
   return withGpuDriver({
     user: runAs ? parseUser(runAs, "run-as") : parseUser(config.user, "USER"),
     env,

@@ -71,7 +71,19 @@ export interface SmokeTest {
 
 interface Kinds {
   /** The runtime executes this argv. `lines` places each argument in the user's file. */
-  command: { argv: string[]; container: Container; lines?: (SourceLocation | undefined)[] };
+  command: {
+    argv: string[];
+    container: Container;
+    lines?: (SourceLocation | undefined)[];
+    /** It is restarted when it ends, and has no standard input: the main container of a Deployment, say. */
+    mustStayUp?: boolean;
+    /** Workloads run this entrypoint with their own environment, so a fault of the default start alone is a warning. */
+    isRunByWorkloads?: boolean;
+  };
+  /** An init container runs this argv, and another container then executes `path`, as the init container sees it. */
+  copied: { argv: string[]; container: Container; path: string };
+  /** The container's user must be able to write this path, or to create it. */
+  writable: { pattern: string; container: Container };
   /** A path, glob or name that somebody will call with unknown arguments. */
   executable: { pattern: string; container: Container };
   file: {

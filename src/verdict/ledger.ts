@@ -1,4 +1,4 @@
-import type { Fault, Finding, Severity } from "../domain/findings.ts";
+import type { Fault, Finding, Severity, StartSummary } from "../domain/findings.ts";
 import { showUnknown } from "../domain/unknown.ts";
 import { globMatcher } from "../foundation/glob.ts";
 import { shorten } from "../foundation/wording.ts";
@@ -12,6 +12,12 @@ export interface Check {
   status: "passed" | "failed" | "skipped";
   /** Why it was skipped. */
   note?: string;
+  /** False where it was skipped, or where something that it depends on could not be decided. */
+  verified: boolean;
+  /** The programs that its start ends in. */
+  reached: string[];
+  /** For each of them, the programs that lead to it, and then itself. */
+  routes: string[][];
   /** Indexes into the report's findings. */
   findings: number[];
 }
@@ -30,7 +36,10 @@ const MOST_NEEDS = 20;
 /** Collects the outcome of every check, and gives the verdict. One fault is one finding, however many need it. */
 export class Ledger {
   private readonly findings = new Map<string, Finding>();
-  private readonly checks: (Omit<Check, "status" | "findings"> & { found: Set<Finding> })[] = [];
+  private readonly checks: (Pick<Check, "platform" | "name" | "note"> & {
+    found: Set<Finding>;
+    start?: StartSummary | undefined;
+  })[] = [];
   private readonly ignores: { entry: IgnoreEntry; matches: (text: string) => boolean; used: boolean }[];
 
   constructor(
@@ -44,8 +53,8 @@ export class Ledger {
     }));
   }
 
-  record(platform: string | null, name: string, need: Need, faults: Fault[]): void {
-    this.checks.push({ platform, name, found: new Set(faults.map((fault) => this.add(platform, need, fault))) });
+  record(platform: string | null, name: string, need: Need, faults: Fault[], start?: StartSummary): void {
+    this.checks.push({ platform, name, start, found: new Set(faults.map((fault) => this.add(platform, need, fault))) });
   }
 
   skip(platform: string | null, name: string, note: string): void {
@@ -74,13 +83,17 @@ export class Ledger {
     const omitted = { error: 0, warning: 0, notice: 0 };
     for (const { severity, ignored } of all.slice(MOST_FINDINGS)) omitted[ignored ? "notice" : severity]++;
     const indexes = new Map(findings.map((finding, index) => [finding, index]));
-    const checks = this.checks.map(({ platform, name, note, found }): Check => {
+    const checks = this.checks.map(({ platform, name, note, found, start }): Check => {
+      const routes = start?.routes.map((route) => route.map(showUnknown)) ?? [];
       const status = note ? "skipped" : [...found].some((finding) => this.fails(finding)) ? "failed" : "passed";
       return {
         platform,
         name,
         status,
         ...(note && { note }),
+        verified: !note && (start?.verified ?? true) && ![...found].some(({ rule }) => rule === "undecided"),
+        reached: [...new Set(routes.flatMap((route) => route.slice(-1)))],
+        routes,
         findings: [...found].flatMap((each) => indexes.get(each) ?? []),
       };
     });
@@ -88,7 +101,7 @@ export class Ledger {
   }
 
   private fails({ severity, ignored }: Finding): boolean {
-    return !ignored && (severity === "error" || (severity === "warning" && this.failOn === "warning"));
+    return !ignored && RANK[severity] <= RANK[this.failOn === "never" ? "error" : this.failOn];
   }
 
   private add(platform: string | null, need: Need, { distinct, ...fault }: Fault): Finding {

@@ -1,7 +1,6 @@
 import { CAPABILITIES, DEFAULT_CAPABILITIES, NOT_ON_CRI_O } from "../../domain/capabilities.ts";
-import type { Container, UserSetting } from "../../domain/container.ts";
+import type { Container, Mount, UserSetting } from "../../domain/container.ts";
 import { isKnown, UNKNOWN } from "../../domain/unknown.ts";
-import type { Mount } from "../../filesystem/view.ts";
 import { rooted } from "../../foundation/names.ts";
 import { providedAt, withGpuDriver } from "../container.ts";
 import type { Item } from "../documents/item.ts";

@@ -1,6 +1,6 @@
-import type { Container } from "../../domain/container.ts";
+import type { Container, Mount } from "../../domain/container.ts";
 import type { Fault, SourceLocation } from "../../domain/findings.ts";
-import type { Mount, View } from "../../filesystem/view.ts";
+import type { View } from "../../filesystem/view.ts";
 import { type Identity, resolveUser } from "../access/identity.ts";
 import type { Actor } from "../access/permissions.ts";
 import type { Subject } from "./subject.ts";

@@ -1,0 +1,56 @@
+import { check } from "./checks/check.ts";
+import { checkPlatform, checkStructure } from "./checks/image-structure.ts";
+import type { RunContext } from "./foundation/context.ts";
+import type { Image } from "./image/model.ts";
+import { platformName } from "./oci/platform.ts";
+import { appliesTo } from "./requirements/lists.ts";
+import { type Plan, requirementsOn } from "./requirements/plan.ts";
+import type { PlannedTest } from "./smoke/run-tests.ts";
+import type { Subject } from "./startup/process/subject.ts";
+import type { Ledger } from "./verdict/ledger.ts";
+
+/** Runs every check on an image that has been read: first the static ones, then those that need an engine. */
+export async function runChecks(
+  context: RunContext,
+  plan: Plan,
+  image: Image,
+  subjects: Subject[],
+  ledger: Ledger,
+): Promise<void> {
+  context.log.phase("Checking");
+  const smokeTests = await runStaticChecks(plan, image, subjects, ledger);
+  if (smokeTests.length > 0)
+    await (await import("./smoke/run-tests.ts")).runSmokeTests(context, image, smokeTests, ledger);
+}
+
+/** Runs every static check, and returns the smoke tests that are still to run. */
+async function runStaticChecks(plan: Plan, image: Image, subjects: Subject[], ledger: Ledger): Promise<PlannedTest[]> {
+  const smokeTests: PlannedTest[] = [];
+  for (const subject of subjects) {
+    const platform = platformName(subject.image.platform);
+    const defects = checkStructure(subject);
+    if (defects.length > 0) ledger.record(platform, "image structure", { by: "the runtime" }, defects);
+    for (const requirement of requirementsOn(plan, subject)) {
+      if (requirement.kind === "smoke") smokeTests.push({ subject, requirement });
+      else {
+        const { faults, start } = check(subject, requirement);
+        ledger.record(platform, requirement.name, requirement.need, faults, start);
+      }
+    }
+  }
+
+  const present = image.platforms.map(({ platform }) => platform);
+  for (const { platform, need } of plan.platforms) {
+    ledger.record(platformName(platform), `platform ${platformName(platform)}`, need, checkPlatform(present, platform));
+  }
+  for (const { name, platforms } of plan.limited) {
+    if (present.some((platform) => appliesTo(platforms, platform))) continue;
+    ledger.skip(null, name, `it is for ${platforms.map(platformName).join(", ")}, which this image lacks`);
+  }
+  if (image.notes.length > 0) ledger.record(null, "image structure", { by: "image" }, image.notes);
+  for (const outcome of plan.outcomes) {
+    if ("skipped" in outcome) ledger.skip(null, outcome.name, outcome.skipped);
+    else ledger.record(null, outcome.name, outcome.need, outcome.faults);
+  }
+  return smokeTests;
+}
