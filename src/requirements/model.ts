@@ -12,6 +12,12 @@ export interface Need {
   source?: SourceLocation;
 }
 
+/** Text of a workload that may name a path: one argument, a variable's value, or a mounted file. It may be a whole script. */
+export interface Mention {
+  text: string;
+  need: Need;
+}
+
 export interface Pattern {
   text: string;
   /** Undefined if it does not compile. */
@@ -104,7 +110,7 @@ interface Kinds {
   text: { path: string; text: string };
   config: { expect: ConfigExpectation };
   /** `absent` lists the removals that are meant. */
-  baseline: { previous: PlatformImage; tree: FileTree; absent: string[]; container: Container };
+  baseline: { previous: PlatformImage; tree: FileTree; absent: string[]; container: Container; mentions?: Mention[] };
   smoke: { test: SmokeTest };
   /** A test that its own file makes impossible to pass. */
   impossible: { rule: "file-mismatch" | "smoke-test-failed"; why: string };

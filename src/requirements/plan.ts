@@ -8,7 +8,7 @@ import type { Options } from "../options/options.ts";
 import { defaultContainer } from "./container.ts";
 import { imageRequirements } from "./image-config.ts";
 import { type ListItem, listRequirements } from "./lists.ts";
-import type { Need, Outcome, Requirement, RequirementSource } from "./model.ts";
+import type { Mention, Need, Outcome, Requirement, RequirementSource } from "./model.ts";
 
 /** All that the user asks for, read and validated before the image is. */
 export interface Plan {
@@ -20,6 +20,7 @@ export interface Plan {
   outcomes: Outcome[];
   limited: { name: string; platforms: Platform[] }[];
   grantedCapabilities: string[];
+  mentions: Mention[];
 }
 
 /** The parsers are large, so each is loaded only if its kind of file is given. */
@@ -43,6 +44,7 @@ export async function makePlan(context: RunContext, inputs: Options): Promise<Pl
     outcomes: [],
     limited: rules?.limited ?? [],
     grantedCapabilities: [],
+    mentions: [],
   };
 
   if (options.workloads.length + options.baselineWorkloads.length > 0) await addWorkloads(context, plan);
@@ -71,6 +73,7 @@ async function addWorkloads(context: RunContext, plan: Plan): Promise<void> {
   plan.sources.push(workloads.source);
   plan.outcomes.push(...workloads.outcomes);
   plan.grantedCapabilities = workloads.grantedCapabilities;
+  plan.mentions = workloads.mentions;
 }
 
 /** The repositories of `image` and `tags`. An archive's reference counts only if it is more than a tag. */
@@ -95,5 +98,5 @@ export function requirementsOn(plan: Plan, { image, tree }: { image: PlatformIma
       `nothing to check on ${platformName(image.platform)}: the image has no ENTRYPOINT or CMD. Name what it must hold in executables or files`,
     );
   }
-  return requirements;
+  return requirements.map((each) => (each.kind === "baseline" ? { ...each, mentions: plan.mentions } : each));
 }

@@ -4,7 +4,7 @@ import { UNKNOWN, UNKNOWN_WORDS } from "../../domain/unknown.ts";
 import type { ImageConfig } from "../../image/config.ts";
 import type { Item } from "../documents/item.ts";
 import { entrypointOf, nameCommand } from "../image-config.ts";
-import type { Requirement } from "../model.ts";
+import type { Mention, Requirement } from "../model.ts";
 import { type PodContainer, textOf } from "./pods.ts";
 import { expandReferences, isTrue, securityOf, settingOf, variablesOf } from "./setting.ts";
 
@@ -62,6 +62,22 @@ export function containerRequirements(container: PodContainer, config: ImageConf
     command(label, argv, item.get("command") ?? item.get("args") ?? item.get("image") ?? item, setting),
     ...extras.flatMap(({ key, list, read }) => (list ? [command(`${label}, ${key}`, read(list), list, running)] : [])),
   ];
+}
+
+export function mentionsOf(container: PodContainer): Mention[] {
+  const { item, label } = container;
+  const variables = variablesOf(container);
+  const lists = [
+    item.get("command"),
+    item.get("args"),
+    ...PROBES.map((key) => item.get(key, "exec", "command")),
+    ...HOOKS.map((key) => item.get("lifecycle", key, "exec", "command")),
+  ];
+  const values = (item.get("env")?.list ?? []).flatMap((entry) => entry.get("value") ?? []);
+  return [...lists.flatMap((list) => list?.list ?? []), ...values].map((each) => ({
+    text: expandReferences(textOf(each) ?? "", variables, container),
+    need: { by: label, source: each.source },
+  }));
 }
 
 function argumentsOf(list: Item | undefined): Argument[] {

@@ -2,8 +2,8 @@ import type { RunContext } from "../../foundation/context.ts";
 import { GateError } from "../../foundation/errors.ts";
 import { someOf } from "../../foundation/wording.ts";
 import type { Item } from "../documents/item.ts";
-import type { Outcome, Requirement, RequirementSource } from "../model.ts";
-import { containerRequirements } from "./commands.ts";
+import type { Mention, Outcome, Requirement, RequirementSource } from "../model.ts";
+import { containerRequirements, mentionsOf } from "./commands.ts";
 import type { WorkloadSource } from "./find-files.ts";
 import { imageMatcher } from "./image-match.ts";
 import { type Manifests, readManifests } from "./manifests.ts";
@@ -16,6 +16,7 @@ export interface Workloads {
   /** What was not checked, such as the containers of other images. */
   outcomes: Outcome[];
   grantedCapabilities: string[];
+  mentions: Mention[];
 }
 
 export async function readWorkloads(
@@ -51,7 +52,7 @@ export async function readWorkloads(
     const scheduled = ours.filter(({ pod }) => mayRunOn(pod, platform.architecture));
     return distinct([...scheduled.flatMap((each) => containerRequirements(each, config, base)), ...texts]);
   };
-  return { source, outcomes, grantedCapabilities: [...new Set(granted)] };
+  return { source, outcomes, grantedCapabilities: [...new Set(granted)], mentions: ours.flatMap(mentionsOf) };
 }
 
 function textRequirements(configMap: Item, restore: Manifests["restore"]): Requirement[] {
