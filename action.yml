@@ -15,12 +15,16 @@ inputs:
     description: Paths or globs that must exist and be readable by the container's user.
   absent:
     description: Paths or globs that must not be in the image.
+  writable:
+    description: Paths that the container's user must be able to write, or to create.
   provided:
-    description: Paths, globs or library names that arrive at run time, and so are not missing.
+    description: Paths, globs, library names or $VARIABLES that arrive at run time, and so are not missing.
   run-as:
     description: user[:group] to check as, in place of the image's USER.
   platforms:
     description: Platforms that must be present, by line or by comma. Every platform is checked in any case.
+  skip-platforms:
+    description: Entries of an index to push unchecked, such as windows/amd64. They are always reported.
   workloads:
     description: Kubernetes files, folders, globs, Helm charts or kustomizations whose commands must start.
   workload-images:
@@ -38,7 +42,7 @@ inputs:
   ignore:
     description: Findings to accept, each as RULE or RULE GLOB.
   fail-on:
-    description: The least severity that blocks. One of error, warning and never.
+    description: The lowest severity that blocks. It must be error, warning, notice or never.
     default: error
   push:
     description: Set to true to push the image if it passes. Needs tags.

@@ -1,7 +1,19 @@
 import { isUtf8 } from "node:buffer";
 import { readFileSync, statSync } from "node:fs";
+import { collect } from "../../foundation/bytes.ts";
+import type { RunContext } from "../../foundation/context.ts";
 import { failure, GateError } from "../../foundation/errors.ts";
-import { enforce } from "../../foundation/limits.ts";
+import { enforce, LIMITS } from "../../foundation/limits.ts";
+import { readPath } from "../../foundation/pipe.ts";
+
+/** The text of one of the user's files, which may be a pipe. */
+export async function readText(context: RunContext, path: string): Promise<string> {
+  try {
+    return decodeText(await collect(readPath(context, path), LIMITS.yamlSize.most));
+  } catch (error) {
+    throw failure(`cannot read ${path}`, error);
+  }
+}
 
 export function readUserFile(path: string): string {
   try {

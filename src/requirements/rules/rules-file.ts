@@ -1,10 +1,11 @@
 import { dirname, isAbsolute, join } from "node:path";
+import type { RunContext } from "../../foundation/context.ts";
 import { GateError } from "../../foundation/errors.ts";
 import { isObject } from "../../foundation/json.ts";
 import type { Platform } from "../../oci/platform.ts";
 import type { Options } from "../../options/options.ts";
 import type { Item } from "../documents/item.ts";
-import { readUserFile } from "../documents/text.ts";
+import { readText, readUserFile } from "../documents/text.ts";
 import { inFile, parseYaml } from "../documents/yaml.ts";
 import { appliesTo, type ListItem } from "../lists.ts";
 import type {
@@ -29,8 +30,12 @@ export interface RulesFile {
   limited: { name: string; platforms: Platform[] }[];
 }
 
-export function readRulesFile(path: string, inputs: Options): RulesFile {
-  const { root, rules } = parseRules(readUserFile(path), path);
+export async function loadRulesFile(context: RunContext, path: string, inputs: Options): Promise<RulesFile> {
+  return readRulesFile(path, inputs, await readText(context, path));
+}
+
+export function readRulesFile(path: string, inputs: Options, text = readUserFile(path)): RulesFile {
+  const { root, rules } = parseRules(text, path);
   const needOf = (key: string, index: number): Need => ({
     by: key,
     source: (root.get(key)?.list?.[index] ?? root).source,
@@ -40,6 +45,8 @@ export function readRulesFile(path: string, inputs: Options): RulesFile {
 
   const options: Options = {
     ...inputs,
+    writable: [...rules.writable, ...inputs.writable],
+    skipPlatforms: [...rules["skip-platforms"], ...inputs.skipPlatforms],
     provided: [...rules.provided, ...inputs.provided],
     runAs: inputs.runAs ?? rules["run-as"],
     workloads: [...rules.workloads.map(beside), ...inputs.workloads],

@@ -144,9 +144,11 @@ export const rulesSchema = z
       .array(z.union([path, z.strictObject({ path, platforms })]))
       .default([])
       .describe("Paths or globs that must not exist."),
+    writable: z.array(path).default([]).describe("Paths that the container's user must be able to write."),
     provided: z.array(word).default([]).describe("Paths, globs or library names that arrive at run time."),
     "run-as": user.optional().describe("user[:group] in place of the image's USER."),
     platforms: z.array(platform).default([]).describe("Platforms that must be present."),
+    "skip-platforms": z.array(platform).default([]).describe("Entries of an index to push unchecked."),
     workloads: z.array(word).default([]).describe("Kubernetes files, folders, globs, charts or kustomizations."),
     "workload-images": z.array(word).default([]).describe("What the workloads call this image."),
     baseline: word.transform(parsedBy(parseBaseline)).optional().describe("The previous release's image."),

@@ -1,6 +1,7 @@
+import type { RunContext } from "../../foundation/context.ts";
 import { GateError } from "../../foundation/errors.ts";
 import { parseJson } from "../../foundation/json.ts";
-import { readUserFile } from "../documents/text.ts";
+import { readText, readUserFile } from "../documents/text.ts";
 import { inFile, parseYaml } from "../documents/yaml.ts";
 import type { RequirementSource } from "../model.ts";
 import { commandTests } from "./command-tests.ts";
@@ -19,8 +20,16 @@ const COMMON_KEYS = [
 ];
 
 /** Translates a container-structure-test file into the records that every other source yields. */
+export async function loadStructureTests(context: RunContext, path: string): Promise<RequirementSource> {
+  return parseStructureTests(path, await readText(context, path));
+}
+
 export function readStructureTests(path: string): RequirementSource {
-  const suite = parseSuite(path);
+  return parseStructureTests(path, readUserFile(path));
+}
+
+function parseStructureTests(path: string, text: string): RequirementSource {
+  const suite = parseSuite(path, text);
   const variables = suite.root.variables("globalEnvVars");
   const tests = [commandTests, contentTests, existenceTests, licenceTests, metadataTests]
     .flatMap((read) => read(suite))
@@ -32,11 +41,10 @@ export function readStructureTests(path: string): RequirementSource {
   };
 }
 
-function parseSuite(path: string): Suite {
+function parseSuite(path: string, text: string): Suite {
   if (!/\.(ya?ml|json)$/.test(path))
     throw new GateError(`${path}: a structure test's name must end in .yaml, .yml or .json`);
   const isJson = path.endsWith(".json");
-  const text = readUserFile(path);
   const [document] = parseYaml(text, { locate: inFile(path), uniqueKeys: !isJson, firstOnly: true });
   if (isJson) parseJson(text, path);
   if (!document) throw new GateError(`${path} is empty`);
