@@ -1,3 +1,4 @@
+import type { SourceLocation } from "../domain/findings.ts";
 import { type FileRange, readRange } from "../foundation/bytes.ts";
 
 /** Where a layer's file contents can be read back. It also identifies the layer that a node came from. */
@@ -18,6 +19,8 @@ export interface FileNode extends Attributes {
   offset: number;
   size: number;
   capability: Buffer | undefined;
+  /** Set for a file that a workload mounts, and that is in no layer. */
+  mounted?: { bytes: Buffer; source: SourceLocation | undefined };
 }
 
 export interface SymlinkNode extends Attributes {
@@ -54,6 +57,7 @@ function rangeOf({ storage, offset, size }: FileNode): FileRange {
 
 /** Up to `length` bytes from `start`. Any numbers are safe: what lies outside the file is left out. */
 export function readFile(file: FileNode, start: number, length: number): Buffer {
+  if (file.mounted) return file.mounted.bytes.subarray(Math.max(start, 0), Math.max(start + length, 0));
   return readRange(rangeOf(file), start, length);
 }
 

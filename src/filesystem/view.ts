@@ -3,6 +3,7 @@ import type { Mount } from "../domain/container.ts";
 import { isKnown, UNKNOWN } from "../domain/unknown.ts";
 import { globMatcher, isGlob } from "../foundation/glob.ts";
 import { rooted } from "../foundation/names.ts";
+import { contentOf } from "./mounted.ts";
 import { type DirectoryNode, type FileNode, impliedDirectory, type Node } from "./nodes.ts";
 import type { FileTree } from "./tree.ts";
 
@@ -41,7 +42,7 @@ const MOST_LINKS = 40;
 export class View {
   /** The paths and globs at which something particular to this container arrives. */
   readonly arrivals: string[];
-  private readonly mounts: Map<string, Mount>;
+  private readonly mounts: Map<string, Mount & { node?: Node }>;
   private readonly patterns: ((path: string) => boolean)[];
   /** The runtime creates the parents of mount points. */
   private readonly mountParents: Set<string>;
@@ -84,10 +85,14 @@ export class View {
 
       const path = `${parent.path}/${name}`;
       const mount = this.mounts.get(path);
-      if (mount?.content === "unknown" || this.patterns.some((matches) => matches(path))) {
+      // A volume can be mounted within another one.
+      const leadsToMount = mount && this.mountParents.has(path) && this.holdsKnown(onward(path), path);
+      if ((mount?.content === "unknown" && !leadsToMount) || this.patterns.some((matches) => matches(path))) {
         return { status: "unknown", path: onward(path), mount, ...trail };
       }
-      const node = mount ? this.blank(0o777) : (parent.node.children.get(name) ?? this.mountParent(path));
+      const node = mount
+        ? (mount.node ?? this.blank(0o755))
+        : (parent.node.children.get(name) ?? this.mountParent(path));
       const stop = (why: Missing["why"]): Lookup => {
         const heading = onward(path);
         if (why !== "loop" && this.isProvided(heading)) return { status: "unknown", path: heading, ...trail };
@@ -128,6 +133,17 @@ export class View {
     return this.mountParents.has(directory);
   }
 
+  /** The innermost mount at or above a real path. */
+  mountOver(path: string): Mount | undefined {
+    return this.mounts.get(path) ?? (path.length > 1 ? this.mountOver(posix.dirname(path)) : undefined);
+  }
+
+  /** Whether `path` lies in a volume of known content that is mounted within the volume at `outer`. */
+  private holdsKnown(path: string, outer: string): boolean {
+    const inner = this.mountOver(path);
+    return inner?.content === "empty" && inner !== this.mounts.get(outer) && !this.mounts.get(outer)?.isExact;
+  }
+
   private add(mount: Mount): void {
     if (mount.content === "made") {
       const lookup = this.lookup(mount.path);
@@ -148,7 +164,8 @@ export class View {
     }
     // A mount lands where its path leads: /var/run is often a link.
     const { path } = this.lookup(glob, { follow: !mount.isExact });
-    if (this.mounts.get(path)?.content !== "unknown") this.mounts.set(path, mount);
+    if (this.mounts.get(path)?.content !== "unknown")
+      this.mounts.set(path, mount.content === "empty" ? { ...mount, node: contentOf(mount) } : mount);
     this.addParents(path);
   }
 

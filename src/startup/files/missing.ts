@@ -29,6 +29,12 @@ export function notFound(view: View, path: string, missing: Missing, cwd = "/"):
 
 function describe(path: string, missing: Missing, isLink: boolean): { message: string; hint: string } {
   const { mount } = missing;
+  if (mount?.files) {
+    return {
+      message: `${path} does not exist at run time: ${mount.label} is mounted over ${mount.path}, and has no such file`,
+      hint: "add the key, or mount single files with subPath",
+    };
+  }
   if (mount) {
     return {
       message: `${path} does not exist at run time: ${mount.label} is mounted over ${mount.path}, and starts empty`,
