@@ -37,11 +37,11 @@ function renderCase(report: Report, check: Check): string {
     xml(`${finding.ignored ? "ignored" : finding.severity}: ${finding.message} [${finding.rule}]`),
     ...detailsOf(finding).map(({ label, text }) => xml(`  ${label}: ${text}`)),
   ]);
-  const gravest = report.findings[Math.min(...check.findings)];
+  const worst = report.findings[Math.min(...check.findings)];
   const body: string[] = [];
   if (check.status === "skipped") body.push(element("skipped", { message: check.note ?? "" }));
   else if (check.status === "failed")
-    body.push(element("failure", { message: gravest?.message ?? "failed", type: gravest?.rule ?? "" }, lines));
+    body.push(element("failure", { message: worst?.message ?? "failed", type: worst?.rule ?? "" }, lines));
   else if (lines.length > 0) body.push(element("system-out", {}, lines));
   return element("testcase", { name: check.name, classname: check.platform ?? "image" }, body);
 }

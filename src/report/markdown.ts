@@ -1,23 +1,36 @@
+import { count } from "../foundation/wording.ts";
+import type { Check } from "../verdict/ledger.ts";
 import { markdown } from "./escape.ts";
 import type { Report } from "./model.ts";
-import { detailsOf, findingsToShow, headline, omittedNote, type Shown } from "./outline.ts";
+import {
+  detailsOf,
+  findingsToShow,
+  hasFinding,
+  headline,
+  isUnverified,
+  omittedNote,
+  type Shown,
+  UNCONFIRMED,
+} from "./outline.ts";
+import { routeLines, routesOf } from "./routes.ts";
 
 /** GitHub drops a step summary of over 1 MiB whole, so each long part has a share of that. */
-const BYTES_FOR = { findings: 600_000, checks: 300_000, tags: 50_000 };
+const BYTES_FOR = { findings: 600_000, table: 150_000, list: 30_000 };
 
 const MARKS = { passed: "✅", failed: "❌", error: "❌", skipped: "⏭️", warning: "⚠️", notice: "ℹ️" };
 
 export function renderMarkdown(report: Report): string {
   const { word, text } = headline(report);
   const parts = [`## ${MARKS[report.result]} imagegate: ${word.toLowerCase()}`, markdown(text.slice(0, 5000))];
-  if (report.pushed.length > 0) {
-    const tags = within(
-      BYTES_FOR.tags,
-      report.pushed.map((tag) => `- ${markdown(tag)}`),
-      "tags",
+  parts.push(list(routeLines(report), "routes"));
+  if (report.pushed.length > 0)
+    parts.push(`### Pushed${report.digest ? ` \`${report.digest}\`` : ""}`, list(report.pushed, "tags"));
+  if (report.unconfirmed.length > 0)
+    parts.push(
+      `### ${MARKS.warning} May have been pushed`,
+      `For each of these, ${UNCONFIRMED}.`,
+      list(report.unconfirmed, "tags"),
     );
-    parts.push(`### Pushed${report.digest ? ` \`${report.digest}\`` : ""}`, tags);
-  }
   if (report.findings.length > 0) {
     parts.push("### Findings", within(BYTES_FOR.findings, findingsToShow(report).map(renderFinding), "findings"));
   }
@@ -32,15 +45,50 @@ function renderFinding(finding: Shown): string {
   return [`- ${level} \`${finding.rule}\`: ${markdown(finding.message)}`, ...details].join("\n");
 }
 
-function renderChecks({ checks, findings }: Report): string {
-  const failedFirst = checks.toSorted((a, b) => Number(b.status === "failed") - Number(a.status === "failed"));
-  const rows = failedFirst.map(({ platform, name, status, note, findings: found }) => {
-    const warns =
-      status === "passed" && found.some((index) => findings[index]?.severity === "warning" && !findings[index].ignored);
-    const result = warns ? `${MARKS.warning} passed with warnings` : `${MARKS[status]} ${status}`;
-    return `| ${markdown(name)} | ${markdown(platform ?? "all")} | ${result}${note ? `: ${markdown(note)}` : ""} |`;
-  });
-  return `| Check | Platform | Result |\n|---|---|---|\n${within(BYTES_FOR.checks, rows, "checks")}`;
+/** What needs attention comes first. What passed is folded away. */
+function renderChecks(report: Report): string {
+  const failedFirst = report.checks.toSorted((a, b) => Number(b.status === "failed") - Number(a.status === "failed"));
+  const isClean = (check: Check): boolean =>
+    check.status === "passed" && check.verified && !hasFinding(report, check, "warning");
+  const [open, clean] = [failedFirst.filter((check) => !isClean(check)), failedFirst.filter(isClean)];
+  const title = `<summary>${MARKS.passed} ${count(clean.length, "check")} passed</summary>`;
+  return [
+    ...(open.length > 0 ? [renderTable(report, open)] : []),
+    ...(clean.length > 0 ? [`<details>${title}\n\n${renderTable(report, clean)}\n\n</details>`] : []),
+  ].join("\n\n");
+}
+
+/** Checks with the same name and result share a row. */
+function renderTable(report: Report, checks: Check[]): string {
+  const rows = new Map<string, { name: string; result: string; platforms: Set<string> }>();
+  for (const check of checks) {
+    const [name, result] = [markdown(check.name), resultOf(report, check)];
+    const row = rows.get(`${name}|${result}`) ?? { name, result, platforms: new Set() };
+    row.platforms.add(markdown(check.platform ?? "all"));
+    rows.set(`${name}|${result}`, row);
+  }
+  const lines = Array.from(
+    rows.values(),
+    ({ name, platforms, result }) => `| ${name} | ${[...platforms].join(", ")} | ${result} |`,
+  );
+  return `| Check | Platform | Result |\n|---|---|---|\n${within(BYTES_FOR.table, lines, "checks")}`;
+}
+
+function resultOf(report: Report, check: Check): string {
+  const detail = check.note ?? routesOf(check).join("; ");
+  const end = detail && `: ${markdown(detail)}`;
+  if (check.status !== "passed") return `${MARKS[check.status]} ${check.status}${end}`;
+  const doubt = isUnverified(report, check) ? ", not verified" : "";
+  if (hasFinding(report, check, "warning")) return `${MARKS.warning} passed with warnings${doubt}${end}`;
+  return `${doubt ? MARKS.notice : MARKS.passed} passed${doubt}${end}`;
+}
+
+function list(items: string[], noun: string): string {
+  return within(
+    BYTES_FOR.list,
+    items.map((item) => `- ${markdown(item)}`),
+    noun,
+  );
 }
 
 function within(budget: number, items: string[], noun: string): string {

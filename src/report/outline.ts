@@ -1,5 +1,6 @@
 import type { Evidence, Finding, Severity } from "../domain/findings.ts";
 import { count } from "../foundation/wording.ts";
+import type { Check } from "../verdict/ledger.ts";
 import { EXIT, type Report } from "./model.ts";
 
 // What the formats for people have in common.
@@ -29,7 +30,7 @@ export function detailsOf(finding: Finding & { platforms?: string[] }): Evidence
     ...neededBy.map((text) => ({ label: "needed by", text })),
     ...(chain.length > 0 ? [{ label: "through", text: chain.join(" > ") }] : []),
     ...evidence,
-    ignoreReason ? { label: "accepted", text: ignoreReason } : { label: "fix", text: hint },
+    ...(ignoreReason ? [{ label: "accepted", text: ignoreReason }] : hint ? [{ label: "fix", text: hint }] : []),
   ];
 }
 
@@ -51,11 +52,24 @@ export function headline(report: Report): { word: string; text: string } {
   const ignored = shown.filter((finding) => finding.ignored).length;
   if (ignored > 0) amounts.push(`${ignored} ignored`);
   const checks = count(report.checks.filter(({ status }) => status !== "skipped").length, "check");
+  const unverified = report.checks.filter((check) => isUnverified(report, check)).length;
+  if (unverified > 0) amounts.unshift(`${unverified} not verified`);
   const text = `${report.image} (${report.platforms.join(", ")}): ${[checks, ...amounts].join(", ")}`;
-  return report.result === "passed"
-    ? { word: "Passed", text }
-    : { word: "Blocked", text: `${text}. Nothing was pushed.` };
+  if (report.result !== "passed") return { word: "Blocked", text: `${text}. Nothing was pushed.` };
+  const lacksPush = report.tags.length > 0 && report.pushed.length + report.unconfirmed.length === 0;
+  return { word: "Passed", text: lacksPush ? `${text}. Nothing was pushed, because push is not set.` : text };
 }
+
+/** It ran, and found neither an error nor proof that all is well. */
+export function isUnverified(report: Report, check: Check): boolean {
+  return check.status !== "skipped" && !check.verified && !hasFinding(report, check, "error");
+}
+
+export function hasFinding({ findings }: Report, check: Check, severity: Severity): boolean {
+  return check.findings.some((index) => findings[index]?.severity === severity && !findings[index].ignored);
+}
+
+export const UNCONFIRMED = "the registry did not confirm the write, so check what the tag points to";
 
 /** A finding as plain lines, not yet escaped. */
 export function linesOf(finding: Finding & { platforms?: string[] }): string[] {

@@ -26,14 +26,15 @@ export function renderSarif(report: Report): string {
             toolExecutionNotifications: notifications,
           },
         ],
-        results: report.findings.map(toResult),
+        // GitHub disregards suppressions, and would open an alert for each ignored finding.
+        results: report.findings.filter(({ ignored }) => !ignored).map(toResult),
       },
     ],
   });
 }
 
 function toResult(finding: Finding): object {
-  const { rule, severity, platform, path, subject, source, ignored, ignoreReason } = finding;
+  const { rule, severity, platform, path, subject, source } = finding;
   const lines = linesOf({ ...finding, platforms: platform ? [platform] : [] });
   // Code scanning rejects a result without a file, so a path of the image stands under "image/".
   const physicalLocation = source
@@ -49,7 +50,6 @@ function toResult(finding: Finding): object {
         .update(JSON.stringify([rule, platform, path, subject]))
         .digest("hex"),
     },
-    ...(ignored && { suppressions: [{ kind: "external", ...(ignoreReason && { justification: ignoreReason }) }] }),
     properties: { platform, path, subject },
   };
 }

@@ -1,7 +1,8 @@
 import type { Severity } from "../domain/findings.ts";
 import { printable } from "./escape.ts";
 import type { Report } from "./model.ts";
-import { detailsOf, findingsToShow, headline, omittedNote, type Shown } from "./outline.ts";
+import { detailsOf, findingsToShow, headline, omittedNote, type Shown, UNCONFIRMED } from "./outline.ts";
+import { routeLines } from "./routes.ts";
 
 const STYLES = { error: "1;31", warning: "1;33", notice: "1;36", good: "1;32", faint: "2" };
 const RULE_COLUMN = 74;
@@ -20,6 +21,7 @@ export function renderText(report: Report, colour = false): string {
   const { word, text } = headline(report);
   const closing = [
     omittedNote(report),
+    ...routeLines(report).map(printable),
     ...skipped
       .slice(0, MOST_SHOWN)
       .map(({ name, platform, note }) =>
@@ -28,6 +30,9 @@ export function renderText(report: Report, colour = false): string {
     `${paint(report.result === "passed" ? "good" : "error", `${word}:`)} ${printable(text)}`,
     ...report.pushed.map(
       (tag) => `${paint("good", "Pushed:")} ${printable(tag)}${report.digest ? `@${report.digest}` : ""}`,
+    ),
+    ...report.unconfirmed.map(
+      (tag) => `${paint("warning", "May have been pushed:")} ${printable(tag)} (${UNCONFIRMED})`,
     ),
   ];
   return `${[...blocks, closing.filter(Boolean).join("\n")].join("\n\n")}\n`;
