@@ -56,6 +56,8 @@ export interface Fault {
   severity: Severity;
   /** The file or command at fault. */
   path: string;
+  /** The path with the working directory and links resolved. Faults of one file are one finding, however spelled. */
+  file?: string;
   /** What it lacks: a library, symbol, capability or platform. */
   subject?: string;
   message: string;
@@ -83,7 +85,7 @@ export function hasError(faults: Fault[]): boolean {
   return faults.some((fault) => fault.severity === "error");
 }
 
-export interface Finding extends Omit<Fault, "distinct"> {
+export interface Finding extends Omit<Fault, "distinct" | "file"> {
   /** Null for what concerns the whole image. */
   platform: string | null;
   neededBy: string[];

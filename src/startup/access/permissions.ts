@@ -81,6 +81,7 @@ export function checkAccess(actor: Actor, access: Access, path: string, lookup: 
     rule: access === "read" ? "not-readable" : "not-executable",
     severity: "error",
     path,
+    file: lookup.path,
     message,
     hint,
     evidence: [

@@ -24,7 +24,15 @@ export function notFound(view: View, path: string, missing: Missing, cwd = "/"):
     near[0] &&
     missing.why === "absent" &&
     `the image has ${near[0]}: use that path, or put the file at ${missing.path}`;
-  return { rule: "not-found", severity: "error", path, message, hint: loss?.hint ?? (nearHint || hint), evidence };
+  return {
+    rule: "not-found",
+    severity: "error",
+    path,
+    file: missing.path,
+    message,
+    hint: loss?.hint ?? (nearHint || hint),
+    evidence,
+  };
 }
 
 function describe(path: string, missing: Missing, isLink: boolean): { message: string; hint: string } {
@@ -69,11 +77,7 @@ export function nearMisses(view: View, name: string, except: string[] = []): str
 
 export function matchesNothing(pattern: string, mayArrive: boolean, what = "nothing"): Fault {
   if (mayArrive)
-    return undecided(
-      pattern,
-      `${pattern} matches ${what} in the image, but may match what is provided`,
-      "none, if that is meant",
-    );
+    return undecided(pattern, `${pattern} matches ${what} in the image, but may match what is provided`, "");
   return {
     rule: "not-found",
     severity: "error",
