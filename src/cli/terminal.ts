@@ -1,10 +1,11 @@
+import { WriteStream } from "node:tty";
 import type { Log } from "../foundation/context.ts";
 import { printable } from "../report/escape.ts";
 
+/** Node reads TERM and FORCE_COLOR, but only a terminal has the method. */
 export function usesColour(stream: NodeJS.WriteStream): boolean {
-  const { NO_COLOR, FORCE_COLOR, TERM } = process.env;
-  if (NO_COLOR) return false;
-  return FORCE_COLOR ? FORCE_COLOR !== "0" : Boolean(stream.isTTY) && TERM !== "dumb";
+  const { NO_COLOR, FORCE_COLOR } = process.env;
+  return !NO_COLOR && Boolean(stream.isTTY || FORCE_COLOR) && WriteStream.prototype.hasColors(16);
 }
 
 /** One line on standard error that is written over, on a terminal only. */

@@ -1,5 +1,5 @@
-import { globMatcher, isGlob } from "../foundation/glob.ts";
-import { descendants } from "./nodes.ts";
+import { expandBraces, globMatcher, isGlob, PathGlob } from "../foundation/glob.ts";
+import type { DirectoryNode } from "./nodes.ts";
 import type { Lookup, View } from "./view.ts";
 
 export interface Expansion {
@@ -21,40 +21,38 @@ export function expandGlob(view: View, pattern: string): Expansion {
     return lookup;
   };
 
-  const children = (directory: string, deep: boolean): string[] => {
+  const matchesIn = (directory: string, glob: PathGlob): string[] => {
     const found = look(directory, true);
-    if (found.status !== "found" || found.node.type !== "directory") return [];
-    if (deep) return Array.from(descendants(found.node, directory), ([path]) => path);
-    return Array.from(found.node.children.keys(), (name) => `${directory}/${name}`);
+    return found.status === "found" && found.node.type === "directory" ? walk(found.node, directory, glob) : [];
   };
 
   for (const alternative of new Set([pattern, ...expandBraces(pattern)])) {
     const components = alternative.split("/").filter(Boolean);
     let matches = [""];
     while (components.length > 0) {
-      if (components[0] === "**") {
-        // One walk serves the whole rest of the pattern.
-        const fits = globMatcher(components.splice(0).join("/"));
-        matches = matches.flatMap((from) => children(from, true).filter((path) => fits(path.slice(from.length + 1))));
-        continue;
-      }
-      const component = components.shift() as string;
-      const fits = globMatcher(component);
-      matches = isGlob(component)
-        ? matches.flatMap((from) => children(from, false).filter((path) => fits(path.slice(from.length + 1))))
-        : matches.map((from) => `${from}/${component}`);
+      // From the first `**` on, one walk serves the whole rest of the pattern.
+      const part = components.splice(0, components[0] === "**" ? components.length : 1).join("/");
+      const glob = isGlob(part) ? new PathGlob(part) : undefined;
+      matches = matches.flatMap((from) => (glob ? matchesIn(from, glob) : `${from}/${part}`));
     }
     for (const path of matches) if (look(path, false).status === "found") paths.add(path || "/");
   }
   return { paths: [...paths].sort(), incomplete };
 }
 
-/** Alternatives may hold slashes, so they are spelled out before the pattern is split. */
-function expandBraces(pattern: string): string[] {
-  const [, before, choices, after] = /^(.*?)\{([^{}]*,[^{}]*)\}(.*)$/s.exec(pattern) ?? [];
-  return choices === undefined
-    ? [pattern]
-    : choices.split(",").flatMap((choice) => expandBraces(before + choice + after));
+/** The matching paths beneath a directory, without following links. Each name is tested once, however deep it lies. */
+function walk(root: DirectoryNode, rootPath: string, glob: PathGlob): string[] {
+  const paths: string[] = [];
+  const pending = [{ directory: root, path: rootPath, state: glob.start }];
+  for (let next = pending.pop(); next; next = pending.pop()) {
+    for (const [name, node] of next.directory.children) {
+      const state = glob.step(next.state, name);
+      if (glob.accepts(state)) paths.push(`${next.path}/${name}`);
+      if (node.type === "directory" && glob.canGoOn(state))
+        pending.push({ directory: node, path: `${next.path}/${name}`, state });
+    }
+  }
+  return paths;
 }
 
 /** Whether the pattern could match what is provided at `path`, which may be a pattern too, or something beneath it. */

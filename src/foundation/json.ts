@@ -25,9 +25,13 @@ export function asStringMap(value: unknown): Record<string, string> {
   return Object.fromEntries(pairs.filter((pair): pair is [string, string] => typeof pair[1] === "string"));
 }
 
+function decode(text: Buffer | string): unknown {
+  return JSON.parse(new TextDecoder().decode(Buffer.from(text)));
+}
+
 export function parseJson(text: Buffer | string, what: string): unknown {
   try {
-    return JSON.parse(text.toString().replace(/^\uFEFF/, ""));
+    return decode(text);
   } catch (error) {
     throw new GateError(`${what} is not valid JSON: ${reasonOf(error)}`);
   }
@@ -36,7 +40,7 @@ export function parseJson(text: Buffer | string, what: string): unknown {
 /** For text that may well be something else, such as the body of an HTTP error, or that holds secrets. */
 export function tryJson(text: Buffer | string): unknown {
   try {
-    return JSON.parse(text.toString().replace(/^\uFEFF/, ""));
+    return decode(text);
   } catch {
     return undefined;
   }

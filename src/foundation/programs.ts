@@ -1,7 +1,8 @@
-import type { ChildProcess } from "node:child_process";
-import { subscribe } from "node:diagnostics_channel";
-import { accessSync, constants, statSync } from "node:fs";
-import { delimiter, join } from "node:path";
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { delimiter } from "node:path";
+import type { Readable } from "node:stream";
+import which from "which";
 import { withDeadline } from "./concurrency.ts";
 import type { RunContext } from "./context.ts";
 import { failure, GateError } from "./errors.ts";
@@ -14,57 +15,46 @@ export interface ProgramResult {
   complaint: string;
 }
 
+/** A program may leave a daemon behind that keeps its output open. */
+const OUTPUT_AFTER_EXIT_MS = 10_000;
+
 export function findProgram(name: string): string | undefined {
-  const file = process.platform === "win32" ? `${name}.exe` : name;
-  const folders = (process.env.PATH ?? "").split(delimiter).filter(Boolean);
-  return folders.map((folder) => join(folder, file)).find(isProgram);
+  // An empty entry means the current folder, which holds the files under test.
+  const path = (process.env.PATH ?? "").split(delimiter).filter(Boolean).join(delimiter);
+  return (path && which.sync(name, { path, nothrow: true })) || undefined;
 }
 
-function isProgram(path: string): boolean {
-  try {
-    accessSync(path, constants.X_OK);
-    return statSync(path).isFile();
-  } catch {
-    return false;
-  }
-}
-
-// @actions/exec does not hand out its child, and a cancelled job signals only this process.
-const children = new Set<ChildProcess>();
-subscribe("child_process", (message) => {
-  const child = (message as { process: ChildProcess }).process;
-  children.add(child);
-  child.once("close", () => children.delete(child));
-});
-
-/** Runs a program of the host, without a shell and without echoing it. */
+/** Runs a program of the host, without a shell. It is killed when its time is up, or when the run ends. */
 export async function runProgram(
   context: RunContext,
   path: string,
   args: string[],
   { input = "", limitMs = context.patience.stallMs }: { input?: string; limitMs?: number } = {},
 ): Promise<ProgramResult> {
-  const { getExecOutput } = await import("@actions/exec");
-  const kill = (): void => {
-    for (const child of children) {
-      if (child.spawnargs.join("\0") === [path, ...args].join("\0")) child.kill("SIGKILL");
-    }
+  context.signal.throwIfAborted();
+  const child = spawn(path, args, { signal: context.signal, killSignal: "SIGKILL" });
+  const [stdout, stderr] = [gather(child.stdout), gather(child.stderr)];
+  const closePipes = (): void => {
+    for (const stream of [child.stdin, child.stdout, child.stderr]) stream.destroy();
   };
-  const withdraw = context.defer(kill);
-  const timedOut = (): Error => {
-    kill();
-    return new GateError(`no answer in ${limitMs / 1000} s`);
-  };
+  child.once("exit", () => setTimeout(closePipes, OUTPUT_AFTER_EXIT_MS).unref());
+  child.stdin.on("error", () => {}).end(input);
   try {
-    context.signal.throwIfAborted();
-    const options = { silent: true, ignoreReturnCode: true, ...(input ? { input: Buffer.from(input) } : {}) };
-    const running = getExecOutput(`"${path}"`, args, options);
-    const { exitCode, stdout, stderr } = await withDeadline(running, limitMs, timedOut);
-    const lastLines = stderr.trim().split("\n").slice(-3).join(" ");
-    return { ok: exitCode === 0, stdout, complaint: shorten(lastLines, 1000) || `exit code ${exitCode}` };
+    const timedOut = (): Error => new GateError(`no answer in ${limitMs / 1000} s`);
+    const [code, signal] = await withDeadline(once(child, "close"), limitMs, timedOut);
+    const lastLines = stderr().trim().split("\n").slice(-3).join(" ");
+    const ending = signal ? `killed by ${signal}` : `exit code ${code}`;
+    return { ok: code === 0, stdout: stdout(), complaint: shorten(lastLines, 1000) || ending };
   } catch (error) {
+    child.kill("SIGKILL");
+    closePipes();
     throw failure(`cannot run ${path}`, error);
-  } finally {
-    withdraw();
   }
+}
+
+/** The returned function gives the text that has come so far. */
+function gather(stream: Readable): () => string {
+  const chunks: Buffer[] = [];
+  stream.on("data", (chunk: Buffer) => chunks.push(chunk));
+  return () => new TextDecoder().decode(Buffer.concat(chunks));
 }

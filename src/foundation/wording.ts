@@ -1,3 +1,5 @@
+import leven from "leven";
+
 export function formatBytes(bytes: number): string {
   const units = ["bytes", "KiB", "MiB", "GiB", "TiB"];
   const power = Math.min(Math.floor(Math.log2(Math.max(bytes, 1)) / 10), units.length - 1);
@@ -28,20 +30,8 @@ export function didYouMean(typed: string, known: Iterable<string>): string {
   let best: string | undefined;
   let least = Math.max(2, Math.floor(typed.length / 3)) + 1;
   for (const candidate of known) {
-    const distance = editDistance(fold(typed), fold(candidate));
+    const distance = leven(fold(typed), fold(candidate));
     if (distance < least) [best, least] = [candidate, distance];
   }
   return best ? ` Did you mean "${best}"?` : "";
-}
-
-function editDistance(from: string, to: string): number {
-  let row = Array.from({ length: to.length + 1 }, (_, index) => index);
-  for (let i = 0; i < from.length; i++) {
-    const next = [i + 1];
-    for (let j = 0; j < to.length; j++) {
-      next.push(Math.min((next[j] ?? 0) + 1, (row[j + 1] ?? 0) + 1, (row[j] ?? 0) + (from[i] === to[j] ? 0 : 1)));
-    }
-    row = next;
-  }
-  return row[to.length] ?? 0;
 }

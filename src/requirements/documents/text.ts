@@ -24,18 +24,16 @@ export function readUserFile(path: string): string {
   }
 }
 
-/** Text as editors and PowerShell save it: UTF-8 or UTF-16, with or without a BOM, with any line endings. */
+const ENCODING_BY_BOM: Record<string, string> = { fffe: "utf-16le", feff: "utf-16be" };
+
+/** Text as editors and PowerShell save it: UTF-8, or UTF-16 with its BOM, with any line endings. */
 export function decodeText(bytes: Buffer): string {
   enforce("yamlSize", bytes.length, "it");
-  const [first, second] = bytes;
-  const isLittle = (first === 0xff && second === 0xfe) || (first !== 0 && second === 0);
-  const isBig = (first === 0xfe && second === 0xff) || (first === 0 && second !== 0);
-  if (!isLittle && !isBig && !isUtf8(bytes)) {
-    const line = bytes.toString().split("\uFFFD", 1)[0]?.split("\n").length;
-    throw new GateError(`line ${line} is not UTF-8. Save the file as UTF-8`);
-  }
-  const text = new TextDecoder(isLittle ? "utf-16le" : isBig ? "utf-16be" : "utf-8").decode(bytes);
-  if (text.includes("\0")) throw new GateError("it is not text. Save the file as UTF-8");
+  const encoding = ENCODING_BY_BOM[bytes.toString("hex", 0, 2)] ?? "utf-8";
+  const text = new TextDecoder(encoding).decode(bytes);
+  const flaw = text.search(encoding === "utf-8" && isUtf8(bytes) ? /\0/ : /[\0\uFFFD]/);
+  if (flaw >= 0)
+    throw new GateError(`line ${text.slice(0, flaw).split("\n").length} is not UTF-8 text. Save the file as UTF-8`);
   // Joined files keep their BOMs, each at the start of a line.
   return text.replace(/\r\n?/g, "\n").replace(/^\uFEFF+/gm, "");
 }
