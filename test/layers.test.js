@@ -27,6 +27,7 @@ import { skippableFrame, zstdFrame } from "./support/zstd.js";
 
 const app = (name = "opt/app", more = {}) => program(name, elf(), more);
 const starts = (layers, path = "/opt/app", config = {}) => findingsOf({ layers, Entrypoint: [path], ...config });
+const ZSTD = ["notice unportable-layer layers zstd"];
 const MISSING = ["error not-found /opt/app"];
 
 describe("layers merge as under overlayfs", () => {
@@ -52,11 +53,15 @@ describe("layers merge as under overlayfs", () => {
       [[app(), hardlink("other", "opt/app", { mode: 0o644 })]],
       ["error not-executable /opt/app"],
     ],
-    ["a hard link cannot reach a lower layer", [[app("real")], [hardlink("opt/app", "real")]], MISSING],
+    [
+      "a hard link cannot reach a lower layer",
+      [[app("real")], [hardlink("opt/app", "real")]],
+      ["error broken-layer /opt/app", ...MISSING],
+    ],
     [
       "containerd refuses implicit parents beneath a lower file",
       [[file("x")], [file("x/y/z"), app()]],
-      ["error not-found /x/y"],
+      ["error broken-layer /x/y"],
     ],
     [
       "containerd drops an implicit directory before the bottom layer's opaque marker",
@@ -185,8 +190,9 @@ describe("compression and digests", () => {
       nodes.map(async (node) => brief((await cli({ Entrypoint: ["/opt/app"], ...spec }, [], { node })).report)),
     );
 
-  test.each(Object.entries(COMPRESSIONS))("%s", async (_, compress) => {
-    expect(await onEachNode({ layers: [[app()]], compress })).toEqual(nodes.map(() => []));
+  test.each(Object.entries(COMPRESSIONS))("%s", async (name, compress) => {
+    const expected = name.startsWith("zstd") ? ZSTD : [];
+    expect(await onEachNode({ layers: [[app()]], compress })).toEqual(nodes.map(() => expected));
   });
 
   test.each([
@@ -206,7 +212,7 @@ describe("compression and digests", () => {
       const noise = randomBytes(300_000);
       const layer = tar([file("a", noise), file("zeros", Buffer.alloc(5_000_000)), file("b", noise), app()]);
       const packed = execFileSync("zstd", [flag, "-c"], { input: layer });
-      expect(await onEachNode({ layers: [layer], compress: () => packed })).toEqual(nodes.map(() => []));
+      expect(await onEachNode({ layers: [layer], compress: () => packed })).toEqual(nodes.map(() => ZSTD));
     });
   });
 

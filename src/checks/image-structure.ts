@@ -1,18 +1,24 @@
 import { type Fault, undecided } from "../domain/findings.ts";
 import type { Defect } from "../filesystem/extraction.ts";
+import type { FileTree } from "../filesystem/tree.ts";
+import { count } from "../foundation/wording.ts";
 import { type Platform, platformName, samePlatform } from "../oci/platform.ts";
 import type { Subject } from "../startup/process/subject.ts";
+
+/** One more fails there with "max depth exceeded". */
+const MOST_LAYERS_IN_CLASSIC_STORE = 125;
 
 /** Faults of the image as such, whatever is required of it. */
 export function checkStructure({ image, tree }: Subject): Fault[] {
   const faults = tree.layers.flatMap((_, index) =>
     tree.defectsOf(index).map((defect) => defectFault(defect, tree.describeLayer(index))),
   );
+  faults.push(...depthFaults(tree), ...compressionFaults(tree));
   const { platform, entrypoint } = image.config;
   // Builders often leave the variant out of the config.
-  const isAtOdds =
+  const differs =
     platform && (platform.os !== image.platform.os || platform.architecture !== image.platform.architecture);
-  if (isAtOdds) {
+  if (differs) {
     faults.push({
       rule: "wrong-architecture",
       severity: "warning",
@@ -27,6 +33,21 @@ export function checkStructure({ image, tree }: Subject): Fault[] {
     faults.push(undecided("entrypoint", message, "write ENTRYPOINT []"));
   }
   return faults;
+}
+
+function depthFaults({ layers }: FileTree): Fault[] {
+  if (layers.length <= MOST_LAYERS_IN_CLASSIC_STORE) return [];
+  const message = `the image has ${layers.length} layers. Docker's classic store refuses more than ${MOST_LAYERS_IN_CLASSIC_STORE}, with "max depth exceeded"`;
+  const hint = "join RUN and COPY steps, or copy the result into a new stage";
+  return [{ rule: "broken-layer", severity: "warning", path: "layers", subject: "depth", message, hint }];
+}
+
+function compressionFaults({ layers }: FileTree): Fault[] {
+  const { length } = layers.filter(({ compression }) => compression === "zstd");
+  if (length === 0) return [];
+  const message = `the image has ${count(length, "layer")} compressed with zstd, which Docker 20.10 and older cannot pull`;
+  const hint = "if your users run such an engine, build with compression=gzip";
+  return [{ rule: "unportable-layer", severity: "notice", path: "layers", subject: "zstd", message, hint }];
 }
 
 function defectFault({ kind, path, target }: Defect, layer: string): Fault {
@@ -44,7 +65,7 @@ function defectFault({ kind, path, target }: Defect, layer: string): Fault {
     "whiteout-of-own-file": `overlay runtimes cannot unpack ${layer}: ${path} is followed by its own whiteout`,
     "beneath-lower-file": `containerd cannot unpack ${layer}: it has no entry for the directory ${path}, whose parent is no directory in a lower layer`,
   };
-  return { rule: "not-found", severity: "error", path, message: why[kind], hint };
+  return { rule: "broken-layer", severity: "error", path, message: why[kind], hint };
 }
 
 export function checkPlatform(present: Platform[], wanted: Platform): Fault[] {

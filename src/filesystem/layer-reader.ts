@@ -1,4 +1,4 @@
-import { compressionOf, decompress, MAGIC_LENGTH } from "../archive/decompress.ts";
+import { type Compression, compressionOf, decompress, MAGIC_LENGTH } from "../archive/decompress.ts";
 import { decodeFrames } from "../archive/tar-entries.ts";
 import { type Frame, TarFramer } from "../archive/tar-framer.ts";
 import { type ByteStream, CHUNK_SIZE, type FileRange, peek } from "../foundation/bytes.ts";
@@ -15,6 +15,7 @@ export interface UnpackedLayer {
   defects: Defect[];
   implied: string[];
   entries: number;
+  compression: Compression;
   /** What the bytes turned out to be. The caller compares them with what was promised. */
   digest: string;
   size: number;
@@ -30,6 +31,8 @@ export interface LayerInput {
   diffId?: string;
   /** Told of each file's size as soon as its header is seen. */
   onFile(size: number): void;
+  /** Told how many entries the layer has so far. It may throw, to stop an image that is over its limit. */
+  onEntries?(count: number): void;
 }
 
 /** The one pass over a layer: hash, decompress, hash again, index, and spool the file contents. */
@@ -68,6 +71,7 @@ export async function readLayer(context: RunContext, input: LayerInput): Promise
     writing = contents.length > 0 ? spool?.append(contents.splice(0)) : undefined;
     writing?.catch(() => {});
     for (const entry of await decodeFrames(frames.splice(0))) extraction.add(entry);
+    input.onEntries?.(extraction.entries);
   };
   for await (const chunk of tar) {
     context.signal.throwIfAborted();
@@ -89,6 +93,7 @@ export async function readLayer(context: RunContext, input: LayerInput): Promise
     defects,
     implied,
     entries,
+    compression,
     digest,
     size: blobDigester.size,
     diffId,
