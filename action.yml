@@ -4,7 +4,7 @@ branding:
   icon: shield
   color: green
 
-# Lists take one item a line; blank lines and # comments are skipped. An empty input is an unset one.
+# Lists take one item a line, or commas; blank lines and # comments are skipped. An empty input is an unset one.
 inputs:
   image:
     description: A local image's name, a path to an archive or OCI layout, or docker://REFERENCE.
@@ -26,7 +26,7 @@ inputs:
   skip-platforms:
     description: Entries of an index to push unchecked, such as windows/amd64. They are always reported.
   workloads:
-    description: Kubernetes files, folders, globs, Helm charts or kustomizations whose commands must start.
+    description: Kubernetes files, folders, globs, Helm charts or kustomizations whose commands must start, or an OLM bundle image with a prefix such as docker://.
   workload-images:
     description: What the workloads call this image. By default, the repositories of image and tags.
   baseline:

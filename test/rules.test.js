@@ -124,12 +124,14 @@ test("files as people save them", async () => {
     text,
     `\uFEFF${text}`,
     Buffer.from(`\uFEFF${text}`, "utf16le"),
-    Buffer.from(text, "utf16le"),
+    Buffer.from(`\uFEFF${text}`, "utf16le").swap16(),
   ]) {
     expect((await check(SPEC, { config: saved("rules.yaml", content) })).findings).toMatchObject([
       { subject: "mode", source: { line: 5 } },
     ]);
   }
+  const withoutBom = await check(SPEC, { config: saved("rules.yaml", Buffer.from(text, "utf16le")) });
+  expect(withoutBom.error).toContain("line 1 is not UTF-8 text. Save the file as UTF-8");
 });
 
 test.each([

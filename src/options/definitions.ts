@@ -1,5 +1,6 @@
-/** `list` takes one item a line or flag; `comma-list` also splits on commas. */
-type Shape = "text" | "list" | "comma-list" | "boolean";
+import type { ListKind } from "./lists.ts";
+
+type Shape = "text" | "boolean" | ListKind;
 
 export interface Definition {
   flag?: string;
@@ -12,26 +13,41 @@ export interface Definition {
 /** Every option, under its Action input name. Both front ends and --help are driven by this table. */
 export const DEFINITIONS = {
   image: { shape: "text", help: "what to check" },
-  executables: { flag: "executable", shape: "list", value: "PATH", help: "a program, glob or name that must start" },
-  files: { flag: "file", shape: "list", value: "PATH", help: "a path or glob that must exist and be readable" },
-  absent: { flag: "absent", shape: "list", value: "PATH", help: "a path or glob that must not exist" },
-  writable: { flag: "writable", shape: "list", value: "PATH", help: "a path that the user must be able to write" },
+  executables: {
+    flag: "executable",
+    shape: "paths-or-names",
+    value: "PATH",
+    help: "a program, glob or name that must start",
+  },
+  files: { flag: "file", shape: "image-paths", value: "PATH", help: "a path or glob that must exist and be readable" },
+  absent: { flag: "absent", shape: "image-paths", value: "PATH", help: "a path or glob that must not exist" },
+  writable: {
+    flag: "writable",
+    shape: "image-paths",
+    value: "PATH",
+    help: "a path that the user must be able to write",
+  },
   provided: {
     flag: "provided",
-    shape: "list",
+    shape: "paths-or-names",
     value: "PATH",
     help: "a path, glob, library or $VARIABLE that arrives at run time",
   },
   "run-as": { flag: "run-as", shape: "text", value: "USER[:GROUP]", help: "check as this user, not the image's" },
-  platforms: { flag: "platform", shape: "comma-list", value: "OS/ARCH", help: "a platform that must be present" },
+  platforms: { flag: "platform", shape: "words", value: "OS/ARCH", help: "a platform that must be present" },
   "skip-platforms": {
     flag: "skip-platform",
-    shape: "comma-list",
+    shape: "words",
     value: "OS/ARCH",
     help: "an entry of the index to push unchecked",
   },
-  workloads: { flag: "workload", shape: "list", value: "PATH", help: "Kubernetes YAML, a chart or a kustomization" },
-  "workload-images": { flag: "workload-image", shape: "list", value: "NAME", help: "what workloads call this image" },
+  workloads: {
+    flag: "workload",
+    shape: "host-paths",
+    value: "PATH",
+    help: "Kubernetes YAML, a chart, a kustomization or an OLM bundle",
+  },
+  "workload-images": { flag: "workload-image", shape: "words", value: "NAME", help: "what workloads call this image" },
   baseline: {
     flag: "baseline",
     shape: "text",
@@ -41,28 +57,33 @@ export const DEFINITIONS = {
   "baseline-optional": { flag: "baseline-optional", shape: "boolean", help: "the baseline may not exist yet" },
   "baseline-workloads": {
     flag: "baseline-workload",
-    shape: "list",
+    shape: "host-paths",
     value: "PATH",
     help: "the previous release's chart",
   },
-  "structure-tests": { flag: "structure-test", shape: "list", value: "FILE", help: "a container-structure-test file" },
+  "structure-tests": {
+    flag: "structure-test",
+    shape: "host-paths",
+    value: "FILE",
+    help: "a container-structure-test file",
+  },
   config: { flag: "config", shape: "text", value: "FILE", help: "a rules file; flags add to it" },
-  ignore: { flag: "ignore", shape: "list", value: "'RULE [GLOB]'", help: "accept findings of this rule" },
+  ignore: { flag: "ignore", shape: "ignores", value: "'RULE [GLOB]'", help: "accept findings of this rule" },
   "fail-on": { flag: "fail-on", shape: "text", value: "LEVEL", help: "error (default), warning, notice or never" },
   push: { flag: "push", shape: "boolean", help: "push the image if it passes" },
-  tags: { flag: "tag", shape: "comma-list", value: "REFERENCE", help: "where to push, such as quay.io/team/app:v1" },
+  tags: { flag: "tag", shape: "words", value: "REFERENCE", help: "where to push, such as quay.io/team/app:v1" },
   "insecure-registries": {
     flag: "insecure-registry",
-    shape: "list",
+    shape: "words",
     value: "HOST",
     help: "allow plain HTTP or unverified TLS",
   },
-  reports: { flag: "report", shape: "list", value: "FORMAT=PATH", help: "text, json, junit, sarif or markdown" },
+  reports: { flag: "report", shape: "reports", value: "FORMAT=PATH", help: "text, json, junit, sarif or markdown" },
 } satisfies Record<string, Definition>;
 
 export type OptionName = keyof typeof DEFINITIONS;
 
 export const OPTION_NAMES = Object.keys(DEFINITIONS) as OptionName[];
 
-/** Options as typed: one string for each flag or line. */
+/** Options as typed: one string for each flag or input, which may hold a whole list. */
 export type RawOptions = Partial<Record<OptionName, string[]>>;

@@ -5,6 +5,8 @@ import { type Platform, parsePlatform } from "../oci/platform.ts";
 import { canonicalHost, parseTag, type Tag, tagName } from "../oci/reference.ts";
 import { DEFINITIONS, type Definition, type OptionName, type RawOptions } from "./definitions.ts";
 import { type ImageName, parseImageName } from "./image-name.ts";
+import { readList } from "./lists.ts";
+import { parseGlob, parseImagePath, parseProvided } from "./patterns.ts";
 
 export type FailOn = "error" | "warning" | "notice" | "never";
 
@@ -47,11 +49,11 @@ export function parseOptions(raw: RawOptions): Options {
   if (!image) throw new GateError("no image was given");
   const options: Options = {
     image,
-    executables: list("executables", String),
+    executables: list("executables", parseGlob),
     files: list("files", parseImagePath),
     absent: list("absent", parseImagePath),
     writable: list("writable", parseImagePath),
-    provided: list("provided", String),
+    provided: list("provided", parseProvided),
     runAs: one("run-as", parseRunAs),
     platforms: list("platforms", parsePlatform),
     skipPlatforms: list("skip-platforms", parsePlatform),
@@ -62,7 +64,7 @@ export function parseOptions(raw: RawOptions): Options {
     baselineWorkloads: list("baseline-workloads", String),
     structureTests: list("structure-tests", String),
     config: one("config", String),
-    ignore: list("ignore", parseIgnore),
+    ignore: list("ignore", parseIgnore).flat(),
     failOn: one("fail-on", parseFailOn) ?? "error",
     push: one("push", parseBoolean) ?? false,
     tags: [...new Map(list("tags", parseTag).map((tag) => [tagName(tag), tag])).values()],
@@ -74,25 +76,17 @@ export function parseOptions(raw: RawOptions): Options {
 
 export function parseEach<T>(raw: RawOptions, name: OptionName, parse: (text: string) => T): T[] {
   const { shape }: Definition = DEFINITIONS[name];
-  const given = raw[name] ?? [];
-  const items =
-    shape === "comma-list" ? given.flatMap((text) => text.split(/[,\n]/).map((item) => item.trim())) : given;
-  const distinct = [...new Set(items.filter((item) => item.trim()))];
+  const isSingle = shape === "text" || shape === "boolean";
   try {
-    if (distinct.length > 1 && (shape === "text" || shape === "boolean")) {
+    const items = (raw[name] ?? []).flatMap((text) => (isSingle ? text : readList(text, shape)));
+    const distinct = [...new Set(items.filter((item) => item.trim()))];
+    if (isSingle && distinct.length > 1) {
       throw new GateError(`takes one value, but got "${distinct[0]}" and "${distinct[1]}"`);
     }
     return distinct.map(parse);
   } catch (error) {
     throw error instanceof GateError ? new GateError(`${name}: ${error.message}`) : error;
   }
-}
-
-/** A relative pattern in `absent` would match nothing, and so pass unnoticed. */
-export function parseImagePath(text: string): string {
-  if (text.startsWith("/")) return text;
-  if (text.startsWith("**/")) return `/${text}`;
-  throw new GateError(`"${text}" is not an absolute path. To match it in any folder, write /**/${text}`);
 }
 
 export function parseRunAs(text: string): string {
@@ -111,10 +105,17 @@ function parseRule(name: string): Rule {
   return name;
 }
 
-function parseIgnore(text: string): IgnoreEntry {
-  const [rule = ""] = text.trim().split(/\s/);
-  const glob = text.trim().slice(rule.length).trim();
-  return { rule: parseRule(rule), ...(glob ? { glob } : {}) };
+function parseIgnore(text: string): IgnoreEntry[] {
+  const [name = ""] = text.trim().split(/\s/);
+  const rule = parseRule(name);
+  const globs = text.trim().slice(name.length);
+  return globs ? parseIgnoredGlobs(globs).map((glob) => ({ rule, glob })) : [{ rule }];
+}
+
+/** Never none: an entry without a glob accepts every finding of its rule. */
+export function parseIgnoredGlobs(text: string): string[] {
+  const globs = readList(text, "image-paths").map(parseGlob);
+  return globs.length > 0 ? globs : [text];
 }
 
 function parseFailOn(text: string): FailOn {
@@ -123,7 +124,7 @@ function parseFailOn(text: string): FailOn {
 }
 
 function parseBoolean(text: string): boolean {
-  if (!/^(true|false)$/i.test(text)) throw new GateError(`"${text}" is neither true nor false`);
+  if (!/^(true|false)$/i.test(text)) throw new GateError(`must be true or false, not "${text}"`);
   return text.toLowerCase() === "true";
 }
 

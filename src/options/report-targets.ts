@@ -1,5 +1,6 @@
 import { GateError } from "../foundation/errors.ts";
 import type { RawOptions } from "./definitions.ts";
+import { unquoted } from "./lists.ts";
 import { parseEach } from "./options.ts";
 
 const FORMATS = ["text", "json", "junit", "sarif", "markdown"] as const;
@@ -16,14 +17,23 @@ export interface ReportTarget {
 export function parseReportTargets(raw: RawOptions): { targets: ReportTarget[]; problem?: GateError } {
   const targets: ReportTarget[] = [];
   let problem: GateError | undefined;
-  for (const text of parseEach(raw, "reports", String)) {
-    const [, name, path] = /^([^=]*)=(.+)$/s.exec(text) ?? [];
+  const add = (text: string): void => {
+    const [, name, value] = /^(\w*) *= *(.+)$/s.exec(text) ?? [];
     const format = FORMATS.find((known) => known === name);
+    const path = value && unquoted(value);
     if (!format || !path) {
       problem ??= new GateError(`reports: "${text}" is not FORMAT=PATH with one of ${FORMATS.join(", ")}`);
-    } else if (targets.some((target) => target.path === path)) {
+    } else if (targets.some((target) => target.path === path && target.format !== format)) {
       problem ??= new GateError(`reports: two reports would go to ${path === "-" ? "standard output" : path}`);
-    } else targets.push({ format, path });
+    } else if (!targets.some((target) => target.path === path)) targets.push({ format, path });
+  };
+  for (const given of raw.reports ?? []) {
+    try {
+      parseEach({ reports: [given] }, "reports", add);
+    } catch (error) {
+      if (!(error instanceof GateError)) throw error;
+      problem ??= error;
+    }
   }
   return problem ? { targets, problem } : { targets };
 }

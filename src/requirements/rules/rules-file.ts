@@ -3,6 +3,7 @@ import type { RunContext } from "../../foundation/context.ts";
 import { GateError } from "../../foundation/errors.ts";
 import { isObject } from "../../foundation/json.ts";
 import type { Platform } from "../../oci/platform.ts";
+import { readList } from "../../options/lists.ts";
 import type { Options } from "../../options/options.ts";
 import type { Item } from "../documents/item.ts";
 import { readText, readUserFile } from "../documents/text.ts";
@@ -41,33 +42,33 @@ export function readRulesFile(path: string, inputs: Options, text = readUserFile
     source: (root.get(key)?.list?.[index] ?? root).source,
   });
   const beside = (file: string): string => (isAbsolute(file) ? file : join(dirname(path), file));
+  const hostPaths = (key: "workloads" | "baseline-workloads" | "structure-tests"): string[] =>
+    rules[key].flatMap((text) => readList(text, "host-paths", dirname(path)));
   const { baseline } = rules;
 
   const options: Options = {
     ...inputs,
-    writable: [...rules.writable, ...inputs.writable],
-    skipPlatforms: [...rules["skip-platforms"], ...inputs.skipPlatforms],
-    provided: [...rules.provided, ...inputs.provided],
+    writable: [...rules.writable.flat(), ...inputs.writable],
+    skipPlatforms: [...rules["skip-platforms"].flat(), ...inputs.skipPlatforms],
+    provided: [...rules.provided.flat(), ...inputs.provided],
     runAs: inputs.runAs ?? rules["run-as"],
-    workloads: [...rules.workloads.map(beside), ...inputs.workloads],
-    workloadImages: [...rules["workload-images"], ...inputs.workloadImages],
+    workloads: [...hostPaths("workloads").map(beside), ...inputs.workloads],
+    workloadImages: [...rules["workload-images"].flat(), ...inputs.workloadImages],
     baseline:
       inputs.baseline ?? (baseline?.transport === "files" ? { ...baseline, path: beside(baseline.path) } : baseline),
     baselineOptional: inputs.baselineOptional || rules["baseline-optional"],
-    baselineWorkloads: [...rules["baseline-workloads"].map(beside), ...inputs.baselineWorkloads],
-    structureTests: [...rules["structure-tests"].map(beside), ...inputs.structureTests],
+    baselineWorkloads: [...hostPaths("baseline-workloads").map(beside), ...inputs.baselineWorkloads],
+    structureTests: [...hostPaths("structure-tests").map(beside), ...inputs.structureTests],
     ignore: [
-      ...rules.ignore.map(({ rule, path: glob, reason }, index) => ({
-        rule,
-        reason,
-        ...(glob && { glob }),
-        source: needOf("ignore", index).source,
-      })),
+      ...rules.ignore.flatMap(({ rule, path: globs, reason }, index) => {
+        const entry = { rule, reason, source: needOf("ignore", index).source };
+        return globs?.map((glob) => ({ ...entry, glob })) ?? entry;
+      }),
       ...inputs.ignore,
     ],
   };
   const items = (["executables", "files", "absent"] as const).flatMap((list) =>
-    rules[list].map((entry, index) => toListItem(list, entry, needOf(list, index))),
+    rules[list].flatMap((entry, index) => toListItems(list, entry, needOf(list, index))),
   );
   const source: RequirementSource = ({ platform }) => [
     ...configRequirements(rules, root),
@@ -92,7 +93,9 @@ export function readRulesFile(path: string, inputs: Options, text = readUserFile
     options,
     items,
     source,
-    platforms: rules.platforms.map((platform, index) => ({ platform, need: needOf("platforms", index) })),
+    platforms: rules.platforms.flatMap((entry, index) =>
+      entry.map((platform) => ({ platform, need: needOf("platforms", index) })),
+    ),
   };
 }
 
@@ -111,12 +114,12 @@ function parseRules(text: string, path: string): { root: Item; rules: Rules } {
   return { root, rules: result.data };
 }
 
-function toListItem(list: ListItem["list"], entry: Rules["files"][number], need: Need): ListItem {
-  if (typeof entry === "string") return { list, pattern: entry, need };
+function toListItems(list: ListItem["list"], entry: Rules["files"][number], need: Need): ListItem[] {
+  if (Array.isArray(entry)) return entry.map((pattern) => ({ list, pattern, need }));
   const { path, platforms, type, mode, target, content } = entry;
   const [owner, group] = entry.owner?.split(":") ?? [];
   const expect = { type, mode, owner, group, target, minSize: entry["min-size"], content: content && toText(content) };
-  return { list, pattern: path, need, platforms, expect };
+  return path.map((pattern) => ({ list, pattern, need, platforms, expect }));
 }
 
 function toText(text: Rules["smoke-tests"][number]["stdout"]): TextExpectation {

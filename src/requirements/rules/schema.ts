@@ -2,7 +2,9 @@ import * as z from "zod";
 import { RULES } from "../../domain/findings.ts";
 import { GateError } from "../../foundation/errors.ts";
 import { parsePlatform } from "../../oci/platform.ts";
-import { parseBaseline, parseImagePath, parseRunAs } from "../../options/options.ts";
+import { type ListKind, readList } from "../../options/lists.ts";
+import { parseBaseline, parseIgnoredGlobs, parseRunAs } from "../../options/options.ts";
+import { parseGlob, parseImagePath, parseProvided } from "../../options/patterns.ts";
 import { compilePattern } from "../documents/pattern.ts";
 
 // The one definition of the rules file. schema/rules.schema.json is generated from it.
@@ -53,10 +55,29 @@ const size = z.union([z.int().nonnegative(), word]).transform((given, context) =
   })(String(given), context),
 );
 
-const path = word.transform(parsedBy(parseImagePath));
+/** An entry is read like an input, so it may turn out to hold several items. */
+function entry<T>(kind: ListKind, parse: (text: string) => T) {
+  return word.transform(
+    parsedBy((text) => {
+      // A file's name may hold a line break, and `init` writes it as it is.
+      const isOneName = /^\/.*\n/.test(text) && !/\n[\s"'-]*([/*]|$)/.test(text);
+      const items = isOneName ? [text] : readList(text, kind);
+      if (items.length === 0) throw new GateError("must not be empty");
+      return items.map(parse);
+    }),
+  );
+}
+
+const path = entry("image-paths", parseImagePath);
+const program = entry("paths-or-names", parseGlob);
 const user = typed.transform(parsedBy(parseRunAs));
-const platform = word.transform(parsedBy(parsePlatform));
-const platforms = z.array(platform).min(1).optional().describe("Limits the entry to these platforms.");
+const platform = entry("words", parsePlatform);
+const platforms = z
+  .array(platform)
+  .min(1)
+  .transform((entries) => entries.flat())
+  .optional()
+  .describe("Limits the entry to these platforms.");
 const seconds = z.number().positive().max(3600);
 
 const text = z.strictObject({
@@ -124,7 +145,7 @@ const smokeTest = z
 
 const ignore = z.strictObject({
   rule: z.enum(Object.keys(RULES) as [keyof typeof RULES]),
-  path: word.optional().describe("A glob for the finding's path or subject."),
+  path: word.transform(parsedBy(parseIgnoredGlobs)).optional().describe("A glob for the finding's path or subject."),
   reason: z.string().trim().min(1).describe("Why this is acceptable. Reports repeat it."),
 });
 
@@ -133,7 +154,7 @@ export const rulesSchema = z
     $schema: z.string().optional(),
     version: z.literal(1),
     executables: z
-      .array(z.union([word, z.strictObject({ path: word, platforms })]))
+      .array(z.union([program, z.strictObject({ path: program, platforms })]))
       .default([])
       .describe("Programs that must be able to start."),
     files: z
@@ -145,12 +166,18 @@ export const rulesSchema = z
       .default([])
       .describe("Paths or globs that must not exist."),
     writable: z.array(path).default([]).describe("Paths that the container's user must be able to write."),
-    provided: z.array(word).default([]).describe("Paths, globs or library names that arrive at run time."),
+    provided: z
+      .array(entry("paths-or-names", parseProvided))
+      .default([])
+      .describe("Paths, globs, library names or $VARIABLES that arrive at run time."),
     "run-as": user.optional().describe("user[:group] in place of the image's USER."),
     platforms: z.array(platform).default([]).describe("Platforms that must be present."),
     "skip-platforms": z.array(platform).default([]).describe("Entries of an index to push unchecked."),
-    workloads: z.array(word).default([]).describe("Kubernetes files, folders, globs, charts or kustomizations."),
-    "workload-images": z.array(word).default([]).describe("What the workloads call this image."),
+    workloads: z
+      .array(word)
+      .default([])
+      .describe("Kubernetes files, folders, globs, charts, kustomizations or OLM bundle images."),
+    "workload-images": z.array(entry("words", String)).default([]).describe("What the workloads call this image."),
     baseline: word.transform(parsedBy(parseBaseline)).optional().describe("The previous release's image."),
     "baseline-optional": z.boolean().default(false),
     "baseline-workloads": z.array(word).default([]).describe("The previous release's chart."),
