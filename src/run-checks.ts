@@ -1,5 +1,6 @@
 import { check } from "./checks/check.ts";
 import { checkPlatform, checkStructure } from "./checks/image-structure.ts";
+import { refuseJoinedPaths } from "./checks/joined-paths.ts";
 import type { RunContext } from "./foundation/context.ts";
 import type { Image } from "./image/model.ts";
 import { platformName } from "./oci/platform.ts";
@@ -18,23 +19,33 @@ export async function runChecks(
   ledger: Ledger,
 ): Promise<void> {
   context.log.phase("Checking");
-  const smokeTests = await runStaticChecks(plan, image, subjects, ledger);
+  const smokeTests = await runStaticChecks(context, plan, image, subjects, ledger);
   if (smokeTests.length > 0)
     await (await import("./smoke/run-tests.ts")).runSmokeTests(context, image, smokeTests, ledger);
 }
 
 /** Runs every static check, and returns the smoke tests that are still to run. */
-async function runStaticChecks(plan: Plan, image: Image, subjects: Subject[], ledger: Ledger): Promise<PlannedTest[]> {
+async function runStaticChecks(
+  context: RunContext,
+  plan: Plan,
+  image: Image,
+  subjects: Subject[],
+  ledger: Ledger,
+): Promise<PlannedTest[]> {
   const smokeTests: PlannedTest[] = [];
   for (const subject of subjects) {
     const platform = platformName(subject.image.platform);
     const defects = checkStructure(subject);
     if (defects.length > 0) ledger.record(platform, "image structure", { by: "the runtime" }, defects);
-    for (const requirement of requirementsOn(plan, subject)) {
-      if (requirement.kind === "smoke") smokeTests.push({ subject, requirement });
+    const requirements = requirementsOn(plan, subject);
+    const standsAlone = requirements.every(({ kind }) => kind === "smoke" || kind === "user" || kind === "text");
+    for (const requirement of requirements) {
+      if (requirement.kind === "smoke") smokeTests.push({ subject, requirement, standsAlone });
       else {
+        refuseJoinedPaths(subject.bare, requirement);
         const { faults, start } = check(subject, requirement);
         ledger.record(platform, requirement.name, requirement.need, faults, start);
+        await context.checkpoint();
       }
     }
   }

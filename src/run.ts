@@ -1,15 +1,15 @@
-import { statSync } from "node:fs";
-import { constants } from "node:os";
-import { type Log, RunContext } from "./foundation/context.ts";
-import { GateError, reasonOf } from "./foundation/errors.ts";
+import type { Log } from "./foundation/context.ts";
+import { type GateError, reasonOf } from "./foundation/errors.ts";
+import type { Lifetime } from "./foundation/lifetime.ts";
 import { gate } from "./gate.ts";
 import type { RawOptions } from "./options/definitions.ts";
 import { parseOptions } from "./options/options.ts";
 import type { ReportTarget } from "./options/report-targets.ts";
+import { printable } from "./report/escape.ts";
 import { EXIT, errorReport, type Report } from "./report/model.ts";
-import { writeReport } from "./report/write.ts";
+import { canBeRewritten, writeReport } from "./report/write.ts";
 
-// The life of the process, which both front ends share: signals, clean-up, report files and the exit.
+// One check as both front ends run it: the options, the gate, the reports and the exit code.
 
 export interface Invocation {
   raw: RawOptions;
@@ -17,65 +17,48 @@ export interface Invocation {
   /** A usage error that the front end has already found. */
   problem: GateError | undefined;
   log: Log;
+  /** The front end's own ways to show the outcome. They follow the reports, and each is told if an earlier one failed. */
+  outputs: ((report: Report) => void)[];
 }
 
-let signalled: NodeJS.Signals | undefined;
-
-export async function run({ raw, targets, problem, log }: Invocation): Promise<Report> {
+export async function run(lifetime: Lifetime, { raw, targets, problem, log, outputs }: Invocation): Promise<number> {
   const image = raw.image?.[0] ?? "";
+  const files = targets.filter(canBeRewritten);
+  const write = (report: Report, target: ReportTarget): Promise<void> =>
+    writeReport(report, target, lifetime.deadline());
   let report: Report;
   try {
     if (problem) throw problem;
     const options = parseOptions(raw);
     // A report that cannot be written must show before the push, and an old one must not outlive a crash.
-    const unfinished = errorReport(image, "the run did not finish");
-    for (const target of targets) if (isPlainFile(target.path)) writeReport(unfinished, target);
-    report = await withContext(log, (context) => gate(options, context));
+    for (const target of files) await write(errorReport(image, "the run did not finish"), target);
+    report = await lifetime.within(log, (context) => gate(options, context));
   } catch (error) {
     report = errorReport(image, reasonOf(error));
   }
 
+  const verdict = report;
   for (const target of targets) {
-    try {
-      writeReport(report, target);
-    } catch (error) {
-      const exitCode = report.pushed.length > 0 ? EXIT.pushFailed : EXIT.couldNotCheck;
-      if (report.error === null) report = { ...report, result: "error", exitCode, error: reasonOf(error) };
-    }
-  }
-  return report;
-}
-
-function isPlainFile(path: string): boolean {
-  try {
-    return path !== "-" && !path.startsWith("/dev/") && !statSync(path).isFIFO();
-  } catch {
-    return true;
-  }
-}
-
-/** Runs a task with a context that is cleaned up afterwards, also on SIGINT and SIGTERM. */
-export async function withContext<T>(log: Log, task: (context: RunContext) => Promise<T>): Promise<T> {
-  const context = new RunContext(log);
-  for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"] as const) {
-    process.on(signal, () => {
-      signalled ??= signal;
-      void context.close(new GateError(`interrupted by ${signal}`));
+    await write(report, target).catch((error: unknown) => {
+      report = undelivered(report, error);
     });
   }
-  // Should a bug leave nothing to wait for, Node would exit with 0, and that must never pass for a pass.
-  process.exitCode = EXIT.couldNotCheck;
-  process.on("uncaughtException", (error) => void context.close(error));
-  process.once("beforeExit", () => void context.close(new Error("the run stopped making progress")));
-  try {
-    return await task(context);
-  } finally {
-    await context.close();
+  for (const output of outputs) {
+    try {
+      output(report);
+    } catch (error) {
+      report = undelivered(report, error);
+      process.stderr.write(`imagegate: ${printable(reasonOf(error))}\n`);
+    }
   }
+  // No file may say "passed" beside an exit code that says otherwise.
+  if (report !== verdict) await Promise.allSettled(files.map((target) => write(report, target)));
+  return report.exitCode;
 }
 
-/** Leaves once all output is out, without waiting for sockets that a stalled peer holds open. */
-export async function exit(code: number): Promise<never> {
-  for (const stream of [process.stdout, process.stderr]) await new Promise((resolve) => stream.write("", resolve));
-  process.exit(signalled && code !== EXIT.passed ? 128 + constants.signals[signalled] : code);
+/** A verdict that does not reach its reader is an error. Exit code 2 promises that nothing was pushed. */
+function undelivered(report: Report, error: unknown): Report {
+  if (report.error !== null) return report;
+  const exitCode = report.pushed.length > 0 ? EXIT.pushFailed : EXIT.couldNotCheck;
+  return { ...report, result: "error", exitCode, error: reasonOf(error) };
 }

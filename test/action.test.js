@@ -116,7 +116,6 @@ describe("reports", () => {
         {
           results: [
             { ruleId: "not-found", level: "error", locations: [{ physicalLocation: { region: { startLine: 4 } } }] },
-            { suppressions: [{ justification: "later" }] },
           ],
         },
       ],

@@ -25,7 +25,7 @@ test.each([
   [["--tag", "ghcr.io/Team/app:v1"], "must be lower case"],
   [["--tag", "quay.io/app:-v1"], "a tag is 1 to 128"],
   [["--ignore", "not-fund"], 'Did you mean "not-found"?'],
-  [["--fail-on", "errors"], "none of error, warning and never"],
+  [["--fail-on", "errors"], "must be error, warning, notice or never"],
   [["--absent", "id_rsa"], "write /**/id_rsa"],
   [["--baseline", "app:v1"], "could be the new build"],
   [["--platform", "linux/"], "not a platform"],
@@ -60,8 +60,11 @@ withReal(["script"], "on a terminal", () => {
   test("there is colour and a progress line, and NO_COLOR takes the colour away", async () => {
     const command = `${process.execPath} ${join(ROOT, "dist/cli.js")} check ${nameOf(brokenImage())}`;
     const shown = async (env) =>
-      (await launch("script", ["-qc", command, "/dev/null"], { env: { ...process.env, TERM: "xterm", ...env } }).done)
-        .stdout;
+      (
+        await launch("script", ["-qc", command, "/dev/null"], {
+          env: { ...process.env, TERM: "xterm", CI: undefined, ...env },
+        }).done
+      ).stdout;
     expect(await shown({})).toMatch(/\[KReading .*\[1;31merror/s);
     expect(await shown({ NO_COLOR: "1" })).not.toMatch(/\[[\d;]+m/);
     expect((await cli(brokenImage())).stdout).not.toContain("\x1b");

@@ -1,15 +1,55 @@
 import { getInput } from "@actions/core";
-import { DEFINITIONS, OPTION_NAMES, type RawOptions } from "../options/definitions.ts";
+import leven from "leven";
+import { GateError } from "../foundation/errors.ts";
+import {
+  DEFINITIONS,
+  type Definition,
+  OPTION_NAMES,
+  type OptionName,
+  type RawOptions,
+} from "../options/definitions.ts";
 
-/** Lists take one item a line, and skip blank lines and comments. An empty input is an unset one. */
+/** YAML leaves comments in a block of text. A `#` between quotes starts none. */
+const QUOTED_OR_COMMENT = /((?<![^\s,[])(?:"[^"\n]*"|'[^'\n]*'))|(?<!\S)#.*/g;
+
+/** An empty input is an unset one. */
 export function readInputs(): RawOptions {
   const raw: RawOptions = {};
   for (const name of OPTION_NAMES) {
-    const lines = getInput(name)
-      .split(/\r?\n/)
-      .map((line) => line.trim());
-    const isList = DEFINITIONS[name].shape.endsWith("list");
-    raw[name] = lines.map((line) => (isList ? line.replace(/(^|\s+)#.*/, "") : line)).filter(Boolean);
+    const text = getInput(name);
+    const { shape }: Definition = DEFINITIONS[name];
+    const isSingle = shape === "text" || shape === "boolean";
+    const values = isSingle ? text.split("\n") : [text.replace(QUOTED_OR_COMMENT, "$1")];
+    raw[name] = values.map((value) => value.trim()).filter(Boolean);
   }
   return raw;
+}
+
+/** The runner passes on an input that action.yml does not declare, and only warns. Its check would be off. */
+export function misspeltInput(): GateError | undefined {
+  for (const [variable, value = ""] of Object.entries(process.env)) {
+    const typed = /^INPUT_(.+)/.exec(variable)?.[1]?.toLowerCase();
+    if (!typed || !value.trim() || Object.hasOwn(DEFINITIONS, typed)) continue;
+    const meant = nearestInput(typed);
+    // Some runners set each input a second time, with underscores.
+    if (meant && getInput(meant) !== value.trim())
+      return new GateError(`there is no input "${typed}". Did you mean "${meant}"?`);
+  }
+  return undefined;
+}
+
+/** Stricter than a suggestion: variables of other tools, such as INPUT_PATH, must not stop a run. */
+function nearestInput(typed: string): OptionName | undefined {
+  const fold = (name: string): string => name.replace(/[^a-z0-9]/g, "");
+  const letters = (name: string): string => [...fold(name)].sort().join("");
+  const distanceTo = (name: OptionName): number => {
+    const { flag = name }: Definition = DEFINITIONS[name];
+    if (fold(flag) === fold(typed)) return 0;
+    const distance = leven(fold(typed), fold(name));
+    // Two letters that have changed places are one slip.
+    return distance === 2 && letters(typed) === letters(name) ? 1 : distance;
+  };
+  return OPTION_NAMES.filter((name) => distanceTo(name) <= (name.length >= 9 ? 2 : 1)).sort(
+    (a, b) => distanceTo(a) - distanceTo(b),
+  )[0];
 }

@@ -4,14 +4,16 @@ import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import * as core from "@actions/core";
 import { reasonOf } from "../foundation/errors.ts";
+import { Lifetime } from "../foundation/lifetime.ts";
+import { print } from "../foundation/pipe.ts";
 import { parseReportTargets, type ReportTarget } from "../options/report-targets.ts";
 import { printable } from "../report/escape.ts";
 import { renderMarkdown } from "../report/markdown.ts";
-import type { Report } from "../report/model.ts";
+import { EXIT, type Report } from "../report/model.ts";
 import { renderText } from "../report/text.ts";
-import { exit, run } from "../run.ts";
+import { run } from "../run.ts";
 import { annotate } from "./annotations.ts";
-import { readInputs } from "./inputs.ts";
+import { misspeltInput, readInputs } from "./inputs.ts";
 import { WorkflowLog } from "./log.ts";
 
 /** `report-path` always has a file to name: the user's own, or one that the runner removes after the job. */
@@ -36,16 +38,18 @@ function writeSummary(report: Report): void {
   }
 }
 
+const lifetime = new Lifetime(EXIT.couldNotCheck);
 const raw = readInputs();
 const { targets, problem } = parseReportTargets(raw);
 const json = jsonTarget(targets);
 const others = targets.filter((target) => target !== json && !(target.format === "text" && target.path === "-"));
 const log = new WorkflowLog();
 
-const report = await run({ raw, targets: [json, ...others], problem, log });
-log.endGroup();
-setOutputs(report, json.path);
-process.stdout.write(renderText(report, Boolean(process.env.GITHUB_ACTIONS) && !process.env.NO_COLOR));
-annotate(report);
-writeSummary(report);
-await exit(report.exitCode);
+function printText(report: Report): void {
+  log.endGroup();
+  print(renderText(report, Boolean(process.env.GITHUB_ACTIONS) && !process.env.NO_COLOR));
+}
+
+const outputs = [printText, (report: Report) => setOutputs(report, json.path), annotate, writeSummary];
+const invocation = { raw, targets: [json, ...others], problem: misspeltInput() ?? problem, log, outputs };
+await lifetime.end(await run(lifetime, invocation));

@@ -1,6 +1,8 @@
+import { setMaxListeners } from "node:events";
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { setImmediate as nextTurn } from "node:timers/promises";
 import { failure, reasonOf } from "./errors.ts";
 
 /** How a front end shows a run. Any text may come from an image, so the front end escapes it. */
@@ -26,6 +28,7 @@ export class RunContext {
   private readonly secrets = new Set<string>();
   private readonly stopper = new AbortController();
   private readonly cleanups = new Set<() => unknown>();
+  private readonly underWay = new Set<Promise<unknown>>();
   private scratch: string | undefined;
   private names = 0;
   private closing: Promise<void> | undefined;
@@ -42,10 +45,36 @@ export class RunContext {
     };
     const seconds = Number(process.env.IMAGEGATE_STALL_SECONDS);
     this.patience = { stallMs: seconds > 0 ? seconds * 1000 : 300_000, retryMs: 500, ...patience };
+    setMaxListeners(0, this.signal);
   }
 
   get signal(): AbortSignal {
     return this.stopper.signal;
+  }
+
+  /** Call it between steps that never wait. Node delivers a signal only when the event loop turns. */
+  async checkpoint(): Promise<void> {
+    // The first turn may come before the loop has polled for signals.
+    await nextTurn();
+    await nextTurn();
+    this.signal.throwIfAborted();
+  }
+
+  /** Waits for work, but no longer than the run lasts. */
+  async untilStopped<T>(work: Promise<T>): Promise<T> {
+    const stopped = new Promise<never>((_, reject) => {
+      if (this.signal.aborted) reject(this.signal.reason);
+      this.signal.addEventListener("abort", () => reject(this.signal.reason));
+    });
+    return Promise.race([stopped, work]);
+  }
+
+  /** For a step that makes something elsewhere. Clean-up waits for it: what is half made cannot be removed yet. */
+  async uninterrupted<T>(step: () => Promise<T>): Promise<T> {
+    this.signal.throwIfAborted();
+    const running = step();
+    this.underWay.add(running);
+    return running.finally(() => this.underWay.delete(running));
   }
 
   /** A peer may repeat a secret in its error. Very short ones are left: masking them would garble every word. */
@@ -65,9 +94,11 @@ export class RunContext {
     return join(this.scratch, `${label}-${++this.names}`);
   }
 
-  /** Runs `cleanup` when the run ends, unless the returned function withdraws it first. */
+  /** Runs `cleanup` when the run ends, newest first, unless the returned function withdraws it before. */
   defer(cleanup: () => unknown): () => void {
     this.cleanups.add(cleanup);
+    // Work that was cut off may still open something.
+    this.closing &&= this.closing.then(() => this.cleanUp());
     return () => this.cleanups.delete(cleanup);
   }
 
@@ -79,16 +110,20 @@ export class RunContext {
   }
 
   private async cleanUp(): Promise<void> {
-    // Files go first: a slow engine must not use up the few seconds that a cancelled job is given.
-    const removeScratch = (): void => {
-      if (this.scratch) rmSync(this.scratch, { recursive: true, force: true, maxRetries: 3 });
-    };
-    for (const cleanup of [removeScratch, ...[...this.cleanups].reverse(), removeScratch]) {
+    const attempt = async (cleanup: () => unknown): Promise<void> => {
       try {
         await cleanup();
       } catch (error) {
         this.log.info(`Could not clean up: ${reasonOf(error)}`);
       }
-    }
+    };
+    const removeScratch = (): void => {
+      if (this.scratch) rmSync(this.scratch, { recursive: true, force: true, maxRetries: 3 });
+    };
+    // Files go first: a slow engine must not use up the few seconds that a cancelled job is given.
+    await attempt(removeScratch);
+    await Promise.allSettled(this.underWay);
+    for (const cleanup of [...this.cleanups].reverse()) if (this.cleanups.delete(cleanup)) await attempt(cleanup);
+    await attempt(removeScratch);
   }
 }

@@ -50,6 +50,7 @@ export async function observe(
   test: SmokeTest,
   keepsFiles = false,
 ): Promise<Observation> {
+  const { context } = engine;
   const name = `imagegate-smoke-${randomUUID()}`;
   const snapshot = keepsFiles ? temporaryImage(engine) : undefined;
   const container = engine.client.getContainer(name);
@@ -58,14 +59,15 @@ export async function observe(
   let stream: Readable | undefined;
   try {
     try {
-      await engine.answer(engine.client.createContainer(settingsFor(name, target, test)));
+      await context.uninterrupted(() => engine.answer(engine.client.createContainer(settingsFor(name, target, test))));
+      context.signal.throwIfAborted();
       stream = (await engine.answer(
         container.attach({ stream: true, stdout: true, stderr: true }),
       )) as unknown as Readable;
       stream.on("error", () => {});
       if (test.host.tty) stream.pipe(stdout);
       else engine.client.modem.demuxStream(stream, stdout, stderr);
-      await engine.answer(container.start());
+      await context.uninterrupted(() => engine.answer(container.start()));
     } catch (error) {
       // Any other failure, a full disk say, is the engine's and no verdict on the image.
       if (!(error instanceof Error && IMAGES_FAULT.test(error.message)))
@@ -73,7 +75,8 @@ export async function observe(
       return { ending: { refusal: error.message }, stdout, stderr };
     }
     const ending = await watch(engine, container, stream, test, [stdout, stderr]);
-    if (snapshot) await engine.answer(container.commit({ repo: snapshot.repo, tag: snapshot.tag }));
+    if (snapshot)
+      await context.uninterrupted(() => engine.answer(container.commit({ repo: snapshot.repo, tag: snapshot.tag })));
     return { ending, stdout, stderr, ...(snapshot && { image: snapshot.name }) };
   } finally {
     stream?.destroy();
@@ -143,7 +146,7 @@ async function watch(
     (await engine.answer(container.inspect())).State.Running ? ("still-running" as const) : exited,
   );
   try {
-    return await Promise.race([exited, logged, timeUp]);
+    return await engine.context.untilStopped(Promise.race([exited, logged, timeUp]));
   } finally {
     stopper.abort();
     for (const timer of timers) clearTimeout(timer);

@@ -40,15 +40,27 @@ export async function findHost(context: RunContext, { origin }: Image): Promise<
   }
 }
 
-/** Removes something from the engine when the returned function is called, and at the latest when the run ends. */
+/**
+ * Removes something from the engine when the returned function is called, and at the latest when the run ends.
+ * Both wait for the same request: the engine refuses a second one while the first is under way.
+ */
 export function removeLater(engine: DockerEngine, remove: () => Promise<unknown>): () => Promise<void> {
   const removeIfThere = async (): Promise<void> => {
     await engine.answer(remove(), Math.min(REMOVAL_MS, engine.context.patience.stallMs)).catch((error: Error) => {
       if (asObject(error.cause).statusCode !== 404) throw error;
     });
   };
-  const withdraw = engine.context.defer(removeIfThere);
-  return () => removeIfThere().then(() => void withdraw());
+  engine.context.signal.throwIfAborted();
+  let removal: Promise<void> | undefined;
+  const withdraw = engine.context.defer(() => {
+    removal = removal?.catch(removeIfThere) ?? removeIfThere();
+    return removal;
+  });
+  return async () => {
+    removal ??= removeIfThere();
+    await removal;
+    withdraw();
+  };
 }
 
 /** A name of our own, chosen before the image exists, so that it can be removed whenever the run is stopped. */
@@ -67,18 +79,26 @@ export async function provideImage(engine: DockerEngine, image: Image, subject: 
   if (existing && !existing.repoTags.some((tag) => tag.startsWith(REPOSITORY))) return existing.id;
   const { name } = temporaryImage(engine);
   try {
-    for await (const _ of engine.load(archiveOf(image, subject, name)));
+    await engine.context.uninterrupted(async () => {
+      for await (const _ of engine.load(archiveOf(image, subject, name, engine.context.signal)));
+    });
   } catch (error) {
     throw failure("cannot load the image for its smoke tests", error);
   }
   return name;
 }
 
-/** A docker-archive of plain layers, which every engine loads. Each blob is verified again on its way. */
-function archiveOf(image: Image, { image: { configBlob, layers }, tree }: Subject, name: string): ByteStream {
+/**
+ * A docker-archive of plain layers, which every engine loads. Each blob is verified again on its way.
+ * `signal` breaks it off until the manifest is added. Without that last member, the engine makes no image.
+ */
+function archiveOf(image: Image, subject: Subject, name: string, signal: AbortSignal): ByteStream {
+  const { configBlob, layers } = subject.image;
   const tar = pack();
+  const breakOff = (): void => tar.destroy(signal.reason);
+  signal.addEventListener("abort", breakOff);
   const add = async (member: string, size: number, content: ByteStream): Promise<void> => {
-    const entry = tar.entry({ name: member, size });
+    const entry = tar.entry({ name: member, size }).on("error", () => {});
     for await (const chunk of content) {
       if (!entry.write(chunk)) await new Promise((resolve) => entry.once("drain", () => resolve(undefined)));
     }
@@ -95,9 +115,14 @@ function archiveOf(image: Image, { image: { configBlob, layers }, tree }: Subjec
     for (const [index, { descriptor, diffId }] of layers.entries()) {
       if (layers.findIndex((layer) => layer.diffId === diffId) < index) continue;
       const { head, stream } = await peek(verified(readBlob(image.blobs, descriptor), descriptor), MAGIC_LENGTH);
-      await add(fileOf(diffId, "tar"), tree.layers[index]?.tarSize ?? 0, decompress(stream, compressionOf(head)));
+      await add(
+        fileOf(diffId, "tar"),
+        subject.tree.layers[index]?.tarSize ?? 0,
+        decompress(stream, compressionOf(head)),
+      );
     }
     await add(manifest.Config, configBlob.size, readBlob(image.blobs, configBlob));
+    signal.removeEventListener("abort", breakOff);
     const listing = Buffer.from(JSON.stringify([manifest]));
     await add("manifest.json", listing.length, streamOf(listing));
     tar.finalize();

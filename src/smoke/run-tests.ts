@@ -16,6 +16,8 @@ import { findHost, provideImage } from "./engine.ts";
 export interface PlannedTest {
   subject: Subject;
   requirement: Requirement<"smoke">;
+  /** Nothing but smoke tests is required of its platform. */
+  standsAlone: boolean;
 }
 
 const LINES_SHOWN = 10;
@@ -35,7 +37,7 @@ export async function runSmokeTests(
   }
   context.log.phase("Running smoke tests");
   const { engine, architecture } = await findHost(context, image);
-  let ran = 0;
+  const tested = new Set<Subject>();
 
   for (const subject of new Set(tests.map((test) => test.subject))) {
     const platform = platformName(subject.image.platform);
@@ -54,12 +56,17 @@ export async function runSmokeTests(
       const faults = judge(planned, seen);
       context.log.info(`${platform}: ${name} ${faults.length > 0 ? "failed" : "passed"}`);
       ledger.record(platform, name, need, faults);
-      ran++;
+      tested.add(subject);
     }
   }
-  if (ran === 0)
+  if (tested.size === 0)
     throw new GateError(
       `no smoke test could run: this ${architecture} host cannot run their platforms. Set up QEMU, or use another runner`,
+    );
+  const unchecked = tests.find(({ subject, standsAlone }) => standsAlone && !tested.has(subject));
+  if (unchecked)
+    throw new GateError(
+      `nothing was checked on ${platformName(unchecked.subject.image.platform)}: it has only smoke tests, and this ${architecture} host cannot run them. Set up QEMU, or name what it must hold in executables or files`,
     );
 }
 
