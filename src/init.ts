@@ -1,50 +1,91 @@
-import { isPackaged, programsOf } from "./checks/baseline/programs.ts";
+import { posix } from "node:path";
+import { dataPatterns, general } from "./checks/baseline/data-patterns.ts";
+import { inventoryOf } from "./checks/baseline/ownership.ts";
 import { check } from "./checks/check.ts";
+import { checkStructure } from "./checks/image-structure.ts";
+import type { Fault } from "./domain/findings.ts";
+import { showUnknown } from "./domain/unknown.ts";
 import { Unpacker } from "./filesystem/unpacker.ts";
 import type { RunContext } from "./foundation/context.ts";
 import { openImage } from "./image/open.ts";
 import { platformName } from "./oci/platform.ts";
 import type { Options } from "./options/options.ts";
-import { renderStarter, type StarterProgram } from "./report/starter.ts";
+import { renderStarter, type Starter, type StarterEntry } from "./report/starter.ts";
 import { defaultContainer } from "./requirements/container.ts";
+import { imageRequirements } from "./requirements/image-config.ts";
+import { listRequirements } from "./requirements/lists.ts";
+import type { RequirementSource } from "./requirements/model.ts";
 import { Subject } from "./startup/process/subject.ts";
 
-/** `imagegate init`: a rules file that the given image passes, and that a later one fails if it loses a program. */
+type List = "executables" | "files";
+type Candidate = Pick<StarterEntry, "path" | "problem">;
+
+/** `imagegate init`: a rules file that the given image passes, and that a later one fails if it loses its own files. */
 export async function starterRules({ image: name, insecureRegistries }: Options, context: RunContext): Promise<string> {
   const unpacker = new Unpacker(context);
   const image = await openImage(context, name, { insecureRegistries, sink: unpacker.sink });
-  const programs = new Map<string, StarterProgram>();
+  const entries = { executables: new Map<string, StarterEntry>(), files: new Map<string, StarterEntry>() };
+  const known = new Map<string, Starter["known"][number]>();
 
   for (const [each, tree] of await unpacker.unpack(image)) {
     const subject = new Subject(each, tree);
-    const container = defaultContainer(each.config, { runAs: undefined, provided: [], grantedCapabilities: [] });
-    for (const path of ownPrograms(subject)) {
-      const { faults } = check(subject, {
-        kind: "executable",
-        name: path,
-        need: { by: "init" },
-        pattern: path,
-        container,
-      });
-      const program = programs.get(path) ?? { path, platforms: [], problem: undefined };
-      program.platforms.push(platformName(each.platform));
-      program.problem ??= faults.find(({ severity }) => severity === "error")?.message;
-      programs.set(path, program);
+    const candidates = candidatesOf(subject);
+    for (const list of ["executables", "files"] as const) {
+      for (const { path, problem } of candidates[list]) {
+        const key = `${path}\0${problem === undefined}`;
+        const entry = entries[list].get(key) ?? { path, problem, platforms: [] };
+        entry.platforms = [...new Set([...entry.platforms, platformName(each.platform)])];
+        entries[list].set(key, entry);
+      }
     }
+    for (const { rule, path, message } of [
+      ...checkStructure(subject).filter(isError),
+      ...errorsOf(subject, imageRequirements),
+    ])
+      known.set(`${rule} ${path}`, { rule, glob: showUnknown(path), message: showUnknown(message) });
   }
-  const platforms = [...new Set(image.platforms.map(({ platform }) => platformName(platform)))];
-  const sorted = [...programs.values()].sort((a, b) => (a.path < b.path ? -1 : 1));
-  return renderStarter(name.text, platforms, sorted, image.platforms[0]?.config);
+  const sorted = (list: List): StarterEntry[] => [...entries[list].values()].sort((a, b) => (a.path < b.path ? -1 : 1));
+  return renderStarter({
+    image: name.text,
+    platforms: [...new Set(image.platforms.map(({ platform }) => platformName(platform)))],
+    executables: sorted("executables"),
+    files: sorted("files"),
+    known: [...known.values()],
+    config: image.platforms[0]?.config,
+  });
 }
 
-/** What the layers above the base image brought, leaving out what a package manager installed. */
-function ownPrograms({ bare, tree, image }: Subject): string[] {
-  const all = [...programsOf(bare).keys()];
-  const own = all.filter((path) => {
-    const found = bare.lookup(path, { follow: false });
-    const layer = found.status === "found" ? tree.layerOf(found.node) : -1;
-    const wasCopied = layer > 0 && /^(COPY|ADD) /.test(tree.layers[layer]?.step ?? "") && /\/s?bin\/[^/]+$/.test(path);
-    return layer >= image.config.baseLayers && (!isPackaged(path) || (wasCopied && !path.includes("node_modules")));
-  });
-  return own.length > 0 ? own : all.filter((path) => !isPackaged(path));
+function candidatesOf(subject: Subject): Record<List, Candidate[]> {
+  const attempt = (list: List, path: string): Candidate => {
+    const [error] = errorsOf(subject, listRequirements([{ list, pattern: path, need: { by: "init" } }]));
+    return { path, problem: error && showUnknown(error.message) };
+  };
+  /** The first that passes, or else the first with its problem. */
+  const best = (list: List, first: string, second: string | undefined): Candidate => {
+    const wanted = attempt(list, first);
+    const other = wanted.problem && second ? attempt(list, second) : wanted;
+    return other.problem ? wanted : other;
+  };
+
+  const inventory = inventoryOf(subject);
+  const own = [...inventory.programs].filter(([, { owner }]) => owner === "own");
+  const executables = own.map(([path]) => best("executables", general(path), path));
+  const files = dataPatterns(subject.tree, inventory).map((pattern) =>
+    best("files", pattern, pattern.endsWith("/*") ? posix.dirname(pattern) : undefined),
+  );
+  // A platform of which nothing is required cannot pass.
+  const { entrypoint, cmd } = subject.image.config;
+  const isChecked = [...entrypoint, ...cmd].some(Boolean) || [...executables, ...files].some(({ problem }) => !problem);
+  return { executables, files: isChecked ? files : [...files, best("files", "/etc/os-release", "/")] };
+}
+
+function errorsOf(subject: Subject, source: RequirementSource): Fault[] {
+  const container = defaultContainer(subject.image.config, { runAs: undefined, provided: [], grantedCapabilities: [] });
+  return source(subject.image, container, subject.tree)
+    .flatMap((requirement) => (requirement.kind === "smoke" ? [] : check(subject, requirement).faults))
+    .filter(isError);
+}
+
+function isError({ severity }: Fault): boolean {
+  return severity === "error";
 }

@@ -32,7 +32,12 @@ test.each([
     [tool("opt/node2")],
     removed("/opt/node1"),
   ],
-  ["data and libraries with an x bit", [program("srv/a.json", "{}"), tool("opt/libx.so.1")], [], []],
+  [
+    "data and libraries with an x bit are no programs",
+    [program("a.json", "{}"), tool("libx.so.1")],
+    [],
+    removed("/", "notice"),
+  ],
   [
     "the distribution's programs",
     [tool("usr/bin/a"), tool("sbin/b"), tool("srv/node_modules/c")],
@@ -53,7 +58,7 @@ test.each([
     [tool("opt/tool")],
     changed("/opt/tool"),
   ],
-  ["the image shrank", [], [whiteout("ballast")], changed("/")],
+  ["the image shrank", [], [whiteout("ballast")], [...changed("/"), ...removed("/ballast", "notice")]],
   [
     "the CPU level rose",
     [tool("opt/tool")],

@@ -1,7 +1,18 @@
+import type { Rule } from "../domain/findings.ts";
 import type { ImageConfig } from "../image/config.ts";
 import { json, printable } from "./escape.ts";
 
-export interface StarterProgram {
+export interface Starter {
+  image: string;
+  platforms: string[];
+  executables: StarterEntry[];
+  files: StarterEntry[];
+  /** The errors of the checks that always run. */
+  known: { rule: Rule; glob: string; message: string }[];
+  config: ImageConfig | undefined;
+}
+
+export interface StarterEntry {
   path: string;
   platforms: string[];
   /** Why it would not pass today. */
@@ -10,38 +21,47 @@ export interface StarterProgram {
 
 /** JSON's quoting is valid YAML, and keeps a name from becoming structure. */
 function quoted(text: string): string {
-  return /^[\w/][\w./+-]*$/.test(text) && text.includes("/") ? text : json(text).trim();
+  return /^[\w/][\w./+*-]*$/.test(text) && text.includes("/") ? text : json(text).trim();
 }
 
 const flowList = (items: string[]): string => `[${items.map(quoted).join(", ")}]`;
 
-export function renderStarter(
-  image: string,
-  platforms: string[],
-  programs: StarterProgram[],
-  config: ImageConfig | undefined,
-): string {
-  const entries = programs.map(({ path, platforms: on, problem }) => {
+function renderEntries(entries: StarterEntry[], platforms: string[], example: string): string {
+  const lines = entries.map(({ path, platforms: on, problem }) => {
     const entry = platforms.every((each) => on.includes(each))
       ? quoted(path)
       : `{ path: ${quoted(path)}, platforms: ${flowList(on)} }`;
     return problem ? `  # ${printable(problem)}\n  # - ${entry}` : `  - ${entry}`;
   });
+  return lines.join("\n") || `  # - ${example}`;
+}
+
+function renderKnown(known: Starter["known"]): string {
+  const entries = known.map(
+    ({ rule, glob, message }) =>
+      `  - rule: ${rule}\n    path: ${quoted(glob)}\n    reason: ${quoted(`Found by init: ${message}`)}\n`,
+  );
+  const title =
+    "# CAUTION: by itself, this image cannot start. Correct each of these errors and delete its entry.\nignore:";
+  return entries.length > 0 ? `\n${title}\n${entries.join("")}` : "";
+}
+
+export function renderStarter({ image, platforms, executables, files, known, config }: Starter): string {
   return `# imagegate rules, started from ${printable(image)}
 # Use it with: imagegate check IMAGE --config THIS_FILE
 version: 1
-
+${renderKnown(known)}
 # Programs that must be able to start. These are the ones that the image's own build added.
 # ENTRYPOINT, CMD, HEALTHCHECK and USER are checked in any case.
 executables:
-${entries.join("\n") || "  # - /usr/local/bin/notify.sh"}
+${renderEntries(executables, platforms, "/usr/local/bin/notify.sh")}
+
+# Files that must be there and readable. These are the build's own, by folder.
+files:
+${renderEntries(files, platforms, "/etc/ssl/certs/ca-certificates.crt")}
 
 # Platforms that must be present.
 platforms: ${flowList(platforms)}
-
-# Files that the programs read.
-# files:
-#   - /etc/ssl/certs/ca-certificates.crt
 
 # What must never ship.
 # absent:

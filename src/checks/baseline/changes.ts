@@ -2,11 +2,14 @@ import type { Fault } from "../../domain/findings.ts";
 import { descendants } from "../../filesystem/nodes.ts";
 import { formatBytes } from "../../foundation/wording.ts";
 import type { Process } from "../../startup/process/process.ts";
+import type { Inventory } from "./ownership.ts";
+import { withoutVersions } from "./versions.ts";
 
 /** Two releases of one platform, each as its first process sees it. */
 export interface Releases {
   before: Process;
   now: Process;
+  inventories: { before: Inventory; now: Inventory };
   /** Whether `absent` declares this path's removal. */
   isMeant(path: string): boolean;
 }
@@ -24,8 +27,12 @@ const DATA = {
   "time zones": ["/usr/share/zoneinfo", "/usr/local/go/lib/time/zoneinfo.zip"],
 };
 
-export function withoutVersions(text: string): string {
-  return text.replace(/\d+([._+-](\d+|(rc|alpha|beta|b|r)\.?\d*(?![a-z])))*/g, "#");
+/** Libraries look for these in many places, so the loss of one place is judged by `compareSystemData` alone. */
+export function isSystemData(path: string): boolean {
+  return (
+    /^\/(etc\/(ssl|pki)|usr\/share\/(zoneinfo|ca-certificates))\/|\/zoneinfo\.zip$/.test(path) &&
+    !/\/private\//.test(path)
+  );
 }
 
 export function changed(path: string, message: string, hint: string): Fault {
@@ -38,11 +45,13 @@ export function compareConfig({ before, now }: Releases): Fault[] {
     const tidy = (text: string): string =>
       field === "user" ? text.replace(/^"(root|0)(:(root|0))?"$/, '""') : text.replace(/"\/[^"]*"/g, withoutVersions);
     const message = `the image's ${field} changed from ${was} to ${is}`;
-    return tidy(was) === tidy(is) ? [] : [changed(field, message, "if it is meant, say so in the release notes")];
+    return tidy(was) === tidy(is)
+      ? []
+      : [changed(field, message, "if this is intended, mention it in the release notes")];
   });
 }
 
-export function compareData({ before, now, isMeant }: Releases): Fault[] {
+export function compareSystemData({ before, now, isMeant }: Releases): Fault[] {
   return Object.entries(DATA).flatMap(([what, paths]) => {
     const had = paths.find((path) => before.view.lookup(path).status === "found");
     if (!had || isMeant(had) || paths.some((path) => now.view.lookup(path).status !== "missing")) return [];

@@ -5,12 +5,17 @@ import { globMatcher } from "../../foundation/glob.ts";
 import type { Requirement } from "../../requirements/model.ts";
 import { processOf } from "../../startup/process/process.ts";
 import { Subject } from "../../startup/process/subject.ts";
-import { compareConfig, compareData, compareSize } from "./changes.ts";
-import { comparePrograms } from "./lost-programs.ts";
+import { compareConfig, compareSize, compareSystemData } from "./changes.ts";
+import { lossesOf } from "./losses.ts";
+import { compareOwnData } from "./lost-data.ts";
+import { compareOwnPrograms, comparePackagedPrograms } from "./lost-programs.ts";
+import { findNamings } from "./names.ts";
+import { inventoryOf } from "./ownership.ts";
+import { compareLabels, compareVariables } from "./settings.ts";
 
 export function checkBaseline(
   subject: Subject,
-  { previous, tree, container, absent }: Requirement<"baseline">,
+  { previous, tree, container, absent, mentions = [] }: Requirement<"baseline">,
 ): Fault[] {
   const { config } = previous;
   const before = processOf(new Subject(previous, tree), {
@@ -26,6 +31,17 @@ export function checkBaseline(
     .map(globMatcher);
   const isMeant = (path: string): boolean =>
     matchers.length > 0 && path !== "/" && (matchers.some((matches) => matches(path)) || isMeant(posix.dirname(path)));
-  const releases = { before, now: processOf(subject, container), isMeant };
-  return [comparePrograms, compareConfig, compareData, compareSize].flatMap((compare) => compare(releases));
+  const inventories = { before: inventoryOf(before.subject), now: inventoryOf(subject) };
+  const releases = { before, now: processOf(subject, container), inventories, isMeant };
+  const losses = lossesOf(releases);
+  const { namings, faults } = findNamings(releases, losses.paths, mentions);
+  return [
+    ...[compareOwnPrograms, compareOwnData, comparePackagedPrograms].flatMap((compare) =>
+      compare(releases, losses, namings),
+    ),
+    ...[compareConfig, compareVariables, compareLabels, compareSystemData, compareSize].flatMap((compare) =>
+      compare(releases),
+    ),
+    ...faults,
+  ];
 }

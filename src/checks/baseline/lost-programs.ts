@@ -5,67 +5,80 @@ import { obstacle } from "../../startup/access/permissions.ts";
 import { cpuLevelOf } from "../../startup/elf/cpu-level.ts";
 import { elfOf } from "../../startup/elf/elf.ts";
 import { openForExec } from "../../startup/kernel/execve.ts";
-import { changed, FRACTION, type Releases, withoutVersions } from "./changes.ts";
-import { isPackaged, programsOf } from "./programs.ts";
+import { changed, FRACTION, type Releases } from "./changes.ts";
+import type { Losses } from "./losses.ts";
+import { IF_INTENDED, namedBy } from "./lost-data.ts";
+import type { Naming, Namings } from "./names.ts";
 import { newFailures, replacedEntrypoint } from "./starts.ts";
 
-/** What became of each program of the previous release. */
-export function comparePrograms(releases: Releases): Fault[] {
-  const { before, now, isMeant } = releases;
-  const [old, current] = [programsOf(before.subject.bare), programsOf(now.subject.bare)];
-  const hasMoved = moves([...current.keys()].filter((path) => !old.has(path)));
-  const replaced = replacedEntrypoint(releases);
-  const faults: Fault[] = [];
-  const packaged: string[] = [];
+/** What became of each of the previous release's own programs. */
+export function compareOwnPrograms(releases: Releases, losses: Losses, namings: Namings): Fault[] {
+  const { before, now, inventories, isMeant } = releases;
+  const gone = new Set(losses.programs);
+  const replaced = gone.size > 0 ? replacedEntrypoint(releases) : [];
 
-  for (const [path, file] of old) {
+  return [...inventories.before.programs].flatMap(([path, { file, owner }]) => {
+    if (owner !== "own") return [];
     const was = before.view.lookup(path);
     const lookup = now.view.lookup(path);
     const opened = openForExec(path, lookup, now);
-    if (!opened || isMeant(path) || isMeant(was.path)) continue;
-    if (!("rule" in opened)) {
-      if (isPackaged(path)) continue;
-      faults.push(...newFailures(path, releases), ...(was.path === path ? compareFiles(path, file, opened.node) : []));
-      continue;
+    if (!opened || isMeant(path) || isMeant(was.path)) return [];
+    if (!("rule" in opened))
+      return [...newFailures(path, releases), ...(was.path === path ? compareFiles(path, file, opened.node) : [])];
+    if (!gone.has(path)) {
+      const wasClosed = inventories.now.programs.has(lookup.path) && obstacle(before, "execute", was);
+      return wasClosed ? [] : [asRemoved(opened, "a program")];
     }
-    const isGone = lookup.status === "missing";
-    const wasClosed = !isGone && current.has(lookup.path) && obstacle(before, "execute", was);
-    if (wasClosed || (isGone && hasMoved(path))) continue;
-    if (!isPackaged(path)) faults.push(lost(opened, isGone, isGone && replaced.includes(was.path)));
-    else if (isGone) packaged.push(path);
-  }
-  return packaged.length > 0 ? [...faults, summarise(packaged)] : faults;
+    const named = namings.get(path) ?? [];
+    if (losses.moved.has(path) && !named[0]?.isCertain) return [];
+    return [lost(opened, replaced.includes(was.path), named)];
+  });
 }
 
-/** Each new path excuses one old path that differs from it only in version numbers. */
-function moves(arrivals: string[]): (path: string) => boolean {
-  const left = new Map<string, number>();
-  for (const key of arrivals.map(withoutVersions)) left.set(key, (left.get(key) ?? 0) + 1);
-  return (path) => {
-    const available = left.get(withoutVersions(path)) ?? 0;
-    left.set(withoutVersions(path), available - 1);
-    return available > 0;
-  };
+function asRemoved(fault: Fault, role: string): Fault {
+  const message = `${fault.message}, but the previous release had it as ${role}`;
+  return { ...fault, rule: "removed-since-baseline", severity: "error", message };
 }
 
-function lost(fault: Fault, isGone: boolean, wasEntrypoint: boolean): Fault {
+function lost(fault: Fault, wasEntrypoint: boolean, namings: Naming[]): Fault {
   return {
-    ...fault,
-    rule: "removed-since-baseline",
+    ...asRemoved(fault, wasEntrypoint ? "its entrypoint" : "a program"),
     severity: wasEntrypoint ? "warning" : "error",
-    message: `${fault.message}, but the previous release had it as ${wasEntrypoint ? "its entrypoint" : "a program"}`,
-    hint: isGone ? `${fault.hint}. If its removal is meant, list it in absent` : fault.hint,
+    hint: `${fault.hint}. ${IF_INTENDED}`,
+    evidence: [...namedBy(namings), ...(fault.evidence ?? [])],
   };
 }
 
-function summarise(paths: string[]): Fault {
-  return {
-    rule: "removed-since-baseline",
-    severity: "warning",
-    path: "packaged programs",
-    message: `${count(paths.length, "program")} of the distribution or its packages went away: ${someOf(paths.sort(), 10)}`,
-    hint: "make sure that no script or user calls them; list those that matter in executables",
+/**
+ * Programs of the base image and of packages come and go with every upgrade. That is worth a warning only if something
+ * names one, if the step that installed it has changed, or if there is no history to tell.
+ */
+export function comparePackagedPrograms({ inventories }: Releases, losses: Losses, namings: Namings): Fault[] {
+  const { before, now } = inventories;
+  const gone = losses.programs
+    .filter((path) => before.programs.get(path)?.owner !== "own" && (!losses.moved.has(path) || namings.has(path)))
+    .sort();
+  if (gone.length === 0) return [];
+  const named = gone.filter((path) => namings.get(path)?.[0]?.isCertain);
+  const isDropped = (path: string): boolean => {
+    const command = before.commandOf(path);
+    return before.programs.get(path)?.owner === "package" && (command === undefined || !now.commands.has(command));
   };
+  const notable = new Set([...named, ...gone.filter(isDropped)]);
+  const paths = [...new Set([...notable, ...gone])];
+  return [
+    {
+      rule: "removed-since-baseline",
+      severity: notable.size > 0 ? "warning" : "notice",
+      path: "packaged programs",
+      message: `${count(paths.length, "program")} of the base image or of packages went away: ${someOf(paths, 10)}`,
+      hint:
+        notable.size > 0 ? "make sure that no script or user calls them; list those that matter in executables" : "",
+      evidence: namedBy(
+        named.flatMap((path) => (namings.get(path) ?? []).map((each) => ({ ...each, by: `${each.by} (${path})` }))),
+      ),
+    },
+  ];
 }
 
 function compareFiles(path: string, old: FileNode, current: FileNode): Fault[] {
@@ -78,7 +91,7 @@ function compareFiles(path: string, old: FileNode, current: FileNode): Fault[] {
   const [was, is] = [old, current].map(elfOf).map((elf) => (elf instanceof Error ? undefined : cpuLevelOf(elf, true)));
   if (was && is && is.level > was.level) {
     const message = `${path} now needs ${is.name}, up from ${was.name}`;
-    faults.push(changed(path, message, `lower ${is.setting}, or say so in the release notes`));
+    faults.push(changed(path, message, `lower ${is.setting}, or mention it in the release notes`));
   }
   return faults;
 }

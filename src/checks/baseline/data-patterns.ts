@@ -1,0 +1,49 @@
+import { posix } from "node:path";
+import type { DirectoryNode } from "../../filesystem/nodes.ts";
+import type { FileTree } from "../../filesystem/tree.ts";
+import { foldersAbove } from "./losses.ts";
+import type { Inventory } from "./ownership.ts";
+import { anyVersionOf } from "./versions.ts";
+
+/** Folders that only hold other people's folders. */
+const SHARED = /^(\/(opt|srv|home|etc|var(\/(lib|run))?|usr(\/local)?(\/(share|src|lib|etc|s?bin))?))?$/;
+const MOST_FILES = 5;
+const MOST_FOLDERS = 20;
+
+/** The image's own data in few patterns: one for each of its folders and their subfolders, and loose files by name. */
+export function dataPatterns(tree: FileTree, { data, programs }: Inventory): string[] {
+  const withData = new Set([...data.keys()].flatMap(foldersAbove));
+  const isOwn = (folder: DirectoryNode, path: string): boolean =>
+    [...folder.children.keys()]
+      .map((name) => `${path}/${name}`)
+      .every((child) => data.has(child) || withData.has(child) || programs.get(child)?.owner === "own");
+
+  const visit = (folder: DirectoryNode, path: string, isInOwn: boolean): string[] => {
+    const children = Array.from(folder.children, ([name, node]) => ({ path: `${path}/${name}`, node }));
+    const files = children.filter((child) => data.has(child.path)).map((child) => child.path);
+    const folders = children.filter((child) => withData.has(child.path) && !data.has(child.path));
+    const isOwnFolder = !SHARED.test(path) && isOwn(folder, path);
+    const onlyData = folders.length === 0 && files.length === children.length;
+    if (isInOwn || (isOwnFolder && (onlyData || folders.length > MOST_FOLDERS))) return [`${general(path)}/*`];
+    const isBranching = isOwnFolder && children.length > 1;
+    return [
+      ...(files.length > MOST_FILES ? byExtension(files) : files.map(general)),
+      ...folders.flatMap((child) =>
+        child.node.type === "directory" ? visit(child.node, child.path, isBranching) : [],
+      ),
+    ];
+  };
+  return [...new Set(visit(tree.root, "", false))];
+}
+
+function byExtension(files: string[]): string[] {
+  return files.map((path) => {
+    const extension = posix.extname(path);
+    return /^\.[a-z]\w*$/.test(extension) ? posix.join(general(posix.dirname(path)), `*${extension}`) : general(path);
+  });
+}
+
+/** A character that a list or a glob would read in its own way is matched by a wildcard. */
+export function general(path: string): string {
+  return anyVersionOf(path.replace(/[*?[\]{}\\,"']|\s$|\s(?=\/)/g, "?"));
+}

@@ -1,0 +1,92 @@
+import { posix } from "node:path";
+import { descendants } from "../../filesystem/nodes.ts";
+import { isSystemData, type Releases } from "./changes.ts";
+import { moved, withoutVersions } from "./versions.ts";
+
+/** What the previous release had and this one lacks, but for what `absent` or `provided` declares. */
+export interface Losses {
+  /** Programs, whoever owns them. */
+  programs: string[];
+  /** The image's own other files. */
+  data: string[];
+  /** Those of both that are now there under another version or hash. */
+  moved: Set<string>;
+  /** All of those paths, and the folders above the image's own that went with them. */
+  paths: Set<string>;
+  /** Folders that held the image's own files and now hold none, each with the files that it held. */
+  folders: Map<string, string[]>;
+}
+
+/** So many own files were more than guests in a folder of the base image. */
+const SEVERAL = 3;
+
+export function lossesOf({ before, now, inventories, isMeant }: Releases): Losses {
+  const { volumes } = now.subject.image.config;
+  const isMissing = (path: string): boolean => now.view.lookup(path).status === "missing" && !volumes.includes(path);
+  const isLost = (path: string): boolean =>
+    isMissing(path) &&
+    before.view.lookup(path).status === "found" &&
+    !isMeant(path) &&
+    !isMeant(before.view.lookup(path).path);
+  const programs = [...inventories.before.programs.keys()].filter(isLost);
+  const data = [...inventories.before.data.keys()].filter((path) => isLost(path) && !isSystemData(path));
+  if (programs.length + data.length === 0)
+    return { programs, data, moved: new Set(), paths: new Set(), folders: new Map() };
+
+  const isNew = (path: string): boolean => before.subject.bare.lookup(path, { follow: false }).status === "missing";
+  const [newPrograms, newData] = [inventories.now.programs, inventories.now.data].map((all) =>
+    [...all.keys()].filter(isNew),
+  );
+  const haveMoved = new Set([...moved(programs, newPrograms ?? []), ...moved(data, newData ?? [])]);
+
+  // A folder of dependencies is one entry of the inventory, but goes as a folder.
+  const filesAt = (path: string): string[] => {
+    const node = inventories.before.data.get(path);
+    const isFolder = node?.type === "directory" && node.children.size > 0 && !haveMoved.has(path);
+    return isFolder
+      ? Array.from(descendants(node, path)).flatMap(([file, { type }]) => (type === "directory" ? [] : [file]))
+      : [path];
+  };
+  const own = [
+    ...programs.filter((path) => inventories.before.programs.get(path)?.owner === "own"),
+    ...data.flatMap(filesAt),
+  ];
+  const held = byFolder(own);
+  const ownNow = [...inventories.now.programs].filter(([, { owner }]) => owner === "own").map(([path]) => path);
+  const dataNow = [...inventories.now.data].filter(([, node]) => node.type !== "directory" || node.children.size > 0);
+  const kept = byFolder([...ownNow, ...dataNow.map(([path]) => path)]);
+  const renamed = new Set([...kept.keys()].filter(isNew).map(withoutVersions));
+  const isGone = ([folder, files]: [string, string[]]): boolean => {
+    if (kept.has(folder) || renamed.has(withoutVersions(folder)) || files.some((path) => haveMoved.has(path)))
+      return false;
+    const found = now.view.lookup(folder);
+    const isEmpty = found.status === "found" && found.node.type === "directory" && found.node.children.size === 0;
+    return found.status === "missing" || isEmpty || files.length >= SEVERAL;
+  };
+  return {
+    programs,
+    data,
+    moved: haveMoved,
+    paths: new Set([...programs, ...data, ...[...held.keys()].filter(isMissing)]),
+    folders: new Map([...held].filter(isGone)),
+  };
+}
+
+/** Every folder above a path, innermost first, without the root. */
+export function foldersAbove(path: string): string[] {
+  const folders: string[] = [];
+  for (let folder = posix.dirname(path); folder.length > 1; folder = posix.dirname(folder)) folders.push(folder);
+  return folders;
+}
+
+function byFolder(paths: string[]): Map<string, string[]> {
+  const folders = new Map<string, string[]>();
+  for (const path of paths) {
+    for (const folder of foldersAbove(path)) {
+      const files = folders.get(folder) ?? [];
+      files.push(path);
+      folders.set(folder, files);
+    }
+  }
+  return folders;
+}

@@ -1,0 +1,118 @@
+import { posix } from "node:path";
+import type { Evidence, Fault } from "../../domain/findings.ts";
+import { count, someOf } from "../../foundation/wording.ts";
+import { notFound } from "../../startup/files/missing.ts";
+import type { Releases } from "./changes.ts";
+import { foldersAbove, type Losses } from "./losses.ts";
+import type { Naming, Namings } from "./names.ts";
+
+export const IF_INTENDED = "If the removal is intended, list it in absent";
+
+/** What became of the image's own files that are no programs. Each lost path is in one finding only. */
+export function compareOwnData(releases: Releases, losses: Losses, namings: Namings): Fault[] {
+  const programs = new Set(losses.programs);
+  const named = [...namings].filter(([path]) => !programs.has(path));
+  const certain = new Map(named.filter(([, [first]]) => first?.isCertain));
+  const told = new Set<string>();
+  const isTold = (path: string): boolean => [path, ...foldersAbove(path)].some((each) => told.has(each));
+  const faults: Fault[] = [];
+  const tell = (fault: Fault): void => {
+    faults.push(fault);
+    told.add(fault.path);
+  };
+
+  // A folder stands for the named files in it.
+  const inside = namingsByFolder(named);
+  for (const [path, all] of certain) {
+    if (foldersAbove(path).some((folder) => certain.has(folder))) continue;
+    tell(describe(releases, path, "error", losses.folders.get(path), [...all, ...(inside.get(path) ?? [])]));
+  }
+
+  const hasError = new Set(
+    [...certain.keys(), ...losses.programs.filter((path) => isOwn(releases, path))].flatMap(foldersAbove),
+  );
+  for (const [folder, files] of [...losses.folders].sort(([a], [b]) => a.length - b.length)) {
+    const data = files.filter((path) => !programs.has(path) && !isTold(path));
+    if (isTold(folder) || data.length === 0) continue;
+    const path = commonFolder(data);
+    // What went with a file that has an error is put back with it.
+    if (hasError.has(path) && data.every((each) => hasError.has(posix.dirname(each)))) {
+      for (const each of data) told.add(each);
+    } else if (!hasError.has(path)) {
+      tell(describe(releases, path, "warning", data, [...(namings.get(path) ?? []), ...(inside.get(path) ?? [])]));
+    }
+  }
+  for (const [path, all] of named)
+    if (!isTold(path)) tell(describe(releases, path, "warning", losses.folders.get(path), all));
+
+  const rest = losses.data.filter((path) => !isTold(path) && !losses.moved.has(path)).sort();
+  return rest.length > 0 ? [...faults, summarise(rest)] : faults;
+}
+
+export function namedBy(namings: Naming[]): Evidence[] {
+  return [...new Set(namings.map(({ by }) => by))].slice(0, 5).map((text) => ({ label: "named by", text }));
+}
+
+function isOwn({ inventories }: Releases, program: string): boolean {
+  return inventories.before.programs.get(program)?.owner === "own";
+}
+
+function namingsByFolder(named: [string, Naming[]][]): Namings {
+  const inside: Namings = new Map();
+  for (const [path, all] of named) {
+    for (const folder of foldersAbove(path)) {
+      const more = all.map((naming) => ({ ...naming, by: `${naming.by} (${path})` }));
+      inside.set(folder, [...(inside.get(folder) ?? []), ...more].slice(0, 5));
+    }
+  }
+  return inside;
+}
+
+function commonFolder(paths: string[]): string {
+  const [first = "/"] = paths;
+  return foldersAbove(first).find((folder) => paths.every((path) => path.startsWith(`${folder}/`))) ?? "/";
+}
+
+function describe(
+  { now }: Releases,
+  path: string,
+  severity: "error" | "warning",
+  held: string[] | undefined,
+  namings: Naming[],
+): Fault {
+  const lookup = now.view.lookup(path);
+  const missing = lookup.status === "missing" ? notFound(now.view, path, lookup) : undefined;
+  const what = !held
+    ? "is gone"
+    : `${missing ? "is gone, with" : "has lost"} the ${count(held.length, "file")} that the build put there`;
+  const [first] = namings;
+  const reason = severity === "error" ? `, but ${first?.by} still names it` : "";
+  const names = held?.map((each) => posix.relative(path, each)).sort();
+  return {
+    rule: "removed-since-baseline",
+    severity,
+    path,
+    message: `${path} ${what}${reason}`,
+    hint: `${missing?.hint ?? "copy the files into the final stage of the build"}. ${IF_INTENDED}`,
+    evidence: [
+      ...namedBy(namings.slice(reason ? 1 : 0)),
+      ...(names ? [{ label: "held", text: someOf(names) }] : []),
+      ...(missing?.evidence ?? []),
+    ],
+    ...(first?.source && { source: first.source }),
+  };
+}
+
+function summarise(paths: string[]): Fault {
+  const [only] = paths.length === 1 ? paths : [];
+  return {
+    rule: "removed-since-baseline",
+    severity: "notice",
+    path: only ?? commonFolder(paths),
+    distinct: "files that nothing names",
+    message: only
+      ? `${only} is gone, and nothing was found that names it`
+      : `${paths.length} files are gone, and nothing was found that names them: ${someOf(paths, 10)}`,
+    hint: "",
+  };
+}

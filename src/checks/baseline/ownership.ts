@@ -1,0 +1,141 @@
+import { type DirectoryNode, descendants, type FileNode, type Node } from "../../filesystem/nodes.ts";
+import type { Subject } from "../../startup/process/subject.ts";
+import { countBaseLayers, historyOf, isCopy, type LayerSteps, type Step, stepsIn } from "./history.ts";
+import {
+  bringsDistribution,
+  dependencyFolderOf,
+  installedPrograms,
+  installsPackages,
+  isInDistributionFolder,
+  makesFiles,
+  writesDatabase,
+} from "./packages.ts";
+import { programAt } from "./programs.ts";
+import { withoutVersions } from "./versions.ts";
+
+export type Owner = "own" | "base" | "package";
+
+/** What a layer holds. `made` is by commands that install no package. In a `mixed` layer, a file's folder decides. */
+type Content = "base" | "copied" | "made" | "installed" | "mixed";
+
+/** Whose each file of an image is. */
+export interface Inventory {
+  /** Every path that leads to a program, links included. */
+  programs: Map<string, { file: FileNode; owner: Owner }>;
+  /** The build's other files and empty folders. A folder of dependencies that it copied counts as one. */
+  data: Map<string, Node>;
+  /** The history of the base image, and of the build on top of it. Both are empty if there is none. */
+  steps: { base: Step[]; own: Step[] };
+  /** The commands that made each layer, without versions. */
+  commands: Set<string>;
+  /** Those of the layer that brought a path. */
+  commandOf(path: string): string | undefined;
+}
+
+/** Never needed at run time, wherever they come from. */
+const LITTER = /\/(\.git|\.cache|__pycache__|\.DS_Store)(\/|$)|^\/(root|usr\/share)\/buildinfo\//;
+/** What commands leave behind, beside what they were run for. */
+const BY_PRODUCTS = /^\/(tmp|run|dev|go|usr\/local\/(include|share\/(man|doc)))\/|\/\.|\.(log|pyc|o|a)$/;
+
+/** The one answer to "is this the image's own?". It follows from the layer that brought a file. */
+export function inventoryOf(subject: Subject): Inventory {
+  const { bare, tree } = subject;
+  const { contents, layers, steps } = readLayers(subject);
+  const isInstalled = installedPrograms(bare);
+
+  // A later chmod or chown writes a file again, and does not change whose it is.
+  const layersOf = (path: string, node: Node): number[] => {
+    const changes = tree.changesAt(path);
+    const replaced = changes.slice(changes.findLastIndex(({ how }) => how !== "replaced") + 1);
+    return [...replaced.map(({ before, layer }) => tree.layerOf(before, layer - 1)), tree.layerOf(node)];
+  };
+  const contentOf = (path: string, node: Node): Content => {
+    const all = layersOf(path, node).map((layer) => contents[layer] ?? "mixed");
+    return all[0] !== "base" && all.includes("copied") ? "copied" : (all[0] ?? "mixed");
+  };
+  const ownerOfProgram = (path: string, node: Node): Owner => {
+    const content = contentOf(path, node);
+    if (content === "base") return "base";
+    if (content === "installed" || dependencyFolderOf(path) || isInstalled(path)) return "package";
+    if (content === "mixed" && isInDistributionFolder(path)) return "package";
+    const target = node.type === "symlink" ? bare.lookup(path) : undefined;
+    if (target?.status !== "found") return "own";
+    // A link that a command made to somebody else's program, such as python to python3, goes with that program.
+    const isOwnLink = (content === "copied" || layers.length === 0) && !dependencyFolderOf(target.path);
+    return isOwnLink ? "own" : ownerOfProgram(target.path, target.node);
+  };
+
+  const { workingDir } = subject.image.config;
+  const isInWorkingDir = (path: string): boolean =>
+    /^\/.+\/./.test(workingDir) && path.startsWith(workingDir.replace(/\/?$/, "/"));
+  const isProduct = (path: string): boolean =>
+    (!isInDistributionFolder(path) || isInWorkingDir(path)) && !BY_PRODUCTS.test(path);
+
+  const programs: Inventory["programs"] = new Map();
+  const data: Inventory["data"] = new Map();
+  for (const [path, node] of descendants(tree.root)) {
+    if (node.type === "special" || (node.type === "directory" && node.children.size > 0)) continue;
+    const file = programAt(bare, path, node);
+    if (file) programs.set(path, { file, owner: ownerOfProgram(path, node) });
+    if (file || LITTER.test(path)) continue;
+    const content = contentOf(path, node);
+    if (content === "base" || content === "installed") continue;
+    const dependencies = dependencyFolderOf(path);
+    if (content === "copied") {
+      if (!dependencies) data.set(path, node);
+      else if (!data.has(dependencies)) {
+        const folder = bare.lookup(dependencies);
+        if (folder.status === "found") data.set(dependencies, folder.node);
+      }
+    } else if (node.type !== "directory" && !dependencies && isProduct(path)) {
+      data.set(path, node);
+    }
+  }
+
+  const commandOf = (path: string): string | undefined => {
+    const found = bare.lookup(path, { follow: false });
+    const layer = found.status === "found" ? layers[layersOf(path, found.node)[0] ?? -1] : undefined;
+    return layer && summaryOf(layer);
+  };
+  return { programs, data, steps, commands: new Set(layers.map(summaryOf)), commandOf };
+}
+
+function readLayers({ image, tree }: Subject): {
+  contents: Content[];
+  layers: LayerSteps[];
+  steps: Inventory["steps"];
+} {
+  const history = historyOf(image);
+  if (!history) return { contents: [], layers: [], steps: { base: [], own: [] } };
+  const { layers } = history;
+  const distribution = tree.layers.findIndex(({ root }) => bringsDistribution(root));
+  const base = countBaseLayers(history, image, distribution);
+  const contents = tree.layers.map(({ root }, index): Content => {
+    if (index < base) return "base";
+    return base === 0 && distribution < 0 ? "copied" : contentOfLayer(layers[index] as LayerSteps, root);
+  });
+  const baseSteps = layers.slice(0, base).flatMap(({ earlier, step }) => [...earlier, step]);
+  return { contents, layers, steps: { base: baseSteps, own: history.steps.slice(baseSteps.length) } };
+}
+
+function contentOfLayer(layer: LayerSteps, root: DirectoryNode): Content {
+  const commands = commandsIn(layer);
+  const copies = stepsIn(layer).some(isCopy);
+  const isInstall = commands.some(installsPackages);
+  if (isInstall) return copies || commands.some(makesFiles) ? "mixed" : "installed";
+  // Bazel and apko add each package as a layer of its own.
+  if (writesDatabase(root))
+    return layer.step.text.startsWith("bazel") || layer.step.text === "apko" ? "installed" : "mixed";
+  if (copies) return "copied";
+  return layer.step.text ? "made" : "mixed";
+}
+
+/** Without the build arguments that lead each, which differ from build to build. */
+function commandsIn(layer: LayerSteps): string[] {
+  const runs = stepsIn(layer).filter(({ verb }) => verb === "RUN");
+  return runs.map(({ text }) => text.replace(/^(RUN )?\|\d+ .*? (?=\/\S*sh -)/s, "RUN "));
+}
+
+function summaryOf(layer: LayerSteps): string {
+  return withoutVersions(commandsIn(layer).join("\n"));
+}
