@@ -4,6 +4,7 @@ import { globMatcher } from "../foundation/glob.ts";
 import { shorten } from "../foundation/wording.ts";
 import type { FailOn, IgnoreEntry } from "../options/options.ts";
 import type { Need } from "../requirements/model.ts";
+import { addNeed, mergeReasons, RANK, type Reason } from "./merge.ts";
 
 export interface Check {
   /** Null for what concerns the whole image. */
@@ -29,17 +30,18 @@ export interface Tally {
   omitted: Record<Severity, number>;
 }
 
-const RANK: Record<Severity, number> = { error: 0, warning: 1, notice: 2 };
 const MOST_FINDINGS = 1000;
-const MOST_NEEDS = 20;
+
+/** A check as it is collected. */
+interface Entry extends Pick<Check, "platform" | "name" | "note"> {
+  found: Set<Reason>;
+  starts: StartSummary[];
+}
 
 /** Collects the outcome of every check, and gives the verdict. One fault is one finding, however many need it. */
 export class Ledger {
-  private readonly findings = new Map<string, Finding>();
-  private readonly checks: (Pick<Check, "platform" | "name" | "note"> & {
-    found: Set<Finding>;
-    start?: StartSummary | undefined;
-  })[] = [];
+  private readonly reasons = new Map<string, Reason>();
+  private readonly checks = new Map<string, Entry>();
   private readonly ignores: { entry: IgnoreEntry; matches: (text: string) => boolean; used: boolean }[];
 
   constructor(
@@ -53,16 +55,21 @@ export class Ledger {
     }));
   }
 
+  /** A check that is recorded again, as for each branch of a template, stays one check. */
   record(platform: string | null, name: string, need: Need, faults: Fault[], start?: StartSummary): void {
-    this.checks.push({ platform, name, start, found: new Set(faults.map((fault) => this.add(platform, need, fault))) });
+    const key = JSON.stringify([platform, name, need.by, need.source]);
+    const entry: Entry = this.checks.get(key) ?? { platform, name, found: new Set(), starts: [] };
+    this.checks.set(key, entry);
+    for (const fault of faults) entry.found.add(this.add(platform, need, fault));
+    if (start) entry.starts.push(start);
   }
 
   skip(platform: string | null, name: string, note: string): void {
-    this.checks.push({ platform, name, note, found: new Set() });
+    this.checks.set(JSON.stringify([platform, name, note]), { platform, name, note, found: new Set(), starts: [] });
   }
 
   get isBlocked(): boolean {
-    return this.failOn !== "never" && [...this.findings.values()].some((finding) => this.fails(finding));
+    return this.failOn !== "never" && [...this.reasons.values()].some(({ finding }) => this.fails(finding));
   }
 
   /** Call once every check has run. Entries given as inputs are often shared between images, and are left alone. */
@@ -78,23 +85,26 @@ export class Ledger {
 
   tally(): Tally {
     const rank = (finding: Finding): number => RANK[finding.severity] + (finding.ignored ? 3 : 0);
-    const all = [...this.findings.values()].sort((a, b) => rank(a) - rank(b));
+    const merged = mergeReasons([...this.reasons.values()]);
+    const all = [...new Set(merged.values())].sort((a, b) => rank(a) - rank(b));
     const findings = all.slice(0, MOST_FINDINGS);
     const omitted = { error: 0, warning: 0, notice: 0 };
     for (const { severity, ignored } of all.slice(MOST_FINDINGS)) omitted[ignored ? "notice" : severity]++;
     const indexes = new Map(findings.map((finding, index) => [finding, index]));
-    const checks = this.checks.map(({ platform, name, note, found, start }): Check => {
-      const routes = start?.routes.map((route) => route.map(showUnknown)) ?? [];
-      const status = note ? "skipped" : [...found].some((finding) => this.fails(finding)) ? "failed" : "passed";
+    const checks = Array.from(this.checks.values(), ({ platform, name, note, found: reasons, starts }): Check => {
+      const found = [...new Set([...reasons].flatMap((reason) => merged.get(reason) ?? []))];
+      const shown = starts.flatMap((start) => start.routes).map((route) => route.map(showUnknown));
+      const routes = [...new Map(shown.map((route) => [route.join("\0"), route])).values()];
+      const status = note ? "skipped" : found.some((finding) => this.fails(finding)) ? "failed" : "passed";
       return {
         platform,
         name,
         status,
         ...(note && { note }),
-        verified: !note && (start?.verified ?? true) && ![...found].some(({ rule }) => rule === "undecided"),
+        verified: !note && starts.every((start) => start.verified) && !found.some(({ rule }) => rule === "undecided"),
         reached: [...new Set(routes.flatMap((route) => route.slice(-1)))],
         routes,
-        findings: [...found].flatMap((each) => indexes.get(each) ?? []),
+        findings: found.flatMap((each) => indexes.get(each) ?? []),
       };
     });
     return { checks, findings, omitted };
@@ -104,34 +114,36 @@ export class Ledger {
     return !ignored && RANK[severity] <= RANK[this.failOn === "never" ? "error" : this.failOn];
   }
 
-  private add(platform: string | null, need: Need, { distinct, ...fault }: Fault): Finding {
+  private add(platform: string | null, need: Need, { distinct, file, ...fault }: Fault): Reason {
     const key = JSON.stringify([platform, fault.rule, fault.path, fault.subject, distinct || undefined]);
     const source = fault.source ?? need.source;
     const fresh = tidy({ ...fault, platform, neededBy: [], ...(source && { source }) });
-    const finding = this.findings.get(key) ?? this.markIfIgnored(fresh);
-    this.findings.set(key, finding);
-    // The gravest account of a fault is the one told.
+    const reason =
+      this.reasons.get(key) ??
+      this.markIfIgnored({ finding: fresh, file: file ?? fresh.path, distinct: distinct || undefined });
+    this.reasons.set(key, reason);
+    const { finding } = reason;
+    // Keep the highest severity.
     if (RANK[fresh.severity] < RANK[finding.severity]) {
       Object.assign(finding, { chain: undefined, evidence: undefined }, fresh, { neededBy: finding.neededBy });
     }
     if (source) finding.source ??= source;
 
     const who = showUnknown(need.source ? `${need.by} (${need.source.file}:${need.source.line})` : need.by);
-    const { neededBy } = finding;
-    if (!neededBy.includes(who) && neededBy.length <= MOST_NEEDS)
-      neededBy.push(neededBy.length < MOST_NEEDS ? who : "and others");
-    return finding;
+    addNeed(finding.neededBy, who);
+    return reason;
   }
 
-  private markIfIgnored(finding: Finding): Finding {
-    const { rule, path, subject } = finding;
+  private markIfIgnored(reason: Reason): Reason {
+    const { finding, file } = reason;
+    const { rule, path, subject = file } = finding;
     for (const ignore of this.ignores) {
-      if (ignore.entry.rule !== rule || !(ignore.matches(path) || (subject && ignore.matches(subject)))) continue;
+      if (ignore.entry.rule !== rule || !(ignore.matches(path) || ignore.matches(subject))) continue;
       ignore.used = true;
       finding.ignored = true;
       if (ignore.entry.reason) finding.ignoreReason = ignore.entry.reason;
     }
-    return finding;
+    return reason;
   }
 }
 
