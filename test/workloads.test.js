@@ -122,7 +122,7 @@ describe("a container", () => {
     ["app", {}, {}, ["error run-as-non-root app"]],
     ["1000:0", {}, {}, []],
     ["app", { "run-as": "1000680000:0" }, {}, []],
-    ["app", {}, { annotations: { "openshift.io/required-scc": "restricted-v2" } }, ["notice run-as-non-root app"]],
+    ["app", {}, { annotations: { "openshift.io/required-scc": "our-own" } }, ["notice run-as-non-root app"]],
   ])("runAsNonRoot with USER %j, %j, %j", async (User, inputs, metadata, expected) => {
     expect(
       brief(await checkWith(yamlOf(pod({}, { securityContext: { runAsNonRoot: true } }, metadata)), inputs, { User })),
@@ -152,7 +152,7 @@ describe("files", () => {
     ["UTF-16, big-endian", Buffer.from(`\uFEFF${plain}`, "utf16le").swap16()],
     [
       "anchors and merges",
-      `x: &c {image: "${IMAGE}@sha256:0", command: [/fine]}\nspec: {containers: [{<<: *c, command: [/gone]}]}`,
+      `x: &c {image: "${IMAGE}@sha256:${"0".repeat(64)}", command: [/fine]}\nspec: {containers: [{<<: *c, command: [/gone]}]}`,
     ],
     [
       "what Go's parser lets pass",
@@ -176,7 +176,9 @@ describe("files", () => {
           source: { file: join(root, "deep/job.yml"), line: 12 },
         },
       ]);
-      expect(checks.filter(({ status }) => status === "skipped")).toMatchObject([{ name: "Pod web, container main" }]);
+      expect(checks.filter(({ status }) => status === "skipped")).toMatchObject([
+        { name: "1 container of other images" },
+      ]);
     }
   });
 

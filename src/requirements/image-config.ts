@@ -23,6 +23,11 @@ export function nameCommand(argv: string[]): string {
   );
 }
 
+/** Whether this is the start that ENTRYPOINT and CMD describe. */
+export function isDefaultStart(requirement: Requirement): requirement is Requirement<"command"> {
+  return requirement.kind === "command" && ["ENTRYPOINT", "CMD"].includes(requirement.need.by);
+}
+
 /** What the image asks of itself. These are always checked. */
 export const imageRequirements: RequirementSource = ({ config }, container) => {
   const { user } = container;
@@ -36,6 +41,7 @@ export const imageRequirements: RequirementSource = ({ config }, container) => {
       need: { by },
       argv,
       container,
+      ...(by === "HEALTHCHECK" && { runsLater: true }),
     });
   };
 

@@ -1,3 +1,4 @@
+import type { Container } from "../domain/container.ts";
 import { type Platform, samePlatform } from "../oci/platform.ts";
 import type { FileExpectation, Need, Requirement, RequirementSource } from "./model.ts";
 
@@ -15,7 +16,7 @@ export function appliesTo(platforms: Platform[] | undefined, platform: Platform)
   return !platforms || platforms.some((each) => samePlatform(each, platform));
 }
 
-export function listRequirements(items: ListItem[]): RequirementSource {
+export function listRequirements(items: readonly ListItem[]): RequirementSource {
   return ({ platform }, container) =>
     items
       .filter((item) => appliesTo(item.platforms, platform))
@@ -36,4 +37,15 @@ export function listRequirements(items: ListItem[]): RequirementSource {
           },
         ];
       });
+}
+
+/** `writable`, for the image's default container or for one of a workload. */
+export function writableRequirements(patterns: string[], container: Container, workload?: Need): Requirement[] {
+  return patterns.map((pattern) => ({
+    kind: "writable",
+    name: `${workload ? `${workload.by}: ` : ""}writable ${pattern}`,
+    need: workload ? { ...workload, by: `writable, in ${workload.by}` } : { by: "writable" },
+    pattern,
+    container,
+  }));
 }

@@ -16,6 +16,7 @@ export interface Need {
 export interface Mention {
   text: string;
   need: Need;
+  container: Container;
 }
 
 export interface Pattern {
@@ -85,6 +86,8 @@ interface Kinds {
     mustStayUp?: boolean;
     /** Workloads run this entrypoint with their own environment, so a fault of the default start alone is a warning. */
     isRunByWorkloads?: boolean;
+    /** It runs beside the main program, which may have written files by then: a probe or a hook. */
+    runsLater?: boolean;
   };
   /** An init container runs this argv, and another container then executes `path`, as the init container sees it. */
   copied: { argv: string[]; container: Container; path: string };
@@ -112,8 +115,8 @@ interface Kinds {
   /** `absent` lists the removals that are meant. */
   baseline: { previous: PlatformImage; tree: FileTree; absent: string[]; container: Container; mentions?: Mention[] };
   smoke: { test: SmokeTest };
-  /** A test that its own file makes impossible to pass. */
-  impossible: { rule: "file-mismatch" | "smoke-test-failed"; why: string };
+  /** What cannot pass, whatever else the image holds: a test with a mistake in it, or a broken OLM bundle. */
+  impossible: { rule: "file-mismatch" | "smoke-test-failed"; why: string; hint?: string };
 }
 
 export type Requirement<K extends keyof Kinds = keyof Kinds> = {

@@ -3,100 +3,87 @@ import type { RunContext } from "../foundation/context.ts";
 import { GateError } from "../foundation/errors.ts";
 import type { PlatformImage } from "../image/model.ts";
 import { type Platform, platformName } from "../oci/platform.ts";
-import { repositoryName, tryReference } from "../oci/reference.ts";
 import type { Options } from "../options/options.ts";
+import { bundleRequirements } from "./bundle/bundle.ts";
+import { bundleLabels } from "./bundle/labels.ts";
 import { defaultContainer } from "./container.ts";
-import { imageRequirements } from "./image-config.ts";
-import { type ListItem, listRequirements } from "./lists.ts";
-import type { Mention, Need, Outcome, Requirement, RequirementSource } from "./model.ts";
+import { imageRequirements, isDefaultStart } from "./image-config.ts";
+import { type ListItem, listRequirements, writableRequirements } from "./lists.ts";
+import type { Need, Outcome, Requirement, RequirementSource } from "./model.ts";
+import type { Workloads } from "./workloads/workloads.ts";
 
 /** All that the user asks for, read and validated before the image is. */
 export interface Plan {
   /** With the rules file's settings merged in. */
-  options: Options;
-  items: ListItem[];
-  platforms: { platform: Platform; need: Need }[];
-  sources: RequirementSource[];
-  outcomes: Outcome[];
-  limited: { name: string; platforms: Platform[] }[];
-  grantedCapabilities: string[];
-  mentions: Mention[];
+  readonly options: Readonly<Options>;
+  readonly items: readonly ListItem[];
+  readonly platforms: readonly { platform: Platform; need: Need }[];
+  readonly sources: readonly RequirementSource[];
+  readonly workloads: Workloads | undefined;
+  readonly outcomes: readonly Outcome[];
+  readonly limited: readonly { name: string; platforms: Platform[] }[];
 }
 
 /** The parsers are large, so each is loaded only if its kind of file is given. */
 export async function makePlan(context: RunContext, inputs: Options): Promise<Plan> {
   const rules = inputs.config
-    ? (await import("./rules/rules-file.ts")).readRulesFile(inputs.config, inputs)
+    ? await (await import("./rules/rules-file.ts")).loadRulesFile(context, inputs.config, inputs)
     : undefined;
   const options = rules?.options ?? inputs;
   const listed = (["executables", "files", "absent"] as const).flatMap((list) =>
     inputs[list].map((pattern) => ({ list, pattern, need: { by: list } })),
   );
   const items = [...(rules?.items ?? []), ...listed];
-  const plan: Plan = {
+
+  const hasWorkloads = options.workloads.length + options.baselineWorkloads.length > 0;
+  if (!hasWorkloads && options.workloadImages.length > 0)
+    throw new GateError("workload-images is given, but no workloads");
+  const workloads = hasWorkloads
+    ? await (await import("./workloads/workloads.ts")).readWorkloads(context, options)
+    : undefined;
+  const suites: RequirementSource[] = [];
+  for (const path of options.structureTests)
+    suites.push(await (await import("./structure-tests/structure-tests.ts")).loadStructureTests(context, path));
+
+  return {
     options,
     items,
     platforms: [
       ...(rules?.platforms ?? []),
       ...inputs.platforms.map((platform) => ({ platform, need: { by: "platforms" } })),
     ],
-    sources: [imageRequirements, listRequirements(items), ...(rules ? [rules.source] : [])],
-    outcomes: [],
+    sources: [imageRequirements, listRequirements(items), ...(rules ? [rules.source] : []), ...suites],
+    workloads,
+    outcomes: workloads?.outcomes ?? [],
     limited: rules?.limited ?? [],
-    grantedCapabilities: [],
-    mentions: [],
   };
-
-  if (options.workloads.length + options.baselineWorkloads.length > 0) await addWorkloads(context, plan);
-  else if (options.workloadImages.length > 0) throw new GateError("workload-images is given, but no workloads");
-  if (options.structureTests.length > 0) {
-    const { readStructureTests } = await import("./structure-tests/structure-tests.ts");
-    plan.sources.push(...options.structureTests.map(readStructureTests));
-  }
-  return plan;
-}
-
-async function addWorkloads(context: RunContext, plan: Plan): Promise<void> {
-  const { options } = plan;
-  const { findWorkloads } = await import("./workloads/find-files.ts");
-  const found = [...new Map(options.workloads.flatMap(findWorkloads).map((source) => [source.path, source])).values()];
-  if (options.baselineWorkloads.length > 0) {
-    const { compareCrds } = await import("./workloads/crds.ts");
-    plan.outcomes.push(await compareCrds(found, options.baselineWorkloads, options.baselineOptional));
-  }
-  const { readWorkloads } = await import("./workloads/workloads.ts");
-  const workloads = await readWorkloads(
-    context,
-    found,
-    options.workloadImages.length > 0 ? options.workloadImages : ownNames(options),
-  );
-  plan.sources.push(workloads.source);
-  plan.outcomes.push(...workloads.outcomes);
-  plan.grantedCapabilities = workloads.grantedCapabilities;
-  plan.mentions = workloads.mentions;
-}
-
-/** The repositories of `image` and `tags`. An archive's reference counts only if it is more than a tag. */
-function ownNames({ image, tags }: Options): string[] {
-  const name =
-    image.transport === "files"
-      ? /[/:]/.test(image.ref ?? "")
-        ? image.ref
-        : undefined
-      : "name" in image
-        ? image.name
-        : undefined;
-  const own = image.transport === "registry" ? image.reference : tryReference(name?.replace(/^\[.*\]/, "") ?? "");
-  return [...new Set([...(own ? [own] : []), ...tags].map(repositoryName))];
 }
 
 export function requirementsOn(plan: Plan, { image, tree }: { image: PlatformImage; tree: FileTree }): Requirement[] {
-  const container = defaultContainer(image.config, { ...plan.options, grantedCapabilities: plan.grantedCapabilities });
-  const requirements = plan.sources.flatMap((source) => source(image, container, tree));
+  const grantedCapabilities = plan.workloads?.grantedCapabilities ?? [];
+  const container = defaultContainer(image.config, { ...plan.options, grantedCapabilities });
+  const workloads = plan.workloads?.on(image, container);
+  const labels = bundleLabels(image.config);
+  const withWorkloads = (requirement: Requirement): Requirement => {
+    if (requirement.kind === "baseline") return { ...requirement, mentions: workloads?.mentions ?? [] };
+    return workloads?.runsEntrypoint && isDefaultStart(requirement)
+      ? { ...requirement, isRunByWorkloads: true }
+      : requirement;
+  };
+  const fromSources = plan.sources.flatMap((source) => source(image, container, tree)).map(withWorkloads);
+  const requirements = [
+    ...fromSources.filter(({ kind }) => kind !== "baseline"),
+    ...(labels ? bundleRequirements(labels, container, tree) : []),
+    ...(workloads?.requirements ?? []),
+    // A workload's containers have their own `writable` requirements.
+    ...(workloads?.containers.length ? [] : writableRequirements(plan.options.writable, container)),
+    // The first finding about a file is the one that is shown, and a failed start says more than a comparison.
+    ...fromSources.filter(({ kind }) => kind === "baseline"),
+  ];
   if (requirements.every(({ kind }) => kind === "user" || kind === "text")) {
     throw new GateError(
       `nothing to check on ${platformName(image.platform)}: the image has no ENTRYPOINT or CMD. Name what it must hold in executables or files`,
     );
   }
-  return requirements.map((each) => (each.kind === "baseline" ? { ...each, mentions: plan.mentions } : each));
+  return requirements;
 }

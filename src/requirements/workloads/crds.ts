@@ -1,16 +1,19 @@
-import { createReadStream, existsSync, readdirSync, statSync } from "node:fs";
+import { existsSync, readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { decompress } from "../../archive/decompress.ts";
 import { streamMembers } from "../../archive/tar-members.ts";
 import { type Fault, type SourceLocation, undecided } from "../../domain/findings.ts";
 import { type ByteStream, collect } from "../../foundation/bytes.ts";
+import type { RunContext } from "../../foundation/context.ts";
 import { failure, GateError } from "../../foundation/errors.ts";
 import { isObject } from "../../foundation/json.ts";
 import { enforce, LIMITS } from "../../foundation/limits.ts";
-import { decodeText, readUserFile } from "../documents/text.ts";
+import { readPath } from "../../foundation/pipe.ts";
+import type { Options } from "../../options/options.ts";
+import { decodeText, readText } from "../documents/text.ts";
 import { inFile, parseYaml } from "../documents/yaml.ts";
 import type { Outcome } from "../model.ts";
-import type { WorkloadSource } from "./find-files.ts";
+import type { WorkloadSource } from "./files/find-files.ts";
 
 interface Crd {
   name: string;
@@ -25,11 +28,11 @@ const CRD_FILE = /^(charts\/[^/]+\/)*crds\/.*\.(ya?ml|json)$/;
 const SUBCHART = /^(charts\/[^/]+\/)*charts\/[^/]+\.tgz$/;
 const DEEPEST_SUBCHART = 8;
 
-/** Helm installs a chart's crds/ folder once, and no upgrade ever touches it. */
+/** Helm installs a chart's crds/ folder once, and never upgrades it. */
 export async function compareCrds(
+  context: RunContext,
   current: WorkloadSource[],
-  previous: string[],
-  isOptional: boolean,
+  { baselineWorkloads: previous, baselineOptional: isOptional }: Options,
 ): Promise<Outcome> {
   const outcome = { name: "CRDs since the baseline", need: { by: "baseline-workloads" } };
   const absent = previous.find((path) => !existsSync(path));
@@ -47,7 +50,7 @@ export async function compareCrds(
       ],
     };
 
-  const charts = current.filter(({ kind }) => kind === "chart").map(({ path }) => crdsOfChart(path));
+  const charts = current.filter(({ kind }) => kind === "chart");
   const rendered = current.flatMap((source) =>
     source.kind === "file" ? crdsOfRendered(source.path, source.text) : [],
   );
@@ -56,8 +59,10 @@ export async function compareCrds(
       "baseline-workloads needs the new chart in workloads: its folder, its .tgz, or the output of helm template --include-crds",
     );
   }
-  const crds = [...(await Promise.all(charts)).flat(), ...rendered];
-  const before = new Map((await Promise.all(previous.map(crdsOfChart))).flat().map((crd) => [crd.name, crd.spec]));
+  const crds = [...(await Promise.all(charts.map(({ path }) => crdsOfChart(context, path)))).flat(), ...rendered];
+  const before = new Map(
+    (await Promise.all(previous.map((path) => crdsOfChart(context, path)))).flat().map((crd) => [crd.name, crd.spec]),
+  );
   return {
     ...outcome,
     faults: crds
@@ -77,15 +82,15 @@ function notUpgraded({ name, source, file = source.file }: Crd, existed: boolean
   };
 }
 
-async function crdsOfChart(chart: string): Promise<Crd[]> {
+async function crdsOfChart(context: RunContext, chart: string): Promise<Crd[]> {
   try {
-    if (!statSync(chart).isDirectory()) return await crdsOfPackage(createReadStream(chart), chart, 0);
+    if (!statSync(chart).isDirectory()) return await crdsOfPackage(readPath(context, chart), chart, 0);
     if (!existsSync(join(chart, "Chart.yaml"))) throw new GateError("it has no Chart.yaml");
     const crds: Crd[] = [];
     for (const name of readdirSync(chart, { recursive: true, encoding: "utf8" }).sort()) {
       const path = join(chart, name);
-      if (CRD_FILE.test(name)) crds.push(...crdsIn(readUserFile(path), inFile(path)));
-      if (SUBCHART.test(name)) crds.push(...(await crdsOfPackage(createReadStream(path), path, 1)));
+      if (CRD_FILE.test(name)) crds.push(...crdsIn(await readText(context, path), inFile(path)));
+      if (SUBCHART.test(name)) crds.push(...(await crdsOfPackage(readPath(context, path), path, 1)));
     }
     return crds;
   } catch (error) {

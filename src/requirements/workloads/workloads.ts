@@ -1,82 +1,122 @@
+import type { Container } from "../../domain/container.ts";
 import type { RunContext } from "../../foundation/context.ts";
 import { GateError } from "../../foundation/errors.ts";
-import { someOf } from "../../foundation/wording.ts";
-import type { Item } from "../documents/item.ts";
-import type { Mention, Outcome, Requirement, RequirementSource } from "../model.ts";
-import { containerRequirements, mentionsOf } from "./commands.ts";
-import type { WorkloadSource } from "./find-files.ts";
-import { imageMatcher } from "./image-match.ts";
-import { type Manifests, readManifests } from "./manifests.ts";
-import { containersOf, findResources, mayRunOn, type PodContainer, textOf } from "./pods.ts";
-import { capabilitiesOf } from "./setting.ts";
-import { withoutMarks } from "./template.ts";
+import { count, someOf } from "../../foundation/wording.ts";
+import type { PlatformImage } from "../../image/model.ts";
+import { repositoryName, tryReference } from "../../oci/reference.ts";
+import type { Options } from "../../options/options.ts";
+import { argvOf } from "../image-config.ts";
+import { writableRequirements } from "../lists.ts";
+import type { Mention, Outcome, Requirement } from "../model.ts";
+import { compareCrds } from "./crds.ts";
+import { findWorkloads } from "./files/find-files.ts";
+import { type Manifests, readManifests } from "./files/manifests.ts";
+import { imageMatcher, imageOf, imageOutcomes } from "./image-names.ts";
+import { containerRequirements, mainCommand, mentionsOf } from "./pods/commands.ts";
+import { ConfigMaps } from "./pods/config-maps.ts";
+import { copyRequirements } from "./pods/copies.ts";
+import { containersOf, findResources, mayRunOn, type PodContainer } from "./pods/pods.ts";
+import { capabilitiesOf } from "./pods/security.ts";
+import { type ResolvedContainer, resolveContainer } from "./pods/setting.ts";
 
 export interface Workloads {
-  source: RequirementSource;
-  /** What was not checked, such as the containers of other images. */
+  /** What is settled without the image, such as the containers of other images. */
   outcomes: Outcome[];
   grantedCapabilities: string[];
-  mentions: Mention[];
+  /** `base` is how the image runs by default. */
+  on(image: PlatformImage, base: Container): WorkloadsOnPlatform;
 }
 
-export async function readWorkloads(
-  context: RunContext,
-  sources: WorkloadSource[],
-  names: string[],
-): Promise<Workloads> {
-  const isOurs = imageMatcher(names);
-  const ours: PodContainer[] = [];
-  const others = new Map<string, string>();
-  const texts: Requirement[] = [];
-  const outcomes: Outcome[] = [];
+export interface WorkloadsOnPlatform {
+  /** Those of this image that can be scheduled here, in the order of their pods. */
+  containers: ResolvedContainer[];
+  requirements: Requirement[];
+  mentions: Mention[];
+  /** Whether one of them starts the same program as the image does by default. */
+  runsEntrypoint: boolean;
+}
 
-  for (const source of sources) {
-    const { documents, restore, notes } = await readManifests(context, source);
-    if (notes.length > 0) outcomes.push({ name: `template ${source.path}`, need: { by: "workloads" }, faults: notes });
-    const resources = documents.map((document) => findResources(document, restore));
-    texts.push(...resources.flatMap(({ configMaps }) => configMaps).flatMap((each) => textRequirements(each, restore)));
-    for (const container of resources.flatMap(({ pods }) => pods).flatMap(containersOf)) {
-      const image = container.item.get("image")?.text ?? "";
-      if (isOurs(image, restore(image))) ours.push(container);
-      else others.set(container.label, restore(image).trim());
-    }
-  }
-  if (ours.length === 0) throw noMatch(names, [...new Set(others.values())].filter(Boolean));
+export async function readWorkloads(context: RunContext, options: Options): Promise<Workloads> {
+  const { sources, outcomes: unread } = await findWorkloads(context, options.workloads);
+  const crds = options.baselineWorkloads.length > 0 ? [await compareCrds(context, sources, options)] : [];
+  const manifests: Manifests[] = [];
+  for (const source of sources) manifests.push(await readManifests(context, source, options.insecureRegistries));
+  const resources = manifests.map(findResources);
+  const configMaps = new ConfigMaps(resources.flatMap((each) => each.configMaps));
+  const all = resources.flatMap(({ pods }) => pods).flatMap(containersOf);
 
-  for (const [name, image] of others)
-    outcomes.push({ name, skipped: image ? `it runs another image, ${image}` : "it names no image" });
-  const granted = ours
+  const areGiven = options.workloadImages.length > 0;
+  const names = areGiven ? options.workloadImages : ownNames(options);
+  const matchers = names.map(imageMatcher);
+  const ours = new Set(all.filter((container) => matchers.some((matches) => matches(container))));
+  if (ours.size === 0) throw noMatch(names, all, unread);
+
+  const granted = [...ours]
     .map(capabilitiesOf)
     .flatMap(({ granted, doubtful }) => [...granted].filter((name) => !doubtful.has(name)));
-  const source: RequirementSource = ({ config, platform }, base) => {
-    const scheduled = ours.filter(({ pod }) => mayRunOn(pod, platform.architecture));
-    return distinct([...scheduled.flatMap((each) => containerRequirements(each, config, base)), ...texts]);
+  return {
+    outcomes: distinct([
+      ...crds,
+      ...unread,
+      ...manifests.flatMap(({ outcomes }) => outcomes),
+      ...imageOutcomes(all, ours, { names, areGiven, tags: options.tags }),
+      ...otherImages(all.filter((container) => !ours.has(container))),
+    ]),
+    grantedCapabilities: [...new Set(granted)],
+    on({ config, platform }, base) {
+      const containers = [...ours]
+        .filter(({ pod }) => mayRunOn(pod, platform.architecture))
+        .map((container) => resolveContainer(container, configMaps, config, base));
+      const requirements = containers.flatMap((each) => [
+        ...containerRequirements(each, config),
+        ...copyRequirements(each, configMaps, config),
+        ...writableRequirements(options.writable, each.setting, { by: each.label, source: each.item.source }),
+      ]);
+      return {
+        containers,
+        requirements: distinct([...requirements, ...configMaps.requirements()]),
+        mentions: containers.flatMap(mentionsOf),
+        runsEntrypoint: containers.some(
+          (each) => mainCommand(each, each.environment, config).argv[0] === argvOf(config)[0],
+        ),
+      };
+    },
   };
-  return { source, outcomes, grantedCapabilities: [...new Set(granted)], mentions: ours.flatMap(mentionsOf) };
 }
 
-function textRequirements(configMap: Item, restore: Manifests["restore"]): Requirement[] {
-  const by = `ConfigMap ${restore(configMap.get("metadata", "name")?.text ?? "")}`.trim();
-  return Array.from(configMap.get("data")?.map ?? [], ([key, value]) => ({
-    kind: "text",
-    name: `${by}: ${withoutMarks(key)}`,
-    need: { by, source: value.source },
-    path: `${by}/${withoutMarks(key)}`,
-    text: textOf(value) ?? "",
-  }));
+/** The repositories of `image` and `tags`. An archive's reference counts only if it is more than a tag. */
+function ownNames({ image, tags }: Options): string[] {
+  const name =
+    image.transport === "files" ? /.*[/:].*/.exec(image.ref ?? "")?.[0] : "name" in image ? image.name : undefined;
+  const own = image.transport === "registry" ? image.reference : tryReference(name?.replace(/^\[.*\]/, "") ?? "");
+  return [...new Set([...(own ? [own] : []), ...tags].map(repositoryName))];
 }
 
-/** The readings of a template mostly agree. */
-function distinct(requirements: Requirement[]): Requirement[] {
-  const keyOf = (requirement: Requirement): string =>
-    JSON.stringify(requirement, (_, value) => (value instanceof Map || value instanceof Set ? [...value] : value));
-  return [...new Map(requirements.map((requirement) => [keyOf(requirement), requirement])).values()];
+/** The readings of a template, and the overlays of one base, mostly agree. */
+function distinct<T>(records: T[]): T[] {
+  const keyOf = (record: T): string =>
+    JSON.stringify(record, (_, value) => (value instanceof Map || value instanceof Set ? [...value] : value));
+  return [...new Map(records.map((record) => [keyOf(record), record])).values()];
 }
 
-function noMatch(names: string[], seen: string[]): GateError {
-  if (seen.length === 0) return new GateError("the workloads hold no container");
+function imagesOf(containers: PodContainer[]): string[] {
+  return [...new Set(containers.map((each) => imageOf(each).written.trim() || "(no image)"))];
+}
+
+function otherImages(containers: PodContainer[]): Outcome[] {
+  const amount = new Set(containers.map(({ label }) => label)).size;
+  const name = `${count(amount, "container")} of other images`;
+  return amount > 0 ? [{ name, skipped: someOf(imagesOf(containers), 10) }] : [];
+}
+
+function noMatch(names: string[], all: PodContainer[], unread: Outcome[]): GateError {
+  const reasons = unread.flatMap((each) =>
+    "skipped" in each ? `${each.name}: ${each.skipped}` : each.faults.map(({ message }) => message),
+  );
+  const note = reasons.length > 0 ? `. Note: ${reasons.join("; ")}` : "";
+  if (all.length === 0) return new GateError(`the workloads hold no container${note}`);
   const wanted = names.length > 0 ? `runs ${names.join(" or ")}` : "can be matched, since the image has no name here";
   return new GateError(
-    `no container of the workloads ${wanted}. They run: ${someOf(seen, 20)}. Give the right one as workload-images`,
+    `no container of the workloads ${wanted}. They run: ${someOf(imagesOf(all), 20)}. Give the right one as workload-images${note}`,
   );
 }

@@ -1,4 +1,4 @@
-import { UNKNOWN } from "../../domain/unknown.ts";
+import { UNKNOWN } from "../../../domain/unknown.ts";
 import { Branches, classify, type Falsehoods } from "./template-branches.ts";
 
 /** A Go template without its values. Actions have become marks, and every line is still in its place. */

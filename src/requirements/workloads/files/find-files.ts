@@ -1,0 +1,176 @@
+import { existsSync, readdirSync, realpathSync, statSync } from "node:fs";
+import { basename, dirname, isAbsolute, join, relative, resolve } from "node:path";
+import { globSync } from "tinyglobby";
+import { undecided } from "../../../domain/findings.ts";
+import type { RunContext } from "../../../foundation/context.ts";
+import { failure, GateError } from "../../../foundation/errors.ts";
+import { isGlob } from "../../../foundation/glob.ts";
+import { someOf } from "../../../foundation/wording.ts";
+import { readText } from "../../documents/text.ts";
+import type { Outcome } from "../../model.ts";
+import { isImageName } from "../names.ts";
+import { JINJA_NAME, RENDER_JINJA } from "./jinja.ts";
+import { KUSTOMIZATIONS, type Kustomization, kustomizationFile, readKustomization } from "./kustomization.ts";
+import { chooseOverlays } from "./overlays.ts";
+
+/** A file is read at once, and only once: it may be a pipe. `isNamed` is false for one that a folder or a glob holds. */
+export type WorkloadSource = { path: string } & (
+  | { kind: "file"; text: string; isNamed: boolean }
+  | { kind: "chart" | "bundle" }
+  | { kind: "kustomization"; parts: Kustomization }
+);
+
+const MANIFEST_NAME = /\.(ya?ml|json)(\.(tmpl|tpl|gotmpl))?$/i;
+const MARKERS = ["Chart.yaml", ...KUSTOMIZATIONS];
+
+/** What a search of folders comes upon. */
+interface Contents {
+  files: string[];
+  charts: string[];
+  kustomizations: { folder: string; file: string }[];
+  /** Manifests in or below a kustomization's folder. They count only if a kustomization uses them. */
+  hidden: string[];
+  jinja: string[];
+}
+
+/** What the items of `workloads` stand for, and what of them will not be read. */
+export async function findWorkloads(
+  context: RunContext,
+  items: string[],
+): Promise<{ sources: WorkloadSource[]; outcomes: Outcome[] }> {
+  const sources = new Map<string, WorkloadSource>();
+  const searches: (Search & { item: string })[] = [];
+  for (const item of items) {
+    try {
+      const found = await search(context, item);
+      for (const source of found.sources) {
+        if (!sources.has(resolve(source.path)) || source.path === item) sources.set(resolve(source.path), source);
+      }
+      searches.push({ ...found, item });
+    } catch (error) {
+      throw error instanceof GateError ? error : failure(`cannot read the workloads at ${item}`, error);
+    }
+  }
+
+  const used = new Set([...sources.keys(), ...searches.flatMap((each) => each.used).map((path) => resolve(path))]);
+  const isOpenQuestion = ({ name }: Outcome): boolean => !sources.has(resolve(name.replace(/^kustomization /, "")));
+  const outcomes = searches.flatMap((each) => each.outcomes).filter(isOpenQuestion);
+  for (const { item, hidden, jinja } of searches) {
+    const note = async (paths: string[], why: string, hint: string): Promise<void> => {
+      const unread = await withContainers(
+        context,
+        paths.filter((path) => !used.has(resolve(path))),
+      );
+      if (unread.length === 0) return;
+      const fault = undecided(unread[0] ?? item, `${why}: ${someOf(unread, 10)}`, hint);
+      outcomes.push({ name: `files not read in ${item}`, need: { by: "workloads" }, faults: [fault] });
+    };
+    await note(
+      hidden,
+      "these manifests were not read, because no kustomization that was rendered uses them",
+      "to check them, add them to workloads",
+    );
+    await note(jinja, "these Jinja templates were not read", RENDER_JINJA);
+  }
+  return { sources: [...sources.values()], outcomes };
+}
+
+interface Search extends Pick<Contents, "hidden" | "jinja"> {
+  sources: WorkloadSource[];
+  outcomes: Outcome[];
+  /** The files of its kustomizations. */
+  used: string[];
+}
+
+async function search(context: RunContext, item: string): Promise<Search> {
+  const isPresent = existsSync(item);
+  if (!isPresent && isImageName(item))
+    return { sources: [{ kind: "bundle", path: item }], outcomes: [], used: [], hidden: [], jinja: [] };
+  const isPattern = !isPresent && isGlob(item);
+  const paths = isPattern ? matchGlob(item) : [item];
+  // Naming Chart.yaml or kustomization.yaml is naming its folder.
+  const starts = MARKERS.includes(basename(item)) && (isPresent || isPattern) ? paths.map(dirname) : paths;
+  const contents: Contents = { files: [], charts: [], kustomizations: [], hidden: [], jinja: [] };
+  for (const path of starts) collect(path, contents, [], false);
+
+  const kustomizations: Kustomization[] = [];
+  for (const { folder, file } of contents.kustomizations)
+    kustomizations.push(await readKustomization(context, folder, file));
+  const named = kustomizations.filter(({ folder }) => !isPattern && starts.includes(folder));
+  const root = isPattern ? dirname(`${item.slice(0, item.search(/[*?[{]/))}x`) : item;
+  const { chosen, outcomes } =
+    named.length > 0 ? { chosen: named, outcomes: [] } : chooseOverlays(root, kustomizations);
+
+  const sources: WorkloadSource[] = [
+    ...contents.charts.map((path) => ({ kind: "chart" as const, path })),
+    ...chosen.map((parts) => ({ kind: "kustomization" as const, path: parts.folder, parts })),
+  ];
+  for (const path of contents.files)
+    sources.push({ kind: "file", path, text: await readText(context, path), isNamed: path === item });
+  if (sources.length + kustomizations.length === 0) {
+    const jinja =
+      contents.jinja.length > 0 ? `, only Jinja templates such as ${contents.jinja[0]}: ${RENDER_JINJA}` : "";
+    throw new GateError(`the workloads at ${item} hold no YAML or JSON file${jinja}`);
+  }
+  // An overlay that is left out is reported as a whole, and not file by file.
+  const accounted = named.length > 0 ? named : kustomizations.filter(({ isComponent }) => !isComponent);
+  return { ...contents, sources, outcomes, used: accounted.flatMap(({ files }) => [...files.keys()]) };
+}
+
+function collect(path: string, contents: Contents, above: string[], isHidden: boolean): void {
+  if (!statSync(path).isDirectory()) {
+    if (/\.(tgz|tar\.gz)$/.test(path)) contents.charts.push(path);
+    else if (above.length > 0 && JINJA_NAME.test(path)) contents.jinja.push(path);
+    else contents[isHidden ? "hidden" : "files"].push(path);
+    return;
+  }
+  const real = realpathSync(path);
+  if (above.includes(real)) return;
+  if (existsSync(join(path, "Chart.yaml"))) {
+    if (!isHidden) contents.charts.push(path);
+    return;
+  }
+  const file = kustomizationFile(path);
+  if (file) contents.kustomizations.push({ folder: path, file });
+  for (const name of readdirSync(path).sort()) {
+    if (name.startsWith(".") || name === "node_modules" || KUSTOMIZATIONS.includes(name)) continue;
+    const child = join(path, name);
+    if (MANIFEST_NAME.test(name.replace(JINJA_NAME, "")) || statSync(child, { throwIfNoEntry: false })?.isDirectory())
+      collect(child, contents, [...above, real], isHidden || file !== undefined);
+  }
+}
+
+function matchGlob(pattern: string): string[] {
+  const options = {
+    onlyFiles: false,
+    expandDirectories: false,
+    extglob: false,
+    absolute: true,
+    ignore: "**/node_modules",
+  };
+  const matches = globSync(pattern.replace(/[()]/g, "\\$&"), options).map((path) => resolve(path));
+  const all = new Set(matches);
+  const isInMatch = (path: string): boolean =>
+    dirname(path) !== path && (all.has(dirname(path)) || isInMatch(dirname(path)));
+  return (
+    matches
+      // A glob that ends in * takes only manifests and folders. One that names an ending takes all that it matches.
+      .filter(
+        (path) =>
+          !isInMatch(path) && (!pattern.endsWith("*") || MANIFEST_NAME.test(path) || statSync(path).isDirectory()),
+      )
+      .map((path) => (isAbsolute(pattern) ? path : relative(".", path) || "."))
+      .sort()
+  );
+}
+
+/** Patches, samples and RBAC are not worth a notice. */
+async function withContainers(context: RunContext, paths: string[]): Promise<string[]> {
+  const found: string[] = [];
+  for (const path of paths) {
+    const text = await readText(context, path).catch(() => "");
+    if (/containers"?:/i.test(text) && /\bimage"?: *\S/.test(text) && !/^kind: CustomResourceDefinition/m.test(text))
+      found.push(path);
+  }
+  return found;
+}
