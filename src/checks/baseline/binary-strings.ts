@@ -15,6 +15,10 @@ const NAME = /^[\w.+@~-]/;
 /** Compilers record where each source file lay. */
 const SOURCE = /^[\w./+@~-]*\.(go|s|rs|c|cc|cpp|h|hpp)\0/;
 
+/** Common libraries hold these, as parts of addresses and of paths that they put together. */
+const COMMON =
+  /^\/(internal|metadata|manifests|licenses|examples|resources|LICENSE.*|README.*|index\.html|(config|package|swagger|openapi)\.json)$/;
+
 export interface Wanted {
   /** Absolute paths, and relative ones that start with "./". */
   paths: string[];
@@ -68,11 +72,18 @@ function isString(path: string, before: string, after: string): boolean {
   while (start > 0 && /[\w./+@~%}-]/.test(before.charAt(start - 1))) start--;
   const lead = before.slice(start);
   const endsHere = !NAME.test(after);
-  if (lead === "" && endsHere) return true;
+  const startsCString = before.endsWith("\0");
+  if (startsCString && (after === "" || /^[\0/]/.test(after))) return true;
 
-  const isWholeCString = before.endsWith("\0") && /^[\w./+@~-]*\0/.test(after);
-  if (isWholeCString || path.length < SHORTEST_WITHOUT_EDGES || /(%[sv]|\})$/.test(lead)) return false;
+  const isLongerCString = startsCString && /^[\w./+@~-]*\0/.test(after);
+  const isTopLevel = path.lastIndexOf("/") === 0;
+  const isShort = path.length < SHORTEST_WITHOUT_EDGES;
+  if (isLongerCString || /(%[sv]|\})$/.test(lead) || (isTopLevel && (isShort || COMMON.test(path)))) return false;
+  if (lead === "" && endsHere) return true;
+  if (isShort) return false;
+  // The names of packages and functions stand one by one.
   const isAmongStrings = !before.includes("\0") || !after.includes("\0");
-  const isDistinctive = /.\/.*\/|^\/.+\/|.\.\w+$/.test(path);
-  return (isAmongStrings && isDistinctive) || !lead.slice(-40).includes("/");
+  const mayBeTail = lead.slice(-40).includes("/");
+  if (!isTopLevel || /\.\w+$/.test(path)) return isAmongStrings || !mayBeTail;
+  return !mayBeTail && (isAmongStrings || !after.startsWith("/"));
 }

@@ -3,10 +3,9 @@ import type { DirectoryNode } from "../../filesystem/nodes.ts";
 import type { FileTree } from "../../filesystem/tree.ts";
 import { foldersAbove } from "./losses.ts";
 import type { Inventory } from "./ownership.ts";
+import { isSharedFolder } from "./packages.ts";
 import { anyVersionOf } from "./versions.ts";
 
-/** Folders that only hold other people's folders. */
-const SHARED = /^(\/(opt|srv|home|etc|var(\/(lib|run))?|usr(\/local)?(\/(share|src|lib|etc|s?bin))?))?$/;
 const MOST_FILES = 5;
 const MOST_FOLDERS = 20;
 
@@ -22,7 +21,7 @@ export function dataPatterns(tree: FileTree, { data, programs }: Inventory): str
     const children = Array.from(folder.children, ([name, node]) => ({ path: `${path}/${name}`, node }));
     const files = children.filter((child) => data.has(child.path)).map((child) => child.path);
     const folders = children.filter((child) => withData.has(child.path) && !data.has(child.path));
-    const isOwnFolder = !SHARED.test(path) && isOwn(folder, path);
+    const isOwnFolder = !isSharedFolder(path) && isOwn(folder, path);
     const onlyData = folders.length === 0 && files.length === children.length;
     if (isInOwn || (isOwnFolder && (onlyData || folders.length > MOST_FOLDERS))) return [`${general(path)}/*`];
     const isBranching = isOwnFolder && children.length > 1;

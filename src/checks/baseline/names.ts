@@ -10,6 +10,7 @@ import type { Mention } from "../../requirements/model.ts";
 import { isElf } from "../../startup/elf/elf.ts";
 import { pathSearch } from "./binary-strings.ts";
 import type { Releases } from "./changes.ts";
+import { isSharedFolder } from "./packages.ts";
 import { pathWords } from "./words.ts";
 
 /** Something in the new release that still names a lost path. */
@@ -33,8 +34,7 @@ const MAIN_SCRIPT = /\.[cm]?[jt]s$/;
 /** An entry of these that leads nowhere is passed over. */
 const SEARCH_PATHS = /^(PATH|MANPATH|LD_LIBRARY_PATH|HOME|XDG_\w+)$/;
 /** Standard libraries look for these, and go on without them. */
-const PROBED =
-  /^\/etc\/(passwd|group|nsswitch\.conf|mime\.types|services|protocols|localtime|os-release)$|^\/(tmp|etc|usr|var|lib|bin|home|root)$/;
+const PROBED = /^\/etc\/(passwd|group|nsswitch\.conf|mime\.types|services|protocols|localtime|os-release)$/;
 
 /** Looks for the lost paths in the command line, the variables, the workloads, and the image's own programs. */
 export function findNamings(
@@ -138,7 +138,7 @@ class Search {
     const { now } = this.releases;
     const cwd = now.cwd.replace(/\/?$/, "/");
     const spellings = [...this.lost]
-      .filter((path) => !PROBED.test(path))
+      .filter((path) => !PROBED.test(path) && !isSharedFolder(path))
       .flatMap((path) => [
         path,
         path.replace(/^\/usr(?=\/(s?bin|lib))/, ""),
@@ -181,6 +181,7 @@ class Search {
     const reached = was.status === "missing" && word.startsWith("/") ? was.searched.at(-1)?.path : undefined;
     const path =
       was.status === "found" ? [was.path, before.lookup(full).path].find((each) => this.lost.has(each)) : reached;
+    if (was.status !== "found" && isSharedFolder(path ?? "")) return [];
     return path && this.lost.has(path) && view.lookup(full).status === "missing" ? [path] : [];
   }
 

@@ -33,6 +33,13 @@ export function isInDistributionFolder(path: string): boolean {
   return DISTRIBUTION.test(path);
 }
 
+/** Whether everybody puts their folders there. The root is "". */
+export function isSharedFolder(path: string): boolean {
+  return /^(\/(opt|srv|home|root|tmp|etc|s?bin|lib|var(\/(lib|run))?|usr(\/local)?(\/(share|src|lib|etc|s?bin))?))?$/.test(
+    path,
+  );
+}
+
 /** The folder of dependencies, such as node_modules, that a path lies in. */
 export function dependencyFolderOf(path: string): string | undefined {
   return DEPENDENCIES.exec(path)?.[0];

@@ -101,6 +101,10 @@ test.each([
 
 test.each([
   ["a Go package", "templates/a", "\0k8s.io/kubectl/pkg/util/templates.New\0"],
+  ["a Go package with a short name", "kustomize/a", "\0\x1csigs.k8s.io/kustomize/api/kv\0"],
+  ["a help text", "static/a", pool(" proxy --www-prefix=/static/ ")],
+  ["a part of an address", "manifests/a", pool(" /manifests/%s")],
+  ["another path in a shared folder", "srv/a", "\0/srv/other\0"],
   ["a word", "data/a", pool("/database")],
   ["where the sources were", "workspace/main.go", "\0/workspace/main.go\0/workspace/api/types.go\0"],
 ])("in a program, %s names no folder", async (_, path, text) => {
