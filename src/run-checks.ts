@@ -37,7 +37,7 @@ async function runStaticChecks(
     const platform = platformName(subject.image.platform);
     const defects = checkStructure(subject);
     if (defects.length > 0) ledger.record(platform, "image structure", { by: "the runtime" }, defects);
-    const requirements = requirementsOn(plan, subject);
+    const requirements = await requirementsOn(plan, subject);
     const standsAlone = requirements.every(({ kind }) => kind === "smoke" || kind === "user" || kind === "text");
     for (const requirement of requirements) {
       if (requirement.kind === "smoke") smokeTests.push({ subject, requirement, standsAlone });

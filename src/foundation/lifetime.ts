@@ -75,8 +75,8 @@ export class Lifetime {
 
   /** The last resort, for a handle that cannot be closed, such as a name lookup that is still waiting. */
   private force(signal: NodeJS.Signals | undefined): void {
-    if (process.env.RUNNER_DEBUG === "1")
-      process.stderr.write(`Forcing the exit. Still open: ${process.getActiveResourcesInfo().join(", ")}\n`);
+    const open = process.getActiveResourcesInfo();
+    if (process.env.RUNNER_DEBUG === "1") process.stderr.write(`Forcing the exit. Still open: ${open.join(", ")}\n`);
     for (const each of SIGNALS) process.off(each, this.receive);
     // execve waits for no thread. Its replacement is a Node that only ends with the same code.
     const { execve } = process as { execve?: (file: string, args: string[], env: NodeJS.ProcessEnv) => never };
@@ -84,7 +84,7 @@ export class Lifetime {
     if (execve && process.platform !== "win32")
       execve(process.execPath, [process.execPath, "--eval", `process.exitCode = ${process.exitCode}`], env);
     // Node before 22.15 has no execve, and its exit waits for a blocked thread. A signal does not.
-    else if (signal) process.kill(process.pid, signal);
+    else if (signal && open.some((kind) => /^(FS|GetAddrInfo)Req/.test(kind))) process.kill(process.pid, signal);
     else process.exit();
   }
 }

@@ -114,7 +114,7 @@ function endsHostPath({ before, separator, after, folder }: Gap): boolean {
   const exists = (path: string): boolean => existsSync(resolve(folder, path));
   const ends = Array.from(after.matchAll(/[/\s,;|]|$/g), ({ index }) => index);
   if (ends.some((end) => exists(before + separator + after.slice(0, end)))) return false;
-  return /,\s/.test(separator) || exists(before) || /(\.(ya?ml|json|tgz)|\*)$|:/.test(before);
+  return /,\s/.test(separator) || exists(before) || /(\.(ya?ml|json|tgz)|\*)$|^[a-z-]+:/.test(before);
 }
 
 /** An item's value without the quotes around it. */

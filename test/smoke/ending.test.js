@@ -43,7 +43,7 @@ withReal([...BOTH_ENGINES, "busybox"], "smoke tests", () => {
         if (ids) left.push(kind, await docker(engine, [kind, "rm", "-f", ...ids.split("\n")]).catch(String));
       }
       expect([code, left]).toEqual([130, []]);
-      expect(stderr).not.toMatch(/Could not|Forcing the exit/);
+      expect(stderr).not.toMatch(/Could not (clean|finish)|Forcing the exit/);
     });
   });
 

@@ -1,5 +1,4 @@
 import { isUtf8 } from "node:buffer";
-import { readFileSync, statSync } from "node:fs";
 import { collect } from "../../foundation/bytes.ts";
 import type { RunContext } from "../../foundation/context.ts";
 import { failure, GateError } from "../../foundation/errors.ts";
@@ -10,15 +9,6 @@ import { readPath } from "../../foundation/pipe.ts";
 export async function readText(context: RunContext, path: string): Promise<string> {
   try {
     return decodeText(await collect(readPath(context, path), LIMITS.yamlSize.most));
-  } catch (error) {
-    throw failure(`cannot read ${path}`, error);
-  }
-}
-
-export function readUserFile(path: string): string {
-  try {
-    enforce("yamlSize", statSync(path).size, "it");
-    return decodeText(readFileSync(path));
   } catch (error) {
     throw failure(`cannot read ${path}`, error);
   }

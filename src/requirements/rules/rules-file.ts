@@ -6,7 +6,7 @@ import type { Platform } from "../../oci/platform.ts";
 import { readList } from "../../options/lists.ts";
 import type { Options } from "../../options/options.ts";
 import type { Item } from "../documents/item.ts";
-import { readText, readUserFile } from "../documents/text.ts";
+import { readText } from "../documents/text.ts";
 import { inFile, parseYaml } from "../documents/yaml.ts";
 import { appliesTo, type ListItem } from "../lists.ts";
 import type {
@@ -18,6 +18,7 @@ import type {
   TextExpectation,
   ValueExpectation,
 } from "../model.ts";
+import { besideWorkload } from "../workloads/names.ts";
 import { explainIssues } from "./problems.ts";
 import { type Rules, rulesSchema, TEXT_KEYS } from "./schema.ts";
 
@@ -32,11 +33,7 @@ export interface RulesFile {
 }
 
 export async function loadRulesFile(context: RunContext, path: string, inputs: Options): Promise<RulesFile> {
-  return readRulesFile(path, inputs, await readText(context, path));
-}
-
-export function readRulesFile(path: string, inputs: Options, text = readUserFile(path)): RulesFile {
-  const { root, rules } = parseRules(text, path);
+  const { root, rules } = parseRules(await readText(context, path), path);
   const needOf = (key: string, index: number): Need => ({
     by: key,
     source: (root.get(key)?.list?.[index] ?? root).source,
@@ -52,7 +49,7 @@ export function readRulesFile(path: string, inputs: Options, text = readUserFile
     skipPlatforms: [...rules["skip-platforms"].flat(), ...inputs.skipPlatforms],
     provided: [...rules.provided.flat(), ...inputs.provided],
     runAs: inputs.runAs ?? rules["run-as"],
-    workloads: [...hostPaths("workloads").map(beside), ...inputs.workloads],
+    workloads: [...hostPaths("workloads").map((item) => besideWorkload(path, item)), ...inputs.workloads],
     workloadImages: [...rules["workload-images"].flat(), ...inputs.workloadImages],
     baseline:
       inputs.baseline ?? (baseline?.transport === "files" ? { ...baseline, path: beside(baseline.path) } : baseline),

@@ -1,7 +1,7 @@
 import type { RunContext } from "../../foundation/context.ts";
 import { GateError } from "../../foundation/errors.ts";
 import { parseJson } from "../../foundation/json.ts";
-import { readText, readUserFile } from "../documents/text.ts";
+import { readText } from "../documents/text.ts";
 import { inFile, parseYaml } from "../documents/yaml.ts";
 import type { RequirementSource } from "../model.ts";
 import { commandTests } from "./command-tests.ts";
@@ -21,15 +21,7 @@ const COMMON_KEYS = [
 
 /** Translates a container-structure-test file into the records that every other source yields. */
 export async function loadStructureTests(context: RunContext, path: string): Promise<RequirementSource> {
-  return parseStructureTests(path, await readText(context, path));
-}
-
-export function readStructureTests(path: string): RequirementSource {
-  return parseStructureTests(path, readUserFile(path));
-}
-
-function parseStructureTests(path: string, text: string): RequirementSource {
-  const suite = parseSuite(path, text);
+  const suite = parseSuite(path, await readText(context, path));
   const variables = suite.root.variables("globalEnvVars");
   const tests = [commandTests, contentTests, existenceTests, licenceTests, metadataTests]
     .flatMap((read) => read(suite))
