@@ -4,7 +4,6 @@ import { GateError } from "../foundation/errors.ts";
 import type { PlatformImage } from "../image/model.ts";
 import { type Platform, platformName } from "../oci/platform.ts";
 import type { Options } from "../options/options.ts";
-import { bundleRequirements } from "./bundle/bundle.ts";
 import { bundleLabels } from "./bundle/labels.ts";
 import { defaultContainer } from "./container.ts";
 import { imageRequirements, isDefaultStart } from "./image-config.ts";
@@ -59,7 +58,10 @@ export async function makePlan(context: RunContext, inputs: Options): Promise<Pl
   };
 }
 
-export function requirementsOn(plan: Plan, { image, tree }: { image: PlatformImage; tree: FileTree }): Requirement[] {
+export async function requirementsOn(
+  plan: Plan,
+  { image, tree }: { image: PlatformImage; tree: FileTree },
+): Promise<Requirement[]> {
   const grantedCapabilities = plan.workloads?.grantedCapabilities ?? [];
   const container = defaultContainer(image.config, { ...plan.options, grantedCapabilities });
   const workloads = plan.workloads?.on(image, container);
@@ -73,7 +75,7 @@ export function requirementsOn(plan: Plan, { image, tree }: { image: PlatformIma
   const fromSources = plan.sources.flatMap((source) => source(image, container, tree)).map(withWorkloads);
   const requirements = [
     ...fromSources.filter(({ kind }) => kind !== "baseline"),
-    ...(labels ? bundleRequirements(labels, container, tree) : []),
+    ...(labels ? (await import("./bundle/bundle.ts")).bundleRequirements(labels, container, tree) : []),
     ...(workloads?.requirements ?? []),
     // A workload's containers have their own `writable` requirements.
     ...(workloads?.containers.length ? [] : writableRequirements(plan.options.writable, container)),

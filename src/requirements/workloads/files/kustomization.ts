@@ -29,6 +29,12 @@ const OTHER_FILES = [
   "configMapGenerator",
   "transformers",
   "generators",
+  "validators",
+  "secretGenerator",
+  "replacements",
+  "configurations",
+  "crds",
+  "openapi",
 ];
 
 export function kustomizationFile(folder: string): string | undefined {
@@ -44,13 +50,12 @@ export async function readKustomization(context: RunContext, folder: string, fil
     const [root] = parseYaml(text, { locate: inFile(path) });
     if (at === folder) all.isComponent = root?.get("kind")?.text === "Component";
     for (const key of [...OTHER_FILES, ...INCLUDES]) {
-      for (const reference of wordsIn(root?.get(key))) {
+      for (const reference of referencesIn(root?.get(key))) {
         // A generator's file may be given as key=path.
         const target = join(at, INCLUDES.includes(key) ? reference : reference.replace(/^[\w.-]+=/, ""));
         const inner = existsSync(target) && kustomizationFile(target);
         if (!existsSync(target)) {
-          if (key !== "configMapGenerator" && /^(\w+:\/\/|git@|git::|[\w-]+(\.[\w-]+)+\/)/.test(reference))
-            all.remotes.push(reference);
+          if (/^(\w+:\/\/|git@|git::|[\w-]+(\.[\w-]+)+\/)/.test(reference)) all.remotes.push(reference);
         } else if (statSync(target).isFile()) {
           // A generator may take a binary file, which has no line to point at.
           if (!all.files.has(target)) all.files.set(target, await readText(context, target).catch(() => ""));
@@ -65,7 +70,7 @@ export async function readKustomization(context: RunContext, folder: string, fil
   return all;
 }
 
-function wordsIn(item: Item | undefined): string[] {
+function referencesIn(item: Item | undefined): string[] {
   if (item?.scalar) return item.text && !item.text.includes("\n") ? [item.text] : [];
-  return [...(item?.list ?? item?.map?.values() ?? [])].flatMap(wordsIn);
+  return (item?.list ?? (item ? ["path", "files", "envs"].map((key) => item.get(key)) : [])).flatMap(referencesIn);
 }
