@@ -15,6 +15,8 @@ const NAME = /^[\w.+@~-]/;
 /** Compilers record where each source file lay. */
 const SOURCE = /^[\w./+@~-]*\.(go|s|rs|c|cc|cpp|h|hpp)\0/;
 
+/** A placeholder or a host name, of which a path is only the rest. */
+const JOINED = /(%[sv]|\}|\.(io|com|org|net|dev))$/;
 /** Common libraries hold these, as parts of addresses and of paths that they put together. */
 const COMMON =
   /^\/(internal|metadata|manifests|licenses|examples|resources|LICENSE.*|README.*|index\.html|(config|package|swagger|openapi)\.json)$/;
@@ -78,7 +80,7 @@ function isString(path: string, before: string, after: string): boolean {
   const isLongerCString = startsCString && /^[\w./+@~-]*\0/.test(after);
   const isTopLevel = path.lastIndexOf("/") === 0;
   const isShort = path.length < SHORTEST_WITHOUT_EDGES;
-  if (isLongerCString || /(%[sv]|\})$/.test(lead) || (isTopLevel && (isShort || COMMON.test(path)))) return false;
+  if (isLongerCString || JOINED.test(lead) || (isTopLevel && (isShort || COMMON.test(path)))) return false;
   if (lead === "" && endsHere) return true;
   if (isShort) return false;
   // The names of packages and functions stand one by one.

@@ -40,7 +40,7 @@ const PROBED = /^\/etc\/(passwd|group|nsswitch\.conf|mime\.types|services|protoc
 export function findNamings(
   releases: Releases,
   lost: Set<string>,
-  mentions: (Mention & { container?: Container })[],
+  mentions: Mention[],
 ): { namings: Namings; faults: Fault[] } {
   if (lost.size === 0) return { namings: new Map(), faults: [] };
   const search = new Search(releases, lost);
@@ -51,11 +51,11 @@ export function findNamings(
     search.inSetting(words.join("\n"), by, container);
   for (const [name, value] of env)
     if (!SEARCH_PATHS.test(name)) search.inSetting(value, `the variable ${name}`, container);
-  for (const { text, need, container: own } of mentions) search.inSetting(text, need.by, own ?? container, need.source);
+  for (const { text, need, container: own } of mentions) search.inSetting(text, need.by, own, need.source);
   const faults = search.inFiles();
 
   // Where every workload mounts a path, only the image by itself lacks it.
-  const views = [...new Set(mentions.map((each) => subject.viewOf(each.container ?? container)))];
+  const views = [...new Set(mentions.map((each) => subject.viewOf(each.container)))];
   for (const [path, namings] of search.namings) {
     const isMounted = views.length > 0 && views.every((view) => view.lookup(path).status !== "missing");
     if (isMounted) for (const naming of namings) naming.isCertain = false;

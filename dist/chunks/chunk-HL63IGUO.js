@@ -1,4 +1,0 @@
-import { createRequire as requireFrom } from "node:module"; const require = requireFrom(import.meta.url);
-import{Na as o,b as F,ca as d,e as n,i as a}from"./chunk-3XJNWOJE.js";import{d as l}from"./chunk-Z4KZRTZW.js";var u=l(d(),1),i=l(F(),1);function S(e){try{return o("yamlSize",(0,i.statSync)(e).size,"it"),x((0,i.readFileSync)(e))}catch(t){throw a(`cannot read ${e}`,t)}}function x(e){o("yamlSize",e.length,"it");let[t,r]=e,f=t===255&&r===254||t!==0&&r===0,c=t===254&&r===255||t===0&&r!==0;if(!f&&!c&&!(0,u.isUtf8)(e)){let m=e.toString().split("\uFFFD",1)[0]?.split(`
-`).length;throw new n(`line ${m} is not UTF-8. Save the file as UTF-8`)}let s=new TextDecoder(f?"utf-16le":c?"utf-16be":"utf-8").decode(e);if(s.includes("\0"))throw new n("it is not text. Save the file as UTF-8");return s.replace(/\r\n?/g,`
-`).replace(/^\uFEFF+/gm,"")}export{S as a,x as b};
