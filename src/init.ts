@@ -11,6 +11,8 @@ import { openImage } from "./image/open.ts";
 import { platformName } from "./oci/platform.ts";
 import type { Options } from "./options/options.ts";
 import { renderStarter, type Starter, type StarterEntry } from "./report/starter.ts";
+import { bundleRequirements } from "./requirements/bundle/bundle.ts";
+import { bundleLabels } from "./requirements/bundle/labels.ts";
 import { defaultContainer } from "./requirements/container.ts";
 import { imageRequirements } from "./requirements/image-config.ts";
 import { listRequirements } from "./requirements/lists.ts";
@@ -40,7 +42,7 @@ export async function starterRules({ image: name, insecureRegistries }: Options,
     }
     for (const { rule, path, message } of [
       ...checkStructure(subject).filter(isError),
-      ...errorsOf(subject, imageRequirements),
+      ...errorsOf(subject, alwaysChecked),
     ])
       known.set(`${rule} ${path}`, { rule, glob: showUnknown(path), message: showUnknown(message) });
   }
@@ -54,6 +56,11 @@ export async function starterRules({ image: name, insecureRegistries }: Options,
     config: image.platforms[0]?.config,
   });
 }
+
+const alwaysChecked: RequirementSource = (image, container, tree) => {
+  const labels = bundleLabels(image.config);
+  return [...imageRequirements(image, container, tree), ...(labels ? bundleRequirements(labels, container, tree) : [])];
+};
 
 function candidatesOf(subject: Subject): Record<List, Candidate[]> {
   const attempt = (list: List, path: string): Candidate => {

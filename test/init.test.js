@@ -53,6 +53,7 @@ test.each([
     }),
   ],
   ["nothing of its own, and no command", build([...debian(), ["WORKDIR /tmp", []]], { Entrypoint: [] })],
+  ["a bundle without its folders", image({ layers: [[]], Labels: { [`${LABEL}.manifests.v1`]: "manifests/" } })],
   ["an empty image", image({ layers: [[]] })],
   [
     "odd names",

@@ -42,7 +42,7 @@ function renderKnown(known: Starter["known"]): string {
       `  - rule: ${rule}\n    path: ${quoted(glob)}\n    reason: ${quoted(`Found by init: ${message}`)}\n`,
   );
   const title =
-    "# CAUTION: by itself, this image cannot start. Correct each of these errors and delete its entry.\nignore:";
+    "# CAUTION: this image fails the checks that always run. Correct each of these errors and delete its entry.\nignore:";
   return entries.length > 0 ? `\n${title}\n${entries.join("")}` : "";
 }
 

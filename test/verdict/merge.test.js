@@ -42,6 +42,13 @@ test("a lost x bit, a link's lost target, and a file of a lost folder", async ()
   expect(await compare(release([file("t/a"), file("t/b")]), now, { files: "/t/a" })).toEqual(["error not-found /t/a"]);
 });
 
+test("a program that no longer starts is one finding", async () => {
+  const script = (interpreter) => release([program("run.sh", `#!${interpreter}\n`)]);
+  expect(await compare(script("/bin/sh"), script("/bin/zsh"), { executables: "/run.sh" })).toEqual([
+    "error missing-interpreter /run.sh /bin/zsh",
+  ]);
+});
+
 test("ignore accepts one reason, and leaves the other in force", async () => {
   const ignoring = async (...ignore) => {
     const { exitCode, findings } = await since(before, now, { executables: HELPER, ignore });

@@ -21,12 +21,19 @@ export interface History {
   steps: Step[];
 }
 
+/** The layers that brought the distribution and the program that the image runs, or -1. */
+export interface Landmarks {
+  distribution: number;
+  main: number;
+}
+
 const INSTRUCTION =
   /^(?:\/bin\/sh -c #\(nop\)\s*)?(ADD|ARG|CMD|COPY|ENTRYPOINT|ENV|EXPOSE|HEALTHCHECK|LABEL|MAINTAINER|ONBUILD|RUN|SHELL|STOPSIGNAL|USER|VOLUME|WORKDIR)\b/;
 const APP_BUILDER = /^(ko (build|publish) |jib-|Application (Layer|Slice)|\.NET SDK Container Tooling)/;
 
 /** Steps of one build follow each other within this time. A base image is older. */
 const SAME_BUILD = 60 * 60_000;
+const DAY = 24 * SAME_BUILD;
 
 /** Undefined if there is none, or if it does not line up with the layers. */
 export function historyOf({ configBlob, layers: all }: PlatformImage): History | undefined {
@@ -64,14 +71,14 @@ export function stepsIn({ step, earlier }: LayerSteps): Step[] {
  * How many layers are the base image's. No builder records that, so it is read from three signs: the layer that brought
  * the distribution, layers of another tool beneath the build's, and a CMD or ENTRYPOINT that more layers follow.
  */
-export function countBaseLayers(history: History, image: PlatformImage, distribution: number): number {
+export function countBaseLayers(history: History, image: PlatformImage, { distribution, main }: Landmarks): number {
   const { layers } = history;
   const lastCopy = layers.findLastIndex((layer) => stepsIn(layer).some(isCopy));
   const lastWork = layers.findLastIndex(({ step }) => step.verb !== "WORKDIR");
   const ends = [0];
-  // COPY of a whole root file system may be a flattened image, with the application in it.
-  if (distribution >= 0 && distribution < lastWork && layers[distribution]?.step.verb !== "COPY")
-    ends.push(distribution + 1);
+  // A COPY of a whole root file system may be a flattened image, with the application in it.
+  const isFlattened = layers[distribution]?.step.verb === "COPY" && main <= distribution;
+  if (distribution >= 0 && distribution < lastWork && !isFlattened) ends.push(distribution + 1);
   if (distribution >= 0) ends.push(layers.findLastIndex(({ step }, index) => !step.verb && index < lastCopy) + 1);
 
   const inEffect = [
@@ -97,6 +104,17 @@ function isOlderBuild(layers: LayerSteps[], end: number, command: Step): boolean
   const gap = Math.abs(above - below);
   // A reproducible build has one time for all steps. Base images mostly end in CMD, and applications in ENTRYPOINT.
   return gap > 0 ? gap > SAME_BUILD : command.verb === "CMD";
+}
+
+/**
+ * How many layers were made by RUN before the first COPY, and on an earlier day than the last. They are the build's own from
+ * a cache, or those of a base image that sets no command.
+ */
+export function countOldLayers({ layers }: History, base: number): number {
+  const last = layers.at(-1)?.step.time ?? Number.NaN;
+  const isOld = (layer: LayerSteps): boolean =>
+    layer.step.verb === "RUN" && !stepsIn(layer).some(isCopy) && last - layer.step.time > DAY;
+  return layers.findIndex((layer, index) => index >= base && !isOld(layer));
 }
 
 /** Whether an ENV or LABEL step among these sets the name. */

@@ -82,17 +82,15 @@ function describe(
 ): Fault {
   const lookup = now.view.lookup(path);
   const missing = lookup.status === "missing" ? notFound(now.view, path, lookup) : undefined;
-  const what = !held
-    ? "is gone"
-    : `${missing ? "is gone, with" : "has lost"} the ${count(held.length, "file")} that the build put there`;
   const [first] = namings;
   const reason = severity === "error" ? `, but ${first?.by} still names it` : "";
+  const amount = held && !reason ? `: the previous release had ${count(held.length, "file")} there` : "";
   const names = held?.map((each) => posix.relative(path, each)).sort();
   return {
     rule: "removed-since-baseline",
     severity,
     path,
-    message: `${path} ${what}${reason}`,
+    message: `${path} ${missing ? "is gone" : "has lost all that the build put in it"}${reason}${amount}`,
     hint: `${missing?.hint ?? "copy the files into the final stage of the build"}. ${IF_INTENDED}`,
     evidence: [
       ...namedBy(namings.slice(reason ? 1 : 0)),

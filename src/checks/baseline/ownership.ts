@@ -1,6 +1,7 @@
 import { type DirectoryNode, descendants, type FileNode, type Node } from "../../filesystem/nodes.ts";
+import { argvOf } from "../../requirements/image-config.ts";
 import type { Subject } from "../../startup/process/subject.ts";
-import { countBaseLayers, historyOf, isCopy, type LayerSteps, type Step, stepsIn } from "./history.ts";
+import { countBaseLayers, countOldLayers, historyOf, isCopy, type LayerSteps, type Step, stepsIn } from "./history.ts";
 import {
   bringsDistribution,
   dependencyFolderOf,
@@ -100,7 +101,7 @@ export function inventoryOf(subject: Subject): Inventory {
   return { programs, data, steps, commands: new Set(layers.map(summaryOf)), commandOf };
 }
 
-function readLayers({ image, tree }: Subject): {
+function readLayers({ image, tree, bare }: Subject): {
   contents: Content[];
   layers: LayerSteps[];
   steps: Inventory["steps"];
@@ -109,10 +110,13 @@ function readLayers({ image, tree }: Subject): {
   if (!history) return { contents: [], layers: [], steps: { base: [], own: [] } };
   const { layers } = history;
   const distribution = tree.layers.findIndex(({ root }) => bringsDistribution(root));
-  const base = countBaseLayers(history, image, distribution);
+  const program = bare.file(argvOf(image.config)[0] ?? "/");
+  const base = countBaseLayers(history, image, { distribution, main: program ? tree.layerOf(program) : -1 });
+  const old = countOldLayers(history, base);
   const contents = tree.layers.map(({ root }, index): Content => {
     if (index < base) return "base";
-    return base === 0 && distribution < 0 ? "copied" : contentOfLayer(layers[index] as LayerSteps, root);
+    if (base === 0 && distribution < 0) return "copied";
+    return index < old ? "installed" : contentOfLayer(layers[index] as LayerSteps, root);
   });
   const baseSteps = layers.slice(0, base).flatMap(({ earlier, step }) => [...earlier, step]);
   return { contents, layers, steps: { base: baseSteps, own: history.steps.slice(baseSteps.length) } };

@@ -7,7 +7,7 @@ import type { View } from "../../filesystem/view.ts";
 
 const DISTRIBUTION = /^\/(s?bin|lib(32|64|x32|exec)?|etc|var|nix|usr(?!\/(local|src)\/))\//;
 const DEPENDENCIES =
-  /^.*?\/(node_modules|(site|dist)-packages|gems|(?<!^\/opt\/)vendor|ansible_collections|\.git|lib(64)?\/python[\d.]+)(?=\/)/s;
+  /^.*?\/(node_modules|(site|dist)-packages|gems|(?<!^\/opt\/)vendor|ansible_collections|(?<=^\/usr\/local\/)go|\.?rustup|\.git|lib(64)?\/python[\d.]+)(?=\/)/s;
 
 const DATABASES = [
   "var/lib/dpkg/status",

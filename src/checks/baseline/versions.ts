@@ -2,7 +2,7 @@ const VERSION = /\d+([._+-](\d+|(rc|alpha|beta|b|r|m|cr|dev|post|snapshot|final|
 
 /** Hexadecimal hashes, Nix's, the eight characters that bundlers put before an extension, and random build IDs. */
 const HASH =
-  /(?<![a-z0-9])(?=[a-f]*\d)[0-9a-f]{7,}(?![a-z0-9])|(?<=^\/nix\/store\/)[a-z0-9]{32}|(?<=[.-])(?=.{0,7}\d|.{1,7}[A-Z])[\w-]{8}(?=(\.[a-z]\w{1,4}){1,3}$)|(?<=\/)(?=[\w-]{0,20}[A-Z])(?=[\w-]{0,20}\d)[\w-]{21}(?=\/|$)/g;
+  /(?<![a-z0-9])(?=[a-f]*\d)[0-9a-f]{7,}(?![a-z0-9])|(?<=^\/nix\/store\/)[a-z0-9]{32}|(?<=[.-])(?!SNAPSHOT)(?=.{0,7}\d|.{1,7}[A-Z])[\w-]{8}(?=(\.[a-z]\w{1,4}){1,3}$)|(?<=\/)(?=[\w-]{0,20}[A-Z])(?=[\w-]{0,20}\d)[\w-]{21}(?=\/|$)/g;
 
 /** What stays the same of a name from release to release. */
 export function withoutVersions(text: string): string {

@@ -85,7 +85,9 @@ describe("a lost file that is still named is an error", () => {
 test("a file that every workload now mounts is no error", async () => {
   const workloads = pod({ args: ["/srv/conf/plan.yaml"], volumeMounts: [{ name: "v", mountPath: "/srv/conf" }] });
   const inputs = { workloads, "workload-images": "registry.example/op" };
-  expect(await lose([PLAN], [], {}, inputs)).toEqual([]);
+  expect(await lose([PLAN], [], { Env: ["PLAN=/srv/conf/plan.yaml"] }, inputs)).toEqual(
+    removed("warning", "/srv/conf"),
+  );
 });
 
 test.each([
@@ -139,6 +141,7 @@ test.each([
   ["ui/index-BxK3_a9Z.js.map", "ui/index-DqwErtyU.js.map"],
   ["ui/k3Jd8_sLq0PzXw9Ab-cDe/manifest.js", "ui/Zp1mQ7rT5vYx2Bn4Cs6Ef/manifest.js"],
   ["libs/netty-4.1.9.Final.jar", "libs/netty-4.2.0.jar"],
+  ["libs/op-1.16-SNAPSHOT.jar", "libs/op-1.16.0.jar"],
   ["app-1.0-SNAPSHOT/conf/a.yaml", "app-1.0/conf/a.yaml"],
   ["venv/lib/python3.11/site-packages/a/a.py", "venv/lib/python3.12/site-packages/a/a.py"],
 ])("%s has moved to %s", async (was, is) => {

@@ -68,6 +68,11 @@ test.each([
     "an older build whose ENTRYPOINT is kept",
     (x) => [...debian(), [...copy(app, ...x), OLD], ['ENTRYPOINT ["/app"]'], [...copy(file("a")), NEW]],
   ],
+  ["a copied root file system", (x) => [copy(...rootfs(...x)), copy(app)]],
+  [
+    "an older build with no command",
+    (x) => [...debian(), [...run("tar xf jre.tar", file("b"), ...x), OLD], [...copy(app), NEW]],
+  ],
   ["distroless", (x) => [["bazel build ...", rootfs()], ["bazel build ...", [file("b"), ...x]], copy(app)]],
   [
     "a second squashed layer",
@@ -84,6 +89,11 @@ test.each([
   expect(await without(steps, [tool("usr/local/bin/x"), file("opt/docs/a")])).toEqual(
     removed("notice", "packaged programs"),
   );
+});
+
+test("a flattened image is no base image", async () => {
+  const steps = (x) => [copy(...rootfs(app, ...x)), copy(file("LICENSE"))];
+  expect(await without(steps, [tool("usr/local/bin/x")])).toEqual(removed("error", "/usr/local/bin/x"));
 });
 
 test("a CMD within one build ends no base image", async () => {
