@@ -118,7 +118,12 @@ withReal(["kustomize"], "kustomizations", () => {
   const lineOf = (text, word) => text.split("\n").findIndex((line) => line.includes(word)) + 1;
 
   test("manifests that it leaves out are named, unless they are given too", async () => {
-    const root = folder({ ...base, "manager/extra/tools.yaml": broken, "manager/role.yaml": "kind: Role\n" });
+    const root = folder({
+      ...base,
+      "manager/extra/tools.yaml": broken,
+      "manager/role.yaml": "kind: Role\n",
+      "manager/other/kustomization.yaml": ": [",
+    });
     const [manager, tools] = [join(root, "manager"), join(root, "manager/extra/tools.yaml")];
     expect(brief(await checkWorkloads(manager))).toEqual([`notice undecided ${tools}`]);
     expect(brief(await checkWorkloads([manager, tools]))).toEqual(GONE);

@@ -93,13 +93,13 @@ async function search(context: RunContext, item: string): Promise<Search> {
   const contents: Contents = { files: [], charts: [], kustomizations: [], hidden: [], jinja: [] };
   for (const path of starts) collect(path, contents, [], false);
 
+  // A kustomization that is named is rendered, and none of those in the folders below it.
+  const named = contents.kustomizations.find(({ folder }) => !isPattern && starts.includes(folder));
   const kustomizations: Kustomization[] = [];
-  for (const { folder, file } of contents.kustomizations)
+  for (const { folder, file } of named ? [named] : contents.kustomizations)
     kustomizations.push(await readKustomization(context, folder, file));
-  const named = kustomizations.filter(({ folder }) => !isPattern && starts.includes(folder));
   const root = isPattern ? dirname(`${item.slice(0, item.search(/[*?[{]/))}x`) : item;
-  const { chosen, outcomes } =
-    named.length > 0 ? { chosen: named, outcomes: [] } : chooseOverlays(root, kustomizations);
+  const { chosen, outcomes } = named ? { chosen: kustomizations, outcomes: [] } : chooseOverlays(root, kustomizations);
 
   const sources: WorkloadSource[] = [
     ...contents.charts.map((path) => ({ kind: "chart" as const, path })),
@@ -113,12 +113,12 @@ async function search(context: RunContext, item: string): Promise<Search> {
     throw new GateError(`the workloads at ${item} hold no YAML or JSON file${jinja}`);
   }
   // An overlay that is left out is reported as a whole, and not file by file.
-  const accounted = named.length > 0 ? named : kustomizations.filter(({ isComponent }) => !isComponent);
+  const accounted = kustomizations.filter(({ isComponent }) => named || !isComponent);
   return { ...contents, sources, outcomes, used: accounted.flatMap(({ files }) => [...files.keys()]) };
 }
 
 function collect(path: string, contents: Contents, above: string[], isHidden: boolean): void {
-  if (!statSync(path).isDirectory()) {
+  if (!statSync(path, { throwIfNoEntry: !isHidden })?.isDirectory()) {
     if (/\.(tgz|tar\.gz)$/.test(path)) contents.charts.push(path);
     else if (above.length > 0 && JINJA_NAME.test(path)) contents.jinja.push(path);
     else contents[isHidden ? "hidden" : "files"].push(path);
