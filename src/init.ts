@@ -31,7 +31,7 @@ export async function starterRules({ image: name, insecureRegistries }: Options,
 
   for (const [each, tree] of await unpacker.unpack(image)) {
     const subject = new Subject(each, tree);
-    const candidates = candidatesOf(subject);
+    const candidates = await candidatesOf(context, subject);
     for (const list of ["executables", "files"] as const) {
       for (const { path, problem } of candidates[list]) {
         const key = `${path}\0${problem === undefined}`;
@@ -40,10 +40,8 @@ export async function starterRules({ image: name, insecureRegistries }: Options,
         entries[list].set(key, entry);
       }
     }
-    for (const { rule, path, message } of [
-      ...checkStructure(subject).filter(isError),
-      ...errorsOf(subject, alwaysChecked),
-    ])
+    const errors = [...checkStructure(subject).filter(isError), ...errorsOf(subject, alwaysChecked)];
+    for (const { rule, path, message } of errors)
       known.set(`${rule} ${path}`, { rule, glob: showUnknown(path), message: showUnknown(message) });
   }
   const sorted = (list: List): StarterEntry[] => [...entries[list].values()].sort((a, b) => (a.path < b.path ? -1 : 1));
@@ -62,28 +60,36 @@ const alwaysChecked: RequirementSource = (image, container, tree) => {
   return [...imageRequirements(image, container, tree), ...(labels ? bundleRequirements(labels, container, tree) : [])];
 };
 
-function candidatesOf(subject: Subject): Record<List, Candidate[]> {
+async function candidatesOf(context: RunContext, subject: Subject): Promise<Record<List, Candidate[]>> {
+  // Many paths may share one glob.
+  const tried = new Map<string, Candidate>();
   const attempt = (list: List, path: string): Candidate => {
+    const known = tried.get(`${list} ${path}`);
+    if (known) return known;
     const [error] = errorsOf(subject, listRequirements([{ list, pattern: path, need: { by: "init" } }]));
-    return { path, problem: error && showUnknown(error.message) };
+    const candidate = { path, problem: error && showUnknown(error.message) };
+    tried.set(`${list} ${path}`, candidate);
+    return candidate;
   };
   /** The first that passes, or else the first with its problem. */
-  const best = (list: List, first: string, second: string | undefined): Candidate => {
+  const best = async (list: List, first: string, second: string | undefined): Promise<Candidate> => {
+    await context.checkpoint();
     const wanted = attempt(list, first);
     const other = wanted.problem && second ? attempt(list, second) : wanted;
     return other.problem ? wanted : other;
   };
 
   const inventory = inventoryOf(subject);
-  const own = [...inventory.programs].filter(([, { owner }]) => owner === "own");
-  const executables = own.map(([path]) => best("executables", general(path), path));
-  const files = dataPatterns(subject.tree, inventory).map((pattern) =>
-    best("files", pattern, pattern.endsWith("/*") ? posix.dirname(pattern) : undefined),
-  );
+  const executables: Candidate[] = [];
+  const files: Candidate[] = [];
+  for (const [path, { owner }] of inventory.programs)
+    if (owner === "own") executables.push(await best("executables", general(path), path));
+  for (const pattern of dataPatterns(subject.tree, inventory))
+    files.push(await best("files", pattern, pattern.endsWith("/*") ? posix.dirname(pattern) : undefined));
   // A platform of which nothing is required cannot pass.
   const { entrypoint, cmd } = subject.image.config;
   const isChecked = [...entrypoint, ...cmd].some(Boolean) || [...executables, ...files].some(({ problem }) => !problem);
-  return { executables, files: isChecked ? files : [...files, best("files", "/etc/os-release", "/")] };
+  return { executables, files: isChecked ? files : [...files, await best("files", "/etc/os-release", "/")] };
 }
 
 function errorsOf(subject: Subject, source: RequirementSource): Fault[] {
