@@ -20,6 +20,8 @@ export class Unpacker {
   private readonly byDigest = new Map<string, Promise<UnpackedLayer>>();
   private readonly byDiffId = new Map<string, UnpackedLayer>();
   private readonly inTurn = limiter(PARALLEL_LAYERS);
+  private readonly entryCounts = new Map<string, number>();
+  private platforms: PlatformImage[] = [];
   private bytesRead = 0;
   private bytesShown = 0;
   private bytesExpected = 0;
@@ -46,6 +48,7 @@ export class Unpacker {
   }
 
   private async trees(image: Image, platforms: PlatformImage[], reuse: boolean): Promise<Map<PlatformImage, FileTree>> {
+    this.platforms = platforms;
     // The largest layer decides how long it all takes, so it starts first.
     const wanted = platforms.flatMap((each) => each.layers.map((layer, index) => ({ each, layer, index })));
     wanted.sort((a, b) => b.layer.descriptor.size - a.layer.descriptor.size);
@@ -94,8 +97,18 @@ export class Unpacker {
     const { digest } = descriptor;
     return this.inTurn(() => {
       const stream = this.counted(readBlob(image.blobs, descriptor));
-      return readLayer(this.context, { stream, range, digest, diffId, onFile: this.onFile });
+      const onEntries = (count: number): void => this.countEntries(digest, count);
+      return readLayer(this.context, { stream, range, digest, diffId, onFile: this.onFile, onEntries });
     });
+  }
+
+  /** Stops an image that has too many entries while it is read, before they have all taken memory. */
+  private countEntries(digest: string, count: number): void {
+    this.entryCounts.set(digest, count);
+    for (const { layers } of this.platforms) {
+      const total = layers.reduce((sum, { descriptor }) => sum + (this.entryCounts.get(descriptor.digest) ?? 0), 0);
+      enforce("entries", total, "the image");
+    }
   }
 
   /** Attestations are pushed too, so a broken one must show before the first write. Registries vouch for their own. */

@@ -1,6 +1,7 @@
-import { createReadStream, statSync } from "node:fs";
+import { statSync } from "node:fs";
 import type { RunContext } from "../../foundation/context.ts";
 import { errorCode, GateError, NotFoundError } from "../../foundation/errors.ts";
+import { isStream, readPath } from "../../foundation/pipe.ts";
 import { TemporaryFile } from "../../foundation/temporary-file.ts";
 import type { Image, Origin } from "../model.ts";
 import { resolveImage } from "../resolve.ts";
@@ -47,8 +48,8 @@ async function folderAt(context: RunContext, path: string): Promise<Folder> {
     const stats = statSync(path);
     if (stats.isDirectory()) return directoryFolder(context, path);
     // A pipe can be read only once, and an archive's table of contents comes last.
-    const file = stats.isFIFO()
-      ? await TemporaryFile.holding(context, createReadStream(path))
+    const file = isStream(stats)
+      ? await TemporaryFile.holding(context, readPath(context, path))
       : openFile(context, path);
     if (!file) throw new GateError("it is neither a file nor a folder");
     if (file.size === 0) throw new GateError("the file is empty");
