@@ -120,13 +120,10 @@ test("SIGINT ends the checks", async () => {
 describe.runIf(existsSync("/dev/full"))("standard output", () => {
   const inShell = (script, ...args) => launch("bash", ["-c", script, "-", process.execPath, CLI, ...args]).done;
 
-  test.each([["init"], ["check"], ["check", "--report", "json=-"]])(
-    "on a full disk is exit 2: %s %s",
-    async (...args) => {
-      const { code, stderr } = await inShell('"$@" >/dev/full', ...args, nameOf(goodImage()));
-      expect([code, stderr]).toEqual([2, expect.stringContaining("cannot write to standard output: the disk is full")]);
-    },
-  );
+  test.each(["init", "check", "check --report json=-"])("on a full disk is exit 2: %s", async (command) => {
+    const { code, stderr } = await inShell('"$@" >/dev/full', ...command.split(" "), nameOf(goodImage()));
+    expect([code, stderr]).toEqual([2, expect.stringContaining("cannot write to standard output: the disk is full")]);
+  });
 
   test("that is cut short is exit 2, and the report file agrees", async () => {
     const [out, report] = [saved("out", "x".repeat(100 * 1024 - 10)), join(folder(), "report.json")];

@@ -4,7 +4,7 @@ import { describe, expect, test } from "vitest";
 import { elf } from "../support/elf.js";
 import { startSlowEngine } from "../support/engine-proxy.js";
 import { cli, nameOf, startCli } from "../support/gate.js";
-import { image, index } from "../support/images.js";
+import { dockerArchive, image, index } from "../support/images.js";
 import { saved } from "../support/scratch.js";
 import { BOTH_ENGINES, docker, ENGINES, withReal } from "../support/services.js";
 import { file, program } from "../support/tar.js";
@@ -23,14 +23,16 @@ withReal([...BOTH_ENGINES, "busybox"], "smoke tests", () => {
   describe.each(Object.entries(ENGINES))("cancelled on %s", (_, engine) => {
     test.each([
       ["loads", /^POST .*\/images\/load/],
-      ["creates", /^POST .*\/containers\/create/],
+      ["creates, from an image that it already has", /^POST .*\/containers\/create/, true],
       ["starts", /^POST .*\/start/],
       ["commits", /^POST .*\/commit/],
       ["removes", /^DELETE .*\/containers\//],
-    ])("leave nothing behind while the engine %s", async (_, request) => {
+    ])("leave nothing behind while the engine %s", async (_, request, isLoaded) => {
       const mark = randomUUID();
+      const name = isLoaded ? `cancelled:${mark}` : nameOf(labelled(mark));
+      if (isLoaded) await docker(engine, ["load"], { input: dockerArchive(labelled(mark), [name]) });
       const slow = await startSlowEngine(engine, (line) => request.test(line));
-      const args = ["check", nameOf(labelled(mark)), "--structure-test", saved("tests.yaml", SUITE)];
+      const args = ["check", name, "--structure-test", saved("tests.yaml", SUITE)];
       const { child, done } = startCli(args, { env: { DOCKER_HOST: slow.url, RUNNER_DEBUG: "1" } });
       await slow.reached;
       child.kill("SIGINT");
@@ -39,6 +41,7 @@ withReal([...BOTH_ENGINES, "busybox"], "smoke tests", () => {
 
       const left = [];
       for (const kind of ["container", "image"]) {
+        if (kind === "image" && isLoaded) await docker(engine, ["rmi", name]);
         const ids = await docker(engine, [kind, "ls", "-aq", "--filter", `label=${mark}`]);
         if (ids) left.push(kind, await docker(engine, [kind, "rm", "-f", ...ids.split("\n")]).catch(String));
       }

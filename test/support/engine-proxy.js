@@ -6,19 +6,23 @@ import { folder } from "./scratch.js";
 
 /**
  * Stands before a real engine and makes it slow: the first request that `isSlow` picks is taken in whole, held, and
- * then carried out, whether or not its sender still waits.
+ * then carried out, whether or not its sender still waits. Like an engine, it refuses a removal that is under way.
  */
 export async function startSlowEngine(engineUrl, isSlow, delayMs = 1500) {
   const socketPath = engineUrl.replace("unix://", "");
   const [reached, finished] = [deferred(), deferred()];
   let isArmed = true;
+  let held;
   const server = http.createServer(async (request, response) => {
     const { method, url: path, headers } = request;
     const body = await buffer(request).catch(() => undefined);
     if (!body) return;
+    if (held === `DELETE ${path}` && method === "DELETE")
+      return response.writeHead(409).end('{"message":"removal is already in progress"}');
     const isHeld = isArmed && isSlow(`${method} ${path}`);
     if (isHeld) {
       isArmed = false;
+      held = `${method} ${path}`;
       reached.resolve();
       if (delayMs === Number.POSITIVE_INFINITY) return;
       await new Promise((resolve) => setTimeout(resolve, delayMs));
