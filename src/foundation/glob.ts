@@ -8,9 +8,11 @@ export function isGlob(pattern: string): boolean {
 export function globMatcher(pattern: string): (text: string) => boolean {
   if (!isGlob(pattern)) return (text) => text === pattern;
   const glob = new PathGlob(pattern);
-  // Most texts differ in the fixed start, and this spares splitting them.
-  const fixed = pattern.slice(0, pattern.search(/\/?[*?[{\\]/));
-  return (text) => text.startsWith(fixed) && (text === pattern || glob.matches(text));
+  // Most texts lack the pattern's longest plain piece, and that is far cheaper to see.
+  const pieces = pattern.split(/[[{\\].*[\]}]|[[{\\].*|[/*?]/s);
+  const plain = pieces.reduce((longest, piece) => (piece.length > longest.length ? piece : longest));
+  const start = pattern.slice(0, pattern.search(/\/?[*?[{\\]/));
+  return (text) => text.includes(plain) && text.startsWith(start) && (text === pattern || glob.matches(text));
 }
 
 /** The places in a pattern that a path so far may have reached. */
