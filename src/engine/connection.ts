@@ -2,6 +2,7 @@ import { spawn } from "node:child_process";
 import http from "node:http";
 import https from "node:https";
 import { Duplex, PassThrough } from "node:stream";
+import { inspect } from "node:util";
 import type Docker from "dockerode";
 import type { RunContext } from "../foundation/context.ts";
 import { GateError, reasonOf } from "../foundation/errors.ts";
@@ -10,32 +11,33 @@ import type { Endpoint } from "./endpoint.ts";
 /** A dockerode client for exactly this endpoint. No API version is set, so that old and new engines both accept it. */
 export async function createClient(context: RunContext, endpoint: Endpoint): Promise<Docker> {
   const settings = settingsFor(context, endpoint);
-  // docker-modem lets these override its arguments, and with DEBUG prints the registry login.
-  const hidden = ["DOCKER_HOST", "DOCKER_CERT_PATH", "DEBUG"].filter((name) => name in process.env);
-  const saved = Object.fromEntries(hidden.map((name) => [name, process.env[name]]));
-  const { default: Client } = await withoutVariables(saved, () => import("dockerode"));
-  return withoutVariables(saved, () => new Client(settings));
+  // Not tied to the signal: smoke tests clean up after it has fired. Clean-ups run newest first, so this one is last.
+  context.defer(() => settings.agent.destroy());
+  const [{ default: Client }, { default: Modem }] = await Promise.all([import("dockerode"), import("docker-modem")]);
+  const base = Modem.prototype as unknown as { buildRequest(options: object, ...rest: unknown[]): void };
+  // Modem's constructor is left out: it reads DOCKER_HOST and DOCKER_CERT_PATH, whichever endpoint was chosen.
+  const modem: unknown = Object.assign(Object.create(base), settings, {
+    headers: {},
+    // With DEBUG set, these options are printed, and they hold the registry login.
+    buildRequest(options: object, ...rest: unknown[]): void {
+      base.buildRequest.call(this, { ...options, [inspect.custom]: () => "a request" }, ...rest);
+    },
+  });
+  return new Client({ modem } as Docker.DockerOptions);
 }
 
-async function withoutVariables<T>(saved: NodeJS.ProcessEnv, task: () => T | Promise<T>): Promise<T> {
-  for (const name of Object.keys(saved)) delete process.env[name];
-  try {
-    return await task();
-  } finally {
-    Object.assign(process.env, saved);
-  }
-}
-
-function settingsFor(context: RunContext, { url, tls }: Endpoint): Docker.DockerOptions & { agent?: http.Agent } {
+function settingsFor(context: RunContext, { url, tls }: Endpoint): Docker.DockerOptions & { agent: http.Agent } {
   const [, scheme, rest = ""] = /^(\w+):\/\/(.*)$/s.exec(url) ?? [];
-  if (scheme === "unix" || scheme === "npipe") return { socketPath: rest || "/var/run/docker.sock" };
+  if (scheme === "unix" || scheme === "npipe") {
+    return { protocol: "http", socketPath: rest || "/var/run/docker.sock", agent: new http.Agent() };
+  }
   if (!URL.canParse(url) || !/^(tcp|https?|ssh)$/.test(scheme ?? "")) {
     throw new GateError(`"${url}" is not an engine's address: use unix://, tcp:// or ssh://`);
   }
   const address = new URL(url);
   if (scheme === "ssh") return { protocol: "http", host: "localhost", port: 80, agent: sshAgent(context, address) };
   const port = Number(address.port) || (tls ? 2376 : 2375);
-  if (!tls && scheme !== "https") return { protocol: "http", host: address.hostname, port };
+  if (!tls && scheme !== "https") return { protocol: "http", host: address.hostname, port, agent: new http.Agent() };
   return { protocol: "https", host: address.hostname, port, agent: new https.Agent(tls) };
 }
 

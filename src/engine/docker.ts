@@ -85,7 +85,7 @@ export class DockerEngine {
     const withdraw = this.context.defer(() => response.destroy());
     const { stallMs } = this.context.patience;
     let isWaiting = true;
-    const timer = setTimeout(() => isWaiting && response.destroy(this.stalled(stallMs)), stallMs);
+    const timer = setTimeout(() => isWaiting && response.destroy(this.stalled(stallMs)), stallMs).unref();
     try {
       for await (const chunk of readAhead(response, 4 * CHUNK_SIZE)) {
         isWaiting = false;

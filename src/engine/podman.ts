@@ -49,9 +49,10 @@ export class Podman {
     await this.copy(["push"], [id, `docker-archive:${path}`]);
   }
 
+  /** In the `dir:` format, for the same reason. */
   async exportList(name: string, path: string): Promise<void> {
     // Older buildah leaves the images out without --all.
-    await this.copy(["manifest", "push"], ["--all", name, `oci:${path}`]);
+    await this.copy(["manifest", "push"], ["--all", name, `dir:${path}`]);
   }
 
   /** Resolves to the digest of what was pushed. */

@@ -7,7 +7,7 @@ import { DiskError } from "../foundation/temporary-file.ts";
 import { formatBytes } from "../foundation/wording.ts";
 import { allManifests, type Image, type Layer, type LayerSink, type PlatformImage } from "../image/model.ts";
 import { readBlob } from "../image/resolve.ts";
-import type { Descriptor } from "../oci/descriptor.ts";
+import { type Descriptor, isForeign } from "../oci/descriptor.ts";
 import { shortDigest, verified } from "../oci/digest.ts";
 import { platformName } from "../oci/platform.ts";
 import { readLayer, type UnpackedLayer } from "./layer-reader.ts";
@@ -74,7 +74,14 @@ export class Unpacker {
   private async layer(image: Image, { descriptor, diffId }: Layer): Promise<UnpackedLayer> {
     const reading = this.byDigest.get(descriptor.digest) ?? this.read(image, descriptor, diffId);
     this.byDigest.set(descriptor.digest, reading);
-    const layer = await reading;
+    const layer = await reading.catch((error: unknown) => {
+      if (!isForeign(descriptor) || error instanceof DiskError) throw error;
+      throw failure(
+        `it is a foreign layer, kept at ${descriptor.urls?.[0]}, and imagegate reads only the image's own source. ` +
+          "Rebuild on a base image that holds all its layers, or add the platform to skip-platforms. The source said",
+        error,
+      );
+    });
     if (layer.digest !== descriptor.digest || layer.size !== descriptor.size) {
       throw new GateError(
         `its content does not match its digest and size (it is ${layer.digest}, ${layer.size} bytes)`,
@@ -113,7 +120,7 @@ export class Unpacker {
 
   /** Attestations are pushed too, so a broken one must show before the first write. Registries vouch for their own. */
   private async verifyAttachments(image: Image): Promise<void> {
-    if (image.origin.kind === "registry" || image.origin.kind === "docker") return;
+    if (image.origin.verifiesBlobs) return;
     const configs = image.platforms.map(({ configBlob }) => configBlob.digest);
     // What is partly absent is never pushed.
     if (image.absent.length > 0) return;

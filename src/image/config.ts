@@ -20,8 +20,6 @@ export interface ImageConfig {
   diffIds: string[];
   /** One for each layer, or none if the history does not line up with the layers. */
   steps: string[];
-  /** How many layers seem to be the base image's: those before its CMD. */
-  baseLayers: number;
 }
 
 export function parseConfig(bytes: Buffer): ImageConfig {
@@ -31,11 +29,9 @@ export function parseConfig(bytes: Buffer): ImageConfig {
   const diffIds = asArray(asObject(document.rootfs).diff_ids);
   if (!diffIds.every(isDigest)) throw new GateError("the image config holds a malformed diff ID");
   const steps: string[] = [];
-  let baseLayers = 0;
   for (const entry of asArray(document.history).map(asObject)) {
     const step = tidyStep(asString(entry.created_by) ?? "");
     if (!entry.empty_layer) steps.push(step);
-    else if (step.startsWith("CMD") && steps.length < diffIds.length) baseLayers = steps.length;
   }
   const assignments = strings(config, "Env").filter((entry) => entry.includes("="));
   return {
@@ -52,7 +48,6 @@ export function parseConfig(bytes: Buffer): ImageConfig {
     volumes: Object.keys(asObject(field(config, "Volumes"))),
     diffIds,
     steps: steps.length === diffIds.length ? steps : [],
-    baseLayers,
   };
 }
 

@@ -1,6 +1,6 @@
 import type { Fault } from "../domain/findings.ts";
 import type { DockerEngine } from "../engine/docker.ts";
-import type { Podman } from "../engine/podman.ts";
+import type { EnginePush } from "../engine/push.ts";
 import type { ByteStream, FileRange } from "../foundation/bytes.ts";
 import type { Descriptor } from "../oci/descriptor.ts";
 import type { Platform } from "../oci/platform.ts";
@@ -41,17 +41,33 @@ export interface PlatformImage {
   layers: Layer[];
 }
 
-/** Where an image came from, which decides how it is pushed. */
-export type Origin =
-  | { kind: "docker"; engine: DockerEngine; id: string }
-  | { kind: "podman"; podman: Podman; id: string }
-  | { kind: "registry"; repository: Repository }
-  | { kind: "layout" | "docker-archive" };
+/** What sets a source apart from plain files. Each source states its own. */
+interface Traits {
+  /** The engine that can run the image as it is, and the image's ID there. */
+  heldBy?: { engine: DockerEngine; id: string };
+  /** Set where an engine pushes the image. All others are copied directly. */
+  push?: EnginePush;
+  /** The repository from which blobs can be mounted. */
+  repository?: Repository;
+  /** An engine keeps the whole index of an image of which it pulled one platform. */
+  mayBePartial?: boolean;
+  /** The source verifies its own blobs, so those that no check needs are not read. */
+  verifiesBlobs?: boolean;
+  /** Its manifests were written for an export, with layers that no registry has seen uncompressed. */
+  needsCompression?: boolean;
+  /** Even a build for one platform may come in an index. */
+  wrapsInIndex?: boolean;
+}
+
+export type Origin = Traits & ({ kind: "docker"; engine: DockerEngine; id: string } | { kind?: undefined });
 
 export interface Image {
   origin: Origin;
   root: Manifest;
+  /** The platforms to check. */
   platforms: PlatformImage[];
+  /** Platforms that are pushed, but not checked. Once an image is open, the user has named each in skip-platforms. */
+  skipped: Platform[];
   /** Index entries that an engine never pulled. They cannot be checked, so the index cannot be pushed. */
   absent: Descriptor[];
   blobs: BlobStore;
@@ -60,6 +76,11 @@ export interface Image {
 
 /** Takes a layer as it streams by, for sources that can be read only once. Resolves to its digest. */
 export type LayerSink = (content: ByteStream) => Promise<string>;
+
+/** Every platform that a push would publish. */
+export function allPlatforms({ platforms, skipped }: Image): Platform[] {
+  return [...platforms.map(({ platform }) => platform), ...skipped];
+}
 
 export function allManifests(root: Manifest): Manifest[] {
   return [...root.children.flatMap(allManifests), root];

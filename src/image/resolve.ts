@@ -12,9 +12,10 @@ import type { BlobStore, Image, Manifest, Origin, PlatformImage } from "./model.
 
 interface Walk {
   blobs: BlobStore;
-  /** An engine keeps the whole index of an image of which it pulled one platform. */
   mayBePartial: boolean;
   absent: Descriptor[];
+  /** Entries for a platform that hold something else than a container image. */
+  skipped: Platform[];
   seen: number;
 }
 
@@ -25,8 +26,7 @@ interface Resolved {
 
 /** Follows a root descriptor down to every platform's config. This is where all sources meet. */
 export async function resolveImage(root: Descriptor, blobs: BlobStore, origin: Origin): Promise<Image> {
-  const mayBePartial = origin.kind === "docker" || origin.kind === "docker-archive";
-  const walk: Walk = { blobs, mayBePartial, absent: [], seen: 0 };
+  const walk: Walk = { blobs, mayBePartial: origin.mayBePartial ?? false, absent: [], skipped: [], seen: 0 };
   const { manifest, platforms } = await resolve(walk, root, 0, undefined);
   if (platforms.length === 0) {
     const why = "the containerd store leaves some pulled layers out of its exports. Check docker://… instead";
@@ -34,9 +34,8 @@ export async function resolveImage(root: Descriptor, blobs: BlobStore, origin: O
       walk.absent.length > 0 ? `no platform is there in full: ${why}` : "it holds no container image",
     );
   }
-  const foreign = platforms.find(({ platform }) => platform.os !== "linux");
-  if (foreign) throw new GateError(`${platformName(foreign.platform)} cannot be checked: only Linux images can`);
-  return { origin, root: manifest, platforms, absent: walk.absent, blobs, notes: absentNotes(walk.absent) };
+  const { absent, skipped } = walk;
+  return { origin, root: manifest, platforms, skipped, absent, blobs, notes: absentNotes(absent) };
 }
 
 export function readBlob(blobs: BlobStore, descriptor: Descriptor): ByteStream {
@@ -56,7 +55,7 @@ async function readDocument(walk: Walk, descriptor: Descriptor, kind: "manifest"
 
 async function resolve(walk: Walk, entry: Descriptor, depth: number, outer: Platform | undefined): Promise<Resolved> {
   enforce("indexDepth", depth, "the image");
-  enforce("manifests", ++walk.seen, "the image");
+  if (depth > 0) enforce("manifests", ++walk.seen, "the image");
   const bytes = await readDocument(walk, entry, "manifest");
   const platform = entry.platform ?? outer;
   if (depth > 0 && !entry.platform && !/json|^$/.test(entry.mediaType)) {
@@ -93,7 +92,7 @@ async function resolve(walk: Walk, entry: Descriptor, depth: number, outer: Plat
   const image = config && (await resolvePlatform(walk, config, layers, platform));
   const isLabelled = entry.annotations?.["vnd.docker.reference.type"] || document.subject || document.artifactType;
   if (!image && entry.platform && entry.platform.os !== "unknown" && !isLabelled) {
-    throw new GateError(`${platformName(entry.platform)} cannot be checked: it is not a container image`);
+    walk.skipped.push(entry.platform);
   }
   if (!image && walk.mayBePartial) walk.absent.push(...manifest.blobs.filter((b) => !b.data && !walk.blobs.has(b)));
   return { manifest, platforms: image ? [image] : [] };

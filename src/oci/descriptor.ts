@@ -49,6 +49,10 @@ export function parseDescriptor(value: unknown, where: string): Descriptor {
   };
 }
 
+export function isForeign({ mediaType, urls = [] }: Descriptor): boolean {
+  return urls.length > 0 && /foreign|nondistributable/.test(mediaType);
+}
+
 /** Describes bytes at hand, and carries them along. */
 export function describe(mediaType: string, data: Buffer): Descriptor {
   return { mediaType, digest: digestOf(data), size: data.length, data };

@@ -1,16 +1,11 @@
 import type { RunContext } from "../foundation/context.ts";
 import { GateError } from "../foundation/errors.ts";
 import type { Image } from "../image/model.ts";
-import type { Tag } from "../oci/reference.ts";
-import { pushDirectly } from "./direct.ts";
-import { pushThroughDocker, pushThroughPodman } from "./through-engine.ts";
+import type { Destination } from "./destination.ts";
+import { moveTags, stage } from "./direct.ts";
+import { pushThroughEngine } from "./through-engine.ts";
 
-export interface Destination {
-  tags: Tag[];
-  insecureRegistries: string[];
-  /** Called as each tag is written, so that a later failure loses none of them. */
-  written(tag: Tag, digest: string): void;
-}
+export { guardPlatforms } from "./lost-platforms.ts";
 
 /** Refuses, before any check is spent on it, an image that could not be pushed as checked. */
 export function assertPublishable({ absent }: Image): void {
@@ -21,9 +16,8 @@ export function assertPublishable({ absent }: Image): void {
   );
 }
 
-export function publish(context: RunContext, image: Image, destination: Destination): Promise<void> {
-  const { origin } = image;
-  if (origin.kind === "docker") return pushThroughDocker(context, origin.engine, origin.id, destination);
-  if (origin.kind === "podman") return pushThroughPodman(context, origin.podman, origin.id, destination);
-  return pushDirectly(context, image, destination);
+export async function publish(context: RunContext, image: Image, destination: Destination): Promise<void> {
+  const { push } = image.origin;
+  if (push) await pushThroughEngine(context, image, push, destination);
+  else await moveTags(context, await stage(context, image, destination), destination.journal);
 }

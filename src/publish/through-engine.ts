@@ -1,79 +1,77 @@
-import type { DockerEngine } from "../engine/docker.ts";
-import type { Podman } from "../engine/podman.ts";
+import type { EnginePush } from "../engine/push.ts";
 import type { RunContext } from "../foundation/context.ts";
 import { failure, GateError } from "../foundation/errors.ts";
-import { asObject, asString } from "../foundation/json.ts";
-import { isDigest } from "../oci/digest.ts";
-import { repositoryName, type Tag, tagName } from "../oci/reference.ts";
-import { findLogin, serverAddressOf } from "../registry/credentials.ts";
-import { isInsecure } from "../registry/hosts.ts";
-import type { Destination } from "./publish.ts";
+import { asObject, tryJson } from "../foundation/json.ts";
+import type { Image } from "../image/model.ts";
+import type { Tag } from "../oci/reference.ts";
+import { RepositoryClient, type StoredManifest } from "../registry/client.ts";
+import type { Destination } from "./destination.ts";
+import { readBack } from "./read-back.ts";
 
-export async function pushThroughDocker(
+/** An engine passes on only the words of a failure. These mean that the registry took no manifest. */
+const REFUSED = /unauthorized|denied|authentication|credentials|immutable|connection refused|no such host|x509/i;
+
+export async function pushThroughEngine(
   context: RunContext,
-  engine: DockerEngine,
-  id: string,
-  { tags, written }: Destination,
-): Promise<void> {
-  for (const tag of tags) {
-    try {
-      const digest = await pushTag(context, engine, id, tag);
-      const after = await engine.inspect(tagName(tag)).catch((error: unknown) => {
-        written(tag, "");
-        throw failure("it was written, but could not be confirmed", error);
-      });
-      // The classic store records the digest under the image that it pushed; in the containerd store it is the ID.
-      const isChecked =
-        after?.id === id && (digest === id || after.repoDigests.some((name) => name.endsWith(`@${digest}`)));
-      written(tag, isChecked ? digest : "");
-      if (!isChecked) {
-        throw new GateError(
-          `the local tag was moved during the push, so the registry's tag (now ${digest}) may not be the checked image. ` +
-            "Delete it, or push again",
-        );
-      }
-    } catch (error) {
-      throw failure(`cannot push ${tag.text}`, error);
-    }
-  }
-}
-
-/** Docker pushes only by tag. Tagging by ID just before leaves the least time for the tag to move. */
-async function pushTag(context: RunContext, engine: DockerEngine, id: string, tag: Tag): Promise<string> {
-  const login = await findLogin(context, tag, "docker");
-  const repository = repositoryName(tag);
-  await engine.tag(id, repository, tag.tag);
-  let digest: unknown;
-  try {
-    for await (const message of engine.push(repository, tag.tag, serverAddressOf(tag), login)) {
-      const status = asString(message.status) ?? "";
-      // Only the classic store sends `aux`.
-      digest = asObject(message.aux).Digest ?? /: digest: (\S+) size: /.exec(status)?.[1] ?? digest;
-      if (message.id) context.log.progress(`${tag.text}: ${status} ${message.id}`);
-    }
-  } catch (error) {
-    if (!(error instanceof GateError && /unauthorized|denied|auth/i.test(error.message))) throw error;
-    const advice = login
-      ? `Check that ${login.username} may write to ${repository}`
-      : `Run docker login ${tag.host} first`;
-    throw new GateError(`${error.message}. ${advice}`, { cause: error });
-  }
-  if (!isDigest(digest)) throw new GateError("the engine ended the push without naming a digest");
-  return digest;
-}
-
-export async function pushThroughPodman(
-  context: RunContext,
-  podman: Podman,
-  id: string,
+  image: Image,
+  push: EnginePush,
   destination: Destination,
 ): Promise<void> {
   for (const tag of destination.tags) {
-    try {
-      const insecure = isInsecure(new URL(`https://${tag.host}`), destination.insecureRegistries);
-      destination.written(tag, await podman.push(id, tag, await findLogin(context, tag), insecure));
-    } catch (error) {
+    await pushTag(context, image, push, tag, destination).catch((error: unknown) => {
       throw failure(`cannot push ${tag.text}`, error);
-    }
+    });
   }
+}
+
+async function pushTag(
+  context: RunContext,
+  image: Image,
+  push: EnginePush,
+  tag: Tag,
+  { insecureRegistries, journal }: Destination,
+): Promise<void> {
+  const client = new RepositoryClient(context, tag, "pull", insecureRegistries);
+  let wasSent = false;
+  const receipt = await push(tag, insecureRegistries, () => {
+    journal.sending(tag);
+    wasSent = true;
+  }).catch((error: Error) => error);
+
+  if (receipt instanceof Error) {
+    if (!wasSent) throw receipt;
+    // Quay refuses an immutable tag even for the image that it already has.
+    const found = await readBack(context, client, tag.tag, (manifest) => isImage(manifest, image), 1);
+    if (found.state === "expected") return journal.written(tag, found.manifest.digest);
+    // An engine that stalled may still be pushing.
+    const isOver = found.state === "different" && !receipt.message.includes("stalled");
+    if (isOver || REFUSED.test(receipt.message)) journal.refused(tag);
+    throw receipt;
+  }
+
+  const { digest, isTied } = receipt;
+  const isChecked = (manifest: StoredManifest): boolean =>
+    isImage(manifest, image) || (isTied && manifest.digest === digest);
+  const found = await readBack(context, client, tag.tag, isChecked);
+  if (found.state === "expected") return journal.written(tag, found.manifest.digest);
+  if (found.state !== "different" && isTied) {
+    // The engine may have a network, certificates or a login that this process lacks.
+    context.log.info(`Only the engine confirms ${tag.text}. It could not be read back: ${found.reason}`);
+    return journal.written(tag, digest);
+  }
+  if (found.state !== "different" || found.manifest?.digest !== digest) {
+    throw new GateError(`it was not confirmed: ${found.reason}`);
+  }
+  journal.written(tag, "");
+  throw new GateError(
+    `the local tag was moved during the push, so the registry's tag (now ${digest}) is not the checked image. ` +
+      "Delete it, or push again",
+  );
+}
+
+/** An engine may write a manifest of its own, but the config names every layer's content. */
+function isImage({ digest, data }: StoredManifest, { root, platforms: [only, ...others], skipped }: Image): boolean {
+  if (digest === root.descriptor.digest) return true;
+  const config = asObject(asObject(tryJson(data)).config).digest;
+  return only !== undefined && others.length + skipped.length === 0 && config === only.configBlob.digest;
 }

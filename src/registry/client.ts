@@ -1,6 +1,7 @@
 import { type ByteStream, collect } from "../foundation/bytes.ts";
 import type { RunContext } from "../foundation/context.ts";
 import { GateError, NotFoundError } from "../foundation/errors.ts";
+import { isObject, tryJson } from "../foundation/json.ts";
 import { enforce, LIMITS } from "../foundation/limits.ts";
 import { type Descriptor, INDEX_TYPES, MANIFEST_TYPES } from "../oci/descriptor.ts";
 import { digestOf, isDigest } from "../oci/digest.ts";
@@ -13,6 +14,14 @@ import { Backoff, withRetries } from "./retry.ts";
 
 /** All four, or Quay converts the manifest and its digest changes. */
 const ACCEPT = [...INDEX_TYPES, ...MANIFEST_TYPES].join(", ");
+
+/** How registries say that a tag or a repository does not exist. NOT_FOUND is Harbor's, and TAG_EXPIRED Quay's. */
+const UNKNOWN_CODES = ["MANIFEST_UNKNOWN", "NAME_UNKNOWN", "NOT_FOUND", "TAG_EXPIRED"];
+
+export type StoredManifest = Descriptor & { data: Buffer };
+
+/** The host answered, but not as a registry that holds what it was given. */
+export class WrongAnswerError extends GateError {}
 
 type Call = Omit<HttpRequest, "url" | "authorization"> & { to: string | URL; accept: number[] };
 
@@ -34,8 +43,8 @@ export class RepositoryClient {
     this.authorizer = new Authorizer(context, this.http, repository, [this.scope]);
   }
 
-  async getManifest(reference: string): Promise<Descriptor & { data: Buffer }> {
-    const get = async (): Promise<Descriptor & { data: Buffer }> => {
+  async getManifest(reference: string, mostTries?: number): Promise<StoredManifest> {
+    const get = async (): Promise<StoredManifest> => {
       const response = await this.call({
         method: "GET",
         to: `manifests/${reference}`,
@@ -44,11 +53,19 @@ export class RepositoryClient {
       });
       const data = await collect(response.body, LIMITS.manifestSize.most);
       enforce("manifestSize", data.length, `manifest ${reference}`);
+      if (!isObject(tryJson(data))) {
+        const { host, pathname } = response.url;
+        throw new WrongAnswerError(
+          `${host}${pathname} answered with something that is not a manifest, such as a web page or a sign-in page. ` +
+            "Check the registry's address, and any proxy",
+        );
+      }
       const mediaType = response.headers["content-type"]?.split(";")[0]?.trim() ?? "";
       return { mediaType, digest: isDigest(reference) ? reference : digestOf(data), size: data.length, data };
     };
-    return withRetries(this.context, get).catch((error: unknown) => {
-      throw error instanceof Refusal && error.status === 404 && error.action !== "log in"
+    return withRetries(this.context, get, mostTries).catch((error: unknown) => {
+      const isMissing = error instanceof Refusal && error.status === 404 && error.action !== "log in";
+      throw isMissing && error.codes.some((code) => UNKNOWN_CODES.includes(code))
         ? new NotFoundError(error.message)
         : error;
     });
@@ -56,9 +73,10 @@ export class RepositoryClient {
 
   /** A download that breaks off goes on where it stopped. */
   async *getBlob({ digest, size }: Descriptor): ByteStream {
-    const backoff = new Backoff(this.context);
+    let backoff = new Backoff(this.context);
     let received = 0;
     do {
+      const before = received;
       try {
         const headers: Record<string, string> = received > 0 ? { range: `bytes=${received}-` } : {};
         const response = await this.call({ method: "GET", to: `blobs/${digest}`, headers, accept: [200, 206] });
@@ -73,6 +91,8 @@ export class RepositoryClient {
         }
         return;
       } catch (error) {
+        // Only tries that bring nothing count towards the limit.
+        if (received > before) backoff = new Backoff(this.context);
         await backoff.after(error);
       }
     } while (received < size || size === 0);
@@ -97,7 +117,8 @@ export class RepositoryClient {
     });
   }
 
-  async putManifest(reference: string, { mediaType, digest }: Descriptor, bytes: Buffer): Promise<void> {
+  /** Resolves to whether the answer named the digest, which only a registry that took the manifest can do. */
+  async putManifest(reference: string, { mediaType, digest }: Descriptor, bytes: Buffer): Promise<boolean> {
     const call: Call = {
       method: "PUT",
       to: `manifests/${reference}`,
@@ -107,8 +128,9 @@ export class RepositoryClient {
     };
     const stored = (await withRetries(this.context, () => this.brief(call))).headers["docker-content-digest"];
     if (isDigest(stored) && stored !== digestOf(bytes, stored)) {
-      throw new GateError(`${this.repository.host} stored ${digest} as ${stored}: it rewrote the manifest`);
+      throw new WrongAnswerError(`${this.repository.host} stored ${digest} as ${stored}: it rewrote the manifest`);
     }
+    return isDigest(stored);
   }
 
   private get scope(): string {

@@ -40,8 +40,8 @@ export class NetworkError extends GateError {
     this.code = code;
   }
 
-  get isPassing(): boolean {
-    return !isNotTls(this.code) && !/CERT|SIGNATURE|ENOTFOUND/.test(this.code);
+  get isTemporary(): boolean {
+    return !isNotTls(this.code) && !/CERT|SIGNATURE|ENOTFOUND|PROXY_REFUSED/.test(this.code);
   }
 }
 
@@ -89,6 +89,7 @@ export class HttpClient {
     const length = Buffer.isBuffer(body) ? body.length : (body?.size ?? 0);
     const request = (url.protocol === "https:" ? https : http).request(url, {
       method,
+      signal,
       agent: await this.agentFor(url),
       rejectUnauthorized: !insecure,
       highWaterMark: CHUNK_SIZE,
@@ -121,6 +122,14 @@ export class HttpClient {
 
       request.on("close", () => clearTimeout(timer));
       request.on("error", (error) => reject(new NetworkError(url, error)));
+      // The agent passes a proxy's refusal on as if it were the registry's answer.
+      request.on("proxyConnect", ({ statusCode }: { statusCode: number }) => {
+        if (statusCode === 200) return;
+        const advice = "Check the proxy's rules and login, or name the registry in NO_PROXY";
+        const refusal = new Error(`the proxy ${proxyFor(url)?.host} answered ${statusCode}. ${advice}`);
+        reject(new NetworkError(url, Object.assign(refusal, { code: statusCode < 500 ? "PROXY_REFUSED" : "PROXY" })));
+        request.destroy();
+      });
       request.on("response", (response) => {
         timer.refresh();
         resolve({
@@ -147,9 +156,10 @@ export class HttpClient {
     const proxy = proxyFor(url);
     const key = `${url.protocol}${proxy ?? ""}`;
     const Proxied = proxy && (await import("https-proxy-agent")).HttpsProxyAgent;
+    // A connection that still waits for the proxy is not yet the agent's to destroy.
+    const viaProxy = { keepAlive: true, signal: this.context.signal };
     const Direct = url.protocol === "https:" ? https.Agent : http.Agent;
-    const agent =
-      this.agents.get(key) ?? (Proxied ? new Proxied(proxy, { keepAlive: true }) : new Direct({ keepAlive: true }));
+    const agent = this.agents.get(key) ?? (Proxied ? new Proxied(proxy, viaProxy) : new Direct({ keepAlive: true }));
     this.agents.set(key, agent);
     return agent;
   }

@@ -6,13 +6,16 @@ import { type Repository, repositoryName } from "../oci/reference.ts";
 import type { Login } from "./credentials.ts";
 import type { HttpResponse } from "./http.ts";
 
-/** An answer that is not the one hoped for, in the registry's own words. */
+/** An answer that is not the expected one, in the registry's own words. */
 export class Refusal extends GateError {
   constructor(
     message: string,
     readonly status: number,
     readonly action: Attempted["action"],
     readonly retryAfterMs: number | undefined,
+    /** The registry's error codes. A proxy or a web server gives none. */
+    readonly codes: string[],
+    readonly hasDetail: boolean,
   ) {
     super(message);
   }
@@ -32,7 +35,7 @@ export async function refusalOf(response: HttpResponse, attempted: Attempted): P
   const codes = errors.flatMap(({ code }) => asString(code) ?? []);
   // Quay keeps the real reason for MANIFEST_INVALID in `detail`.
   const reasons = errors.map(({ code, message, detail }) => {
-    const parts = [code, message, asString(detail) ?? asStringMap(detail).message ?? asStringMap(detail).reason];
+    const parts = [code, message, detailOf(detail)];
     return [...new Set(parts.filter((part) => typeof part === "string" && part))].join(": ");
   });
   const plain = /^\s*[<{]/.test(body.toString()) ? "" : body.toString().trim();
@@ -45,7 +48,13 @@ export async function refusalOf(response: HttpResponse, attempted: Attempted): P
     status,
     attempted.action,
     parseRetryAfter(headers["retry-after"]),
+    codes,
+    errors.some(({ detail }) => detailOf(detail)),
   );
+}
+
+function detailOf(detail: unknown): string | undefined {
+  return asString(detail) ?? asStringMap(detail).message ?? asStringMap(detail).reason;
 }
 
 function nextStep(status: number, reason: string, { repository, login, action }: Attempted): string | undefined {
@@ -57,6 +66,7 @@ function nextStep(status: number, reason: string, { repository, login, action }:
     return `It is limiting requests${login ? "" : "; logging in may raise the limit"}. Try again later`;
   if (status === 405 && action === "write") return "The registry is read-only, or the namespace is disabled";
   if (status === 404 && action === "write") return `Create the repository ${name} first`;
+  if (status === 404 && !reason.trim()) return "That is not a registry's answer: check the address, and any proxy";
   if (status === 413) return "The registry, or a proxy before it, refuses an upload of this size";
   if (status !== 401 && status !== 403) return undefined;
 

@@ -6,22 +6,28 @@ import { Refusal } from "./refusal.ts";
 
 const MOST_TRIES = 5;
 const MOST_WAITING_MS = 180_000;
-const PASSING_STATUSES = [408, 429, 499, 500, 502, 503, 504, 520, 522, 524];
+const TEMPORARY_STATUSES = [408, 429, 499, 500, 502, 503, 504, 520, 522, 524];
+
+/** A temporary fault that outlasted every try. A later run may succeed. */
+export class GaveUpError extends GateError {}
 
 /** The retry policy for one operation: bounded in count and in time. */
 export class Backoff {
   private tries = 0;
   private waitedMs = 0;
 
-  constructor(private readonly context: RunContext) {}
+  constructor(
+    private readonly context: RunContext,
+    private readonly mostTries = MOST_TRIES,
+  ) {}
 
   /** Waits before the next try, or throws if `error` is final or patience has run out. */
   async after(error: unknown): Promise<void> {
     const refusal = error instanceof Refusal ? error : undefined;
-    const isPassing = refusal
-      ? PASSING_STATUSES.includes(refusal.status)
-      : error instanceof NetworkError && error.isPassing;
-    if (!isPassing || this.context.signal.aborted) throw error;
+    const isTemporary = refusal
+      ? TEMPORARY_STATUSES.includes(refusal.status)
+      : error instanceof NetworkError && error.isTemporary;
+    if (!isTemporary || this.context.signal.aborted) throw error;
     const { message } = error as Error;
 
     // A stall has already cost its whole time limit.
@@ -30,18 +36,18 @@ export class Backoff {
     const delay = refusal?.retryAfterMs ?? usual;
     this.tries++;
     this.waitedMs += delay;
-    if (this.tries >= MOST_TRIES || this.waitedMs > MOST_WAITING_MS) {
+    if (this.tries >= this.mostTries || this.waitedMs > MOST_WAITING_MS) {
       const why =
         delay > MOST_WAITING_MS ? `it asks for a pause of ${Math.round(delay / 1000)} s` : `tried ${this.tries} times`;
-      throw new GateError(`${message} (${why})`, { cause: error });
+      throw new GaveUpError(`${message} (${why})`, { cause: error });
     }
     this.context.log.info(`${message}; trying again in ${Number((delay / 1000).toFixed(1))} s`);
     await sleep(delay, undefined, { signal: this.context.signal });
   }
 }
 
-export async function withRetries<T>(context: RunContext, attempt: () => Promise<T>): Promise<T> {
-  const backoff = new Backoff(context);
+export async function withRetries<T>(context: RunContext, attempt: () => Promise<T>, mostTries?: number): Promise<T> {
+  const backoff = new Backoff(context, mostTries);
   for (;;) {
     try {
       return await attempt();

@@ -16,7 +16,7 @@ export async function readBaseline(
   image: Image,
   unpacker: Unpacker,
 ): Promise<{ sources: RequirementSource[]; outcomes: Outcome[] }> {
-  const { baseline: name, baselineOptional, insecureRegistries } = plan.options;
+  const { baseline: name, baselineOptional, insecureRegistries, skipPlatforms } = plan.options;
   if (!name) return { sources: [], outcomes: [] };
   context.log.phase(`Reading the baseline ${name.text}`);
   const need = { by: `baseline ${name.text}` };
@@ -24,7 +24,7 @@ export async function readBaseline(
 
   let previous: Image;
   try {
-    previous = await openImage(context, name, { insecureRegistries, sink: unpacker.sink });
+    previous = await openImage(context, name, { insecureRegistries, skipPlatforms, sink: unpacker.sink });
   } catch (error) {
     if (!(error instanceof NotFoundError)) throw failure("baseline", error);
     if (!baselineOptional)
@@ -73,19 +73,17 @@ export async function readBaseline(
     .map(({ platform }) => platformName(platform));
   const dropped =
     isIndex(image) && isIndex(previous) ? previous.platforms.filter((each) => !counterpart(each, image)) : [];
-  // With `platforms` the user says which are meant, and its own check reports any that is missing.
+  // With `platforms` the user says which are expected, and its own check reports any that is missing.
   const faults = [
-    ...added.map((platform) =>
-      undecided(platform, `the baseline has no ${platform} to compare with`, "none is needed for a new platform"),
-    ),
+    ...added.map((platform) => undecided(platform, `the baseline has no ${platform} to compare with`, "")),
     ...(plan.platforms.length > 0 ? [] : dropped.map(({ platform }) => droppedPlatform(platformName(platform)))),
   ];
   return { sources: [source], outcomes: faults.length > 0 ? [{ ...outcome(faults), name: "baseline platforms" }] : [] };
 }
 
-/** Docker's containerd store wraps even a plain local build in an index. */
-function isIndex({ root, origin, platforms }: Image): boolean {
-  return root.children.length > 0 && (origin.kind !== "docker" || platforms.length > 1);
+/** Whether it was built as an index. */
+function isIndex({ root, origin, platforms, skipped }: Image): boolean {
+  return root.children.length > 0 && (!origin.wrapsInIndex || platforms.length + skipped.length > 1);
 }
 
 function droppedPlatform(platform: string): Fault {
@@ -95,6 +93,6 @@ function droppedPlatform(platform: string): Fault {
     path: platform,
     subject: platform,
     message: `the previous release was also built for ${platform}, and this one is not`,
-    hint: "add it to the build. If this is meant, or one job of a matrix, list the platforms that are meant in platforms",
+    hint: "add it to the build. If this is intended, list the expected platforms in `platforms`",
   };
 }

@@ -2,6 +2,7 @@ import { compressionOf } from "../../archive/decompress.ts";
 import type { TarEntry } from "../../archive/tar-entries.ts";
 import { streamMembers } from "../../archive/tar-members.ts";
 import type { DockerEngine } from "../../engine/docker.ts";
+import { dockerPush } from "../../engine/push.ts";
 import { type ByteStream, collect, peek, streamOf } from "../../foundation/bytes.ts";
 import { failure, GateError, reasonOf } from "../../foundation/errors.ts";
 import { enforce, LIMITS } from "../../foundation/limits.ts";
@@ -29,7 +30,16 @@ export async function openDockerImage(engine: DockerEngine, id: string, sink: La
       error,
     );
   }
-  const image = await openFolder(folderOf(members), undefined, { kind: "docker", engine, id });
+  const image = await openFolder(folderOf(members), undefined, {
+    kind: "docker",
+    engine,
+    id,
+    heldBy: { engine, id },
+    push: dockerPush(engine, id),
+    mayBePartial: true,
+    verifiesBlobs: true,
+    wrapsInIndex: true,
+  });
   // The classic store's ID is the config's digest; the containerd store's is the root's.
   if (image.root.descriptor.digest !== id && !image.platforms.every(({ configBlob }) => configBlob.digest === id)) {
     throw new GateError(`Docker exported another image than ${id}`);

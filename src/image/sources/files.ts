@@ -3,11 +3,13 @@ import type { RunContext } from "../../foundation/context.ts";
 import { errorCode, GateError, NotFoundError } from "../../foundation/errors.ts";
 import { isStream, readPath } from "../../foundation/pipe.ts";
 import { TemporaryFile } from "../../foundation/temporary-file.ts";
+import { INDEX_TYPES } from "../../oci/descriptor.ts";
 import type { Image, Origin } from "../model.ts";
 import { resolveImage } from "../resolve.ts";
 import { readDockerArchive } from "./docker-archive.ts";
 import { directoryFolder, type Folder, openFile, tarFolder } from "./folder.ts";
 import { readOciLayout } from "./oci-layout.ts";
+import { isSkopeoDir, readSkopeoDir } from "./skopeo-dir.ts";
 
 /** A layout or an archive. Its content says which, whatever prefix it was given. */
 export async function openFiles(context: RunContext, path: string, ref?: string, origin?: Origin): Promise<Image> {
@@ -25,8 +27,11 @@ export async function openFolder(folder: Folder, ref?: string, origin?: Origin):
   }
   const open = async (read: typeof readOciLayout): Promise<Image> => {
     const { root, blobs } = await read(folder, ref);
-    return resolveImage(root, blobs, origin ?? { kind: isDockerArchive ? "docker-archive" : "layout" });
+    const isSaved = isDockerArchive && read !== readSkopeoDir;
+    const saved = { mayBePartial: true, needsCompression: !INDEX_TYPES.includes(root.mediaType) };
+    return resolveImage(root, blobs, origin ?? (isSaved ? saved : {}));
   };
+  if (!hasIndex && (await isSkopeoDir(folder))) return open(readSkopeoDir);
   if (!hasIndex) return open(readDockerArchive);
 
   // With both, index.json rules: manifest.json names one platform only.

@@ -17,5 +17,5 @@ export async function openRegistryImage(context: RunContext, reference: Referenc
       yield* isManifest ? streamOf((await client.getManifest(descriptor.digest)).data) : client.getBlob(descriptor);
     },
   };
-  return resolveImage(root, blobs, { kind: "registry", repository: reference });
+  return resolveImage(root, blobs, { repository: reference, verifiesBlobs: true });
 }

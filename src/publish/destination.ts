@@ -1,0 +1,17 @@
+import type { Tag } from "../oci/reference.ts";
+
+/** Told of each tag as it happens, so that a later failure or a signal loses nothing. */
+export interface Journal {
+  /** From now on the tag may have been written. */
+  sending(tag: Tag): void;
+  /** It certainly was not written. */
+  refused(tag: Tag): void;
+  /** `digest` is empty if the tag does not hold the checked image. */
+  written(tag: Tag, digest: string): void;
+}
+
+export interface Destination {
+  tags: Tag[];
+  insecureRegistries: string[];
+  journal: Journal;
+}

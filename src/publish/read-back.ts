@@ -1,0 +1,45 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import type { RunContext } from "../foundation/context.ts";
+import { NotFoundError } from "../foundation/errors.ts";
+import { type RepositoryClient, type StoredManifest, WrongAnswerError } from "../registry/client.ts";
+import { Refusal } from "../registry/refusal.ts";
+
+/** A registry behind a cache may show a new tag a moment late. */
+const MOST_LOOKS = 3;
+
+export type ReadBack =
+  | { state: "expected"; manifest: StoredManifest }
+  | { state: "different"; manifest?: StoredManifest; reason: string }
+  | { state: "forbidden" | "unreachable"; reason: string };
+
+/** Asks the registry what a tag or digest holds now. */
+export async function readBack(
+  context: RunContext,
+  client: RepositoryClient,
+  reference: string,
+  isExpected: (manifest: StoredManifest) => boolean,
+  mostLooks = MOST_LOOKS,
+): Promise<ReadBack> {
+  for (let looks = 1; ; looks++) {
+    const found = await client
+      .getManifest(reference, MOST_LOOKS)
+      .then(
+        (manifest): ReadBack =>
+          isExpected(manifest)
+            ? { state: "expected", manifest }
+            : { state: "different", manifest, reason: `the registry holds other content there (${manifest.digest})` },
+        fromError,
+      );
+    if (found.state !== "different" || looks >= mostLooks) return found;
+    await sleep(context.patience.retryMs * looks, undefined, { signal: context.signal });
+  }
+}
+
+function fromError(error: Error): ReadBack {
+  const status = error instanceof Refusal ? error.status : undefined;
+  if (error instanceof NotFoundError || status === 404) {
+    return { state: "different", reason: "the registry does not have it" };
+  }
+  if (error instanceof WrongAnswerError) return { state: "different", reason: error.message };
+  return { state: status === 401 || status === 403 ? "forbidden" : "unreachable", reason: error.message };
+}
