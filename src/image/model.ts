@@ -42,7 +42,7 @@ export interface PlatformImage {
 }
 
 /** What sets a source apart from plain files. Each source states its own. */
-interface Traits {
+export interface Origin {
   /** The engine that can run the image as it is, and the image's ID there. */
   heldBy?: { engine: DockerEngine; id: string };
   /** Set where an engine pushes the image. All others are copied directly. */
@@ -58,8 +58,6 @@ interface Traits {
   /** Even a build for one platform may come in an index. */
   wrapsInIndex?: boolean;
 }
-
-export type Origin = Traits & ({ kind: "docker"; engine: DockerEngine; id: string } | { kind?: undefined });
 
 export interface Image {
   origin: Origin;

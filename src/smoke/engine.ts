@@ -28,7 +28,7 @@ export async function findHost(context: RunContext, { origin }: Image): Promise<
     return { engine, architecture: normalizePlatform("linux", Arch).architecture };
   };
   try {
-    if (origin.kind === "docker") return await ask(origin.engine);
+    if (origin.heldBy) return await ask(origin.heldBy.engine);
     const docker = dockerEndpoint();
     return await ask(await DockerEngine.connect(context, docker)).catch(async (error: unknown) => {
       const podman = docker.isDefault && error instanceof EngineDownError ? podmanEndpoint() : undefined;
@@ -73,7 +73,7 @@ export function temporaryImage(engine: DockerEngine): { repo: string; tag: strin
 
 /** Makes the checked platform runnable, and says by what name. */
 export async function provideImage(engine: DockerEngine, image: Image, subject: Subject): Promise<string> {
-  if (image.origin.kind === "docker") return image.origin.id;
+  if (image.origin.heldBy) return image.origin.heldBy.id;
   // Removing our tag from an image that the user already had could remove the image.
   const existing = await engine.inspect(subject.image.configBlob.digest);
   if (existing && !existing.repoTags.some((tag) => tag.startsWith(REPOSITORY))) return existing.id;

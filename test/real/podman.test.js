@@ -96,6 +96,19 @@ withReal(["podman", "buildah", "docker-registry", "crane", "htpasswd", "DOCKER_C
     expect(JSON.parse(await sh("crane", ["manifest", `${registry.host}/list:v1`])).manifests).toHaveLength(2);
   });
 
+  test("keeps the HEALTHCHECK of a manifest list", async () => {
+    const tag = `${registry.host}/probed:v1`;
+    const push = async (probe) => {
+      await load(goodImage("amd64", { Healthcheck: { Test: ["CMD", `/${probe}`] } }), `pod-part:${probe}`);
+      await podman("manifest", "create", `pod-probed:${probe}`);
+      await podman("manifest", "add", `pod-probed:${probe}`, `containers-storage:localhost/pod-part:${probe}`);
+      return brief((await cli(`containers-storage:pod-probed:${probe}`, ["--push", "--tag", tag], { env })).report);
+    };
+    expect([await push("probe"), await push("app")]).toEqual([["error not-found /probe"], []]);
+    expect(JSON.parse(await sh("crane", ["config", tag])).config.Healthcheck.Test).toEqual(["CMD", "/app"]);
+    expect(await sh("crane", ["validate", "--remote", tag])).toContain("PASS");
+  });
+
   test("refuses a name that means different images in Docker and Podman", async () => {
     const same = goodImage();
     await load(same, "twin:v1");

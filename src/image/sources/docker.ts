@@ -31,9 +31,6 @@ export async function openDockerImage(engine: DockerEngine, id: string, sink: La
     );
   }
   const image = await openFolder(folderOf(members), undefined, {
-    kind: "docker",
-    engine,
-    id,
     heldBy: { engine, id },
     push: dockerPush(engine, id),
     mayBePartial: true,
