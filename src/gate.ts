@@ -6,7 +6,7 @@ import { failure, GateError, reasonOf } from "./foundation/errors.ts";
 import { count } from "./foundation/wording.ts";
 import { allPlatforms, type Image } from "./image/model.ts";
 import { openImage } from "./image/open.ts";
-import { platformName } from "./oci/platform.ts";
+import { platformName, samePlatform } from "./oci/platform.ts";
 import type { Tag } from "./oci/reference.ts";
 import type { Options } from "./options/options.ts";
 import type { Journal } from "./publish/destination.ts";
@@ -64,6 +64,8 @@ async function checkAndPush(options: Options, context: RunContext, progress: Pro
   const baseline = await readBaseline(context, plan, image, unpacker);
   const whole = {
     ...plan,
+    // A skipped platform is there, and already has its line in the report.
+    platforms: plan.platforms.filter(({ platform }) => !image.skipped.some((each) => samePlatform(each, platform))),
     sources: [...plan.sources, ...baseline.sources],
     outcomes: [...plan.outcomes, ...baseline.outcomes],
   };

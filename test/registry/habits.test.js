@@ -81,12 +81,18 @@ describe("Quay", () => {
 
   test("a token that expires in the middle of an upload is renewed, and every token is masked", async () => {
     const { push } = await quay(
-      (request) => is(request, "PUT", "/blobs/") && request.headers.authorization.endsWith("-1") && "expired",
+      (request) => is(request, "PUT", "/blobs/") && request.headers.authorization.endsWith("-2") && "expired",
     );
     const secrets = [];
     expect((await push(goodImage(), undefined, { log: { secret: (value) => secrets.push(value) } })).error).toBeNull();
     expect(secrets).toEqual(
-      expect.arrayContaining(["secret", basic("team+writer", "secret"), "strong-token-1", "strong-token-2"]),
+      expect.arrayContaining([
+        "secret",
+        basic("team+writer", "secret"),
+        "weak-token-1",
+        "strong-token-2",
+        "strong-token-3",
+      ]),
     );
   });
 
@@ -94,7 +100,7 @@ describe("Quay", () => {
     [400, errors("MANIFEST_INVALID", "manifest invalid", { message: "config lacks history" }), "config lacks history"],
     [403, errors("DENIED", "Quota has been exceeded"), "raise its quota"],
     [429, "<html>nginx</html>", "It is limiting requests"],
-    [400, errors("BAD", "you sent strong-token-1"), "you sent ***"],
+    [400, errors("BAD", "you sent strong-token-2"), "you sent ***"],
   ])("%i is told in its own words", async (status, body, words) => {
     const { push } = await quay((request, reply) => reply && is(request, "PUT", "/manifests/") && reply(status, body));
     expect(await push(goodImage())).toMatchObject({ exitCode: 3, pushed: [], error: expect.stringContaining(words) });
