@@ -1,10 +1,10 @@
-import { symlinkSync } from "node:fs";
+import { existsSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
-import { afterAll, beforeAll, expect, test } from "vitest";
+import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
 import { findProgram } from "../../src/foundation/programs.ts";
 import { brief, cli, nameOf } from "../support/gate.js";
 import { dockerArchive } from "../support/images.js";
-import { sh } from "../support/processes.js";
+import { launch, sh } from "../support/processes.js";
 import { brokenImage, goodImage } from "../support/samples.js";
 import { folder, saved } from "../support/scratch.js";
 import { docker, ENGINES, startRegistry, withReal } from "../support/services.js";
@@ -62,6 +62,24 @@ withReal(["podman", "buildah", "docker-registry", "crane", "htpasswd", "DOCKER_C
       locked.host,
     );
     expect((await push()).report).toMatchObject({ exitCode: 0, error: null });
+  });
+
+  test("pushes through Podman's Docker-compatible socket", async () => {
+    const [socket, tag] = [join(folder(), "podman.sock"), `${registry.host}/socket:v1`];
+    const CONTAINERS_REGISTRIES_CONF = saved(
+      "registries.conf",
+      `[[registry]]\nlocation = "${registry.host}"\ninsecure = true\n`,
+    );
+    const service = launch("podman", ["system", "service", "--time=0", `unix://${socket}`], {
+      env: { ...process.env, ...env, CONTAINERS_REGISTRIES_CONF },
+    });
+    onTestFinished(() => service.child.kill() && service.done);
+    await expect.poll(() => existsSync(socket), { timeout: 20_000 }).toBe(true);
+    const { report } = await cli("docker-daemon:localhost/pod-good:v1", ["--push", "--tag", tag], {
+      env: { DOCKER_HOST: `unix://${socket}` },
+    });
+    expect(report.error).toBeNull();
+    expect(report.digest).toBe(await sh("crane", ["digest", tag]));
   });
 
   test("takes a store in skopeo's notation", async () => {
