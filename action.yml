@@ -37,6 +37,8 @@ inputs:
     description: The previous release's Helm chart, as a folder or .tgz.
   structure-tests:
     description: container-structure-test files, unchanged.
+  trial-start:
+    description: Set to true to start each container for a few seconds, as its workload would. Needs a Docker or Podman engine.
   config:
     description: A rules file. The other inputs add to it.
   ignore:

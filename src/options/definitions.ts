@@ -67,6 +67,7 @@ export const DEFINITIONS = {
     value: "FILE",
     help: "a container-structure-test file",
   },
+  "trial-start": { flag: "trial-start", shape: "boolean", help: "start each container for a few seconds" },
   config: { flag: "config", shape: "text", value: "FILE", help: "a rules file; flags add to it" },
   ignore: { flag: "ignore", shape: "ignores", value: "'RULE [GLOB]'", help: "accept findings of this rule" },
   "fail-on": { flag: "fail-on", shape: "text", value: "LEVEL", help: "error (default), warning, notice or never" },

@@ -33,6 +33,7 @@ export interface Options {
   baselineOptional: boolean;
   baselineWorkloads: string[];
   structureTests: string[];
+  trialStart: boolean;
   config: string | undefined;
   ignore: IgnoreEntry[];
   failOn: FailOn;
@@ -63,6 +64,7 @@ export function parseOptions(raw: RawOptions): Options {
     baselineOptional: one("baseline-optional", parseBoolean) ?? false,
     baselineWorkloads: list("baseline-workloads", String),
     structureTests: list("structure-tests", String),
+    trialStart: one("trial-start", parseBoolean) ?? false,
     config: one("config", String),
     ignore: list("ignore", parseIgnore).flat(),
     failOn: one("fail-on", parseFailOn) ?? "error",
