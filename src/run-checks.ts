@@ -7,6 +7,7 @@ import { platformName } from "./oci/platform.ts";
 import { appliesTo } from "./requirements/lists.ts";
 import { type Plan, requirementsOn } from "./requirements/plan.ts";
 import type { PlannedTest } from "./smoke/run-tests.ts";
+import type { PlannedTrial } from "./smoke/trial/run-trials.ts";
 import type { Subject } from "./startup/process/subject.ts";
 import type { Ledger } from "./verdict/ledger.ts";
 
@@ -19,25 +20,30 @@ export async function runChecks(
   ledger: Ledger,
 ): Promise<void> {
   context.log.phase("Checking");
-  const smokeTests = await runStaticChecks(context, plan, image, subjects, ledger);
+  const { trials, smokeTests } = await runStaticChecks(context, plan, image, subjects, ledger);
+  // The trial comes first: with `fail-on: notice`, smoke tests run only once it has settled what it can.
+  if (plan.options.trialStart)
+    await (await import("./smoke/trial/run-trials.ts")).runTrials(context, plan, image, trials, ledger);
   if (smokeTests.length > 0)
     await (await import("./smoke/run-tests.ts")).runSmokeTests(context, image, smokeTests, ledger);
 }
 
-/** Runs every static check, and returns the smoke tests that are still to run. */
+/** Runs every static check, and returns what is still to run on an engine. */
 async function runStaticChecks(
   context: RunContext,
   plan: Plan,
   image: Image,
   subjects: Subject[],
   ledger: Ledger,
-): Promise<PlannedTest[]> {
+): Promise<{ trials: PlannedTrial[]; smokeTests: PlannedTest[] }> {
+  const trials: PlannedTrial[] = [];
   const smokeTests: PlannedTest[] = [];
   for (const subject of subjects) {
     const platform = platformName(subject.image.platform);
     const defects = checkStructure(subject);
     if (defects.length > 0) ledger.record(platform, "image structure", { by: "the runtime" }, defects);
     const requirements = await requirementsOn(plan, subject);
+    trials.push({ subject, requirements });
     const standsAlone = requirements.every(({ kind }) => kind === "smoke" || kind === "user" || kind === "text");
     for (const requirement of requirements) {
       if (requirement.kind === "smoke") smokeTests.push({ subject, requirement, standsAlone });
@@ -63,5 +69,5 @@ async function runStaticChecks(
     if ("skipped" in outcome) ledger.skip(null, outcome.name, outcome.skipped);
     else ledger.record(null, outcome.name, outcome.need, outcome.faults);
   }
-  return smokeTests;
+  return { trials, smokeTests };
 }

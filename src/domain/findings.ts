@@ -27,6 +27,7 @@ export const RULES = {
   "workload-image": "A workload's image name is invalid, unknown, or not the tag being pushed",
   "crd-not-upgraded": "helm upgrade will not apply this CRD",
   "smoke-test-failed": "A command that was run did not behave as expected",
+  "trial-start-failed": "The container was started, and failed because of the image or its workload",
   undecided: "Something could not be decided",
   "broken-layer": "A runtime cannot unpack or stack the layers",
   "unportable-layer": "Some runtimes refuse this layer",

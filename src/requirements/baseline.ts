@@ -59,6 +59,7 @@ export async function readBaseline(
             kind: "baseline",
             name: "baseline",
             need,
+            release: previous,
             previous: before,
             tree,
             container,

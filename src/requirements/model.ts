@@ -2,7 +2,7 @@ import type { RE2JS } from "re2js";
 import type { Container } from "../domain/container.ts";
 import type { Fault, SourceLocation } from "../domain/findings.ts";
 import type { FileTree } from "../filesystem/tree.ts";
-import type { PlatformImage } from "../image/model.ts";
+import type { Image, PlatformImage } from "../image/model.ts";
 
 // The few plain records that every source of requirements yields. Any string in them may hold UNKNOWN.
 
@@ -112,8 +112,15 @@ interface Kinds {
   /** Text from outside the image that must be free of invisible characters. */
   text: { path: string; text: string };
   config: { expect: ConfigExpectation };
-  /** `absent` lists the removals that are meant. */
-  baseline: { previous: PlatformImage; tree: FileTree; absent: string[]; container: Container; mentions?: Mention[] };
+  /** `previous` is one platform of `release`. `absent` lists the removals that are intended. */
+  baseline: {
+    release: Image;
+    previous: PlatformImage;
+    tree: FileTree;
+    absent: string[];
+    container: Container;
+    mentions?: Mention[];
+  };
   smoke: { test: SmokeTest };
   /** What cannot pass, whatever else the image holds: a test with a mistake in it, or a broken OLM bundle. */
   impossible: { rule: "file-mismatch" | "smoke-test-failed"; why: string; hint?: string };

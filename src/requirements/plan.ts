@@ -1,3 +1,4 @@
+import type { Container } from "../domain/container.ts";
 import type { FileTree } from "../filesystem/tree.ts";
 import type { RunContext } from "../foundation/context.ts";
 import { GateError } from "../foundation/errors.ts";
@@ -9,6 +10,7 @@ import { defaultContainer } from "./container.ts";
 import { imageRequirements, isDefaultStart } from "./image-config.ts";
 import { type ListItem, listRequirements, writableRequirements } from "./lists.ts";
 import type { Need, Outcome, Requirement, RequirementSource } from "./model.ts";
+import { DEFAULT_TRIAL_SECONDS, defaultStart, type TrialPod } from "./trial.ts";
 import type { Workloads } from "./workloads/workloads.ts";
 
 /** All that the user asks for, read and validated before the image is. */
@@ -21,6 +23,8 @@ export interface Plan {
   readonly workloads: Workloads | undefined;
   readonly outcomes: readonly Outcome[];
   readonly limited: readonly { name: string; platforms: Platform[] }[];
+  /** How long a container must stay up in a trial start. */
+  readonly trialSeconds: number;
 }
 
 /** The parsers are large, so each is loaded only if its kind of file is given. */
@@ -55,6 +59,7 @@ export async function makePlan(context: RunContext, inputs: Options): Promise<Pl
     workloads,
     outcomes: workloads?.outcomes ?? [],
     limited: rules?.limited ?? [],
+    trialSeconds: rules?.trialSeconds ?? DEFAULT_TRIAL_SECONDS,
   };
 }
 
@@ -62,8 +67,7 @@ export async function requirementsOn(
   plan: Plan,
   { image, tree }: { image: PlatformImage; tree: FileTree },
 ): Promise<Requirement[]> {
-  const grantedCapabilities = plan.workloads?.grantedCapabilities ?? [];
-  const container = defaultContainer(image.config, { ...plan.options, grantedCapabilities });
+  const container = containerOf(plan, image);
   const workloads = plan.workloads?.on(image, container);
   const labels = bundleLabels(image.config);
   const withWorkloads = (requirement: Requirement): Requirement => {
@@ -88,4 +92,15 @@ export async function requirementsOn(
     );
   }
   return requirements;
+}
+
+/** What a trial starts: the containers of the workloads, or without workloads the image's own command. */
+export function trialsOn(plan: Plan, image: PlatformImage): TrialPod[] {
+  const container = containerOf(plan, image);
+  const own = defaultStart(image.config, container);
+  return plan.workloads?.on(image, container).trials(own.variables) ?? [[own]];
+}
+
+function containerOf({ options, workloads }: Plan, { config }: PlatformImage): Container {
+  return defaultContainer(config, { ...options, grantedCapabilities: workloads?.grantedCapabilities ?? [] });
 }

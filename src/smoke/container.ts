@@ -1,18 +1,20 @@
-import { randomUUID } from "node:crypto";
 import { type Readable, Writable } from "node:stream";
 import type Docker from "dockerode";
 import { matches } from "../checks/patterns.ts";
+import type { Evidence } from "../domain/findings.ts";
 import type { DockerEngine } from "../engine/docker.ts";
 import { failure } from "../foundation/errors.ts";
-import type { SmokeTest } from "../requirements/model.ts";
-import { removeLater, temporaryImage } from "./engine.ts";
+import { shorten } from "../foundation/wording.ts";
+import type { Pattern } from "../requirements/model.ts";
+import { removeLater, temporaryImage, temporaryName } from "./engine.ts";
 
 /** Patterns see this much of each stream; of the rest, only the end is kept. */
 const MOST_KEPT = 8 * 2 ** 20;
 const TAIL = 4096;
+const LINES_SHOWN = 10;
 const LOOK_EVERY_MS = 100;
 const IMAGES_FAULT =
-  /\bexec[: ]|executable file|unable to find (user|group)|no command specified|chdir to cwd|cannot mkdir/i;
+  /\bexec[: ]|executable file|unable to find (user|group)|no command specified|chdir to cwd|cannot mkdir|not a directory|over existing file/i;
 
 export class Output extends Writable {
   private readonly head: Buffer[] = [];
@@ -39,93 +41,108 @@ export interface Observation {
   ending: { exitCode: number } | { refusal: string } | "logged" | "still-running";
   stdout: Output;
   stderr: Output;
-  /** With `keepsFiles`, an image of what the container left. */
-  image?: string;
+  /** How long it ran. */
+  seconds: number;
 }
 
-/** Runs one container until it ends, logs what is waited for, or its time is up. It is always removed. */
-export async function observe(
+export interface Run {
+  /** "a smoke test", for the message if the engine fails. */
+  purpose: string;
+  settings: Docker.ContainerCreateOptions;
+  seconds: number;
+  /** Ends the run early, once it is found in the output. */
+  log?: Pattern;
+  beforeStart?(container: Docker.Container): Promise<unknown>;
+  beforeRemoval?(container: Docker.Container): Promise<unknown>;
+}
+
+/** Creates a container for `use`. It is always removed, with its anonymous volumes. */
+export async function withContainer<T>(
   engine: DockerEngine,
-  target: { image: string; platform: string | undefined },
-  test: SmokeTest,
-  keepsFiles = false,
-): Promise<Observation> {
-  const { context } = engine;
-  const name = `imagegate-smoke-${randomUUID()}`;
-  const snapshot = keepsFiles ? temporaryImage(engine) : undefined;
+  settings: Docker.ContainerCreateOptions,
+  use: (container: Docker.Container) => Promise<T>,
+): Promise<T> {
+  const name = temporaryName();
   const container = engine.client.getContainer(name);
   const remove = removeLater(engine, () => container.remove({ force: true, v: true }));
-  const [stdout, stderr] = [new Output(), new Output()];
-  let stream: Readable | undefined;
+  // Output comes through the attached stream, so a flood of it need not fill the engine's disk.
+  const HostConfig = { ...settings.HostConfig, LogConfig: { Type: "none", Config: {} } };
   try {
-    try {
-      await context.uninterrupted(() => engine.answer(engine.client.createContainer(settingsFor(name, target, test))));
-      context.signal.throwIfAborted();
-      stream = (await engine.answer(
-        container.attach({ stream: true, stdout: true, stderr: true }),
-      )) as unknown as Readable;
-      stream.on("error", () => {});
-      if (test.host.tty) stream.pipe(stdout);
-      else engine.client.modem.demuxStream(stream, stdout, stderr);
-      await context.uninterrupted(() => engine.answer(container.start()));
-    } catch (error) {
-      // Any other failure, a full disk say, is the engine's and no verdict on the image.
-      if (!(error instanceof Error && IMAGES_FAULT.test(error.message)))
-        throw failure("cannot run a smoke test", error);
-      return { ending: { refusal: error.message }, stdout, stderr };
-    }
-    const ending = await watch(engine, container, stream, test, [stdout, stderr]);
-    if (snapshot)
-      await context.uninterrupted(() => engine.answer(container.commit({ repo: snapshot.repo, tag: snapshot.tag })));
-    return { ending, stdout, stderr, ...(snapshot && { image: snapshot.name }) };
+    await engine.context.uninterrupted(() =>
+      engine.answer(engine.client.createContainer({ ...settings, name, Healthcheck: { Test: ["NONE"] }, HostConfig })),
+    );
+    engine.context.signal.throwIfAborted();
+    return await use(container);
   } finally {
-    stream?.destroy();
     await remove();
   }
 }
 
-function settingsFor(
-  name: string,
-  { image, platform }: { image: string; platform: string | undefined },
-  test: SmokeTest,
-): Docker.ContainerCreateOptions {
-  const { command, args, host } = test;
-  const [program, ...rest] = command ?? [];
-  return {
-    name,
-    ...(platform && { platform }),
-    Image: image,
-    ...(program === undefined ? args && { Cmd: args } : { Entrypoint: [program], Cmd: [...rest, ...(args ?? [])] }),
-    Env: test.env.map(([key, value]) => `${key}=${value}`),
-    User: test.user ?? "",
-    WorkingDir: test.workdir ?? "",
-    Tty: host.tty ?? false,
-    Healthcheck: { Test: ["NONE"] },
-    HostConfig: {
-      ...(test.network ? {} : { NetworkMode: "none" }),
-      Privileged: host.privileged ?? false,
-      Binds: host.binds ?? [],
-      CapAdd: host.capabilities ?? [],
-      // Output comes through the attached stream, so a flood of it need not fill the engine's disk.
-      LogConfig: { Type: "none", Config: {} },
-    },
+/** Runs one container until it ends, logs what is waited for, or its time is up. */
+export async function observe(engine: DockerEngine, run: Run): Promise<Observation> {
+  const [stdout, stderr] = [new Output(), new Output()];
+  let startedAt: number | undefined;
+  const attend = async (container: Docker.Container): Promise<Observation> => {
+    await run.beforeStart?.(container);
+    const attached = container.attach({ stream: true, stdout: true, stderr: true });
+    const stream = ((await engine.answer(attached)) as unknown as Readable).on("error", () => {});
+    try {
+      if (run.settings.Tty) stream.pipe(stdout);
+      else engine.client.modem.demuxStream(stream, stdout, stderr);
+      await engine.context.uninterrupted(() => engine.answer(container.start()));
+      startedAt = performance.now();
+      const ending = await watch(engine, container, stream, run, [stdout, stderr]);
+      const seconds = (performance.now() - startedAt) / 1000;
+      await run.beforeRemoval?.(container);
+      return { ending, stdout, stderr, seconds };
+    } finally {
+      stream.destroy();
+    }
   };
+  try {
+    return await withContainer(engine, run.settings, attend);
+  } catch (error) {
+    if (startedAt !== undefined) throw error;
+    // Any other failure, a full disk say, is the engine's and no verdict on the image.
+    if (!(error instanceof Error && IMAGES_FAULT.test(error.message)))
+      throw failure(`cannot run ${run.purpose}`, error);
+    return { ending: { refusal: error.message }, stdout, stderr, seconds: 0 };
+  }
+}
+
+/** Makes an image of a container's files, and says by what name. */
+export async function commit(engine: DockerEngine, container: Docker.Container): Promise<string> {
+  const { repo, tag, name } = temporaryImage(engine);
+  await engine.context.uninterrupted(() => engine.answer(container.commit({ repo, tag })));
+  return name;
+}
+
+export function lastLines(label: string, output: Output): Evidence[] {
+  const lines = output.text.slice(-20_000).trimEnd().split(/\r?\n/).filter(Boolean);
+  return lines.slice(-LINES_SHOWN).map((line) => ({ label, text: shorten(line, 300) }));
+}
+
+/** What a host says about a program for a CPU that it cannot emulate. */
+export function isFormatError({ ending, stdout, stderr }: Observation): boolean {
+  if (typeof ending !== "object") return false;
+  const said = "refusal" in ending ? ending.refusal : (stderr.text || stdout.text).slice(0, 500);
+  return /exec.*: exec format error/i.test(said);
 }
 
 async function watch(
   engine: DockerEngine,
   container: Docker.Container,
   stream: Readable,
-  { until, timeoutSeconds }: SmokeTest,
+  { seconds, log }: Run,
   outputs: Output[],
 ): Promise<Observation["ending"]> {
-  const limitMs = ("staysUpSeconds" in until ? until.staysUpSeconds : timeoutSeconds) * 1000;
+  const limitMs = seconds * 1000;
   let seen = -1;
   const hasLogged = (): boolean => {
     const size = outputs.reduce((sum, output) => sum + output.size, 0);
-    if (!("log" in until) || size === seen) return false;
+    if (!log || size === seen) return false;
     seen = size;
-    return outputs.some((output) => matches(until.log, output.text));
+    return outputs.some((output) => matches(log, output.text));
   };
   const timers: NodeJS.Timeout[] = [];
   const after = (ms: number): Promise<void> => new Promise((resolve) => void timers.push(setTimeout(resolve, ms)));

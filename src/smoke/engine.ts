@@ -19,13 +19,21 @@ const REMOVAL_MS = 30_000;
 export interface Host {
   engine: DockerEngine;
   architecture: string;
+  isPodman: boolean;
 }
 
-/** The engine that holds the image, else Docker, else Podman's socket. */
-export async function findHost(context: RunContext, { origin }: Image): Promise<Host> {
+/** An image in the engine. `platform` is set where it is not the host's own. */
+export interface Target {
+  image: string;
+  platform: string | undefined;
+}
+
+/** The engine that holds the image, else Docker, else Podman's socket. `users` names what needs it, in the plural. */
+export async function findHost(context: RunContext, { origin }: Image, users: string): Promise<Host> {
   const ask = async (engine: DockerEngine): Promise<Host> => {
-    const { Arch } = await engine.answer(engine.client.version());
-    return { engine, architecture: normalizePlatform("linux", Arch).architecture };
+    const { Arch, Components } = await engine.answer(engine.client.version());
+    const isPodman = Components?.some(({ Name }) => Name.startsWith("Podman")) ?? false;
+    return { engine, architecture: normalizePlatform("linux", Arch).architecture, isPodman };
   };
   try {
     if (origin.heldBy) return await ask(origin.heldBy.engine);
@@ -36,7 +44,7 @@ export async function findHost(context: RunContext, { origin }: Image): Promise<
       return ask(await DockerEngine.connect(context, podman));
     });
   } catch (error) {
-    throw failure("smoke tests need Docker or Podman's socket", error);
+    throw failure(`${users} need Docker or Podman's socket`, error);
   }
 }
 
@@ -63,6 +71,11 @@ export function removeLater(engine: DockerEngine, remove: () => Promise<unknown>
   };
 }
 
+/** For a container or a volume. */
+export function temporaryName(): string {
+  return `imagegate-smoke-${randomUUID()}`;
+}
+
 /** A name of our own, chosen before the image exists, so that it can be removed whenever the run is stopped. */
 export function temporaryImage(engine: DockerEngine): { repo: string; tag: string; name: string } {
   const tag = randomUUID();
@@ -83,7 +96,7 @@ export async function provideImage(engine: DockerEngine, image: Image, subject: 
       for await (const _ of engine.load(archiveOf(image, subject, name, engine.context.signal)));
     });
   } catch (error) {
-    throw failure("cannot load the image for its smoke tests", error);
+    throw failure("cannot load the image into the engine", error);
   }
   return name;
 }

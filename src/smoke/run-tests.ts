@@ -1,17 +1,17 @@
+import type Docker from "dockerode";
 import { unmetPatterns } from "../checks/patterns.ts";
-import type { Evidence, Fault } from "../domain/findings.ts";
+import type { Fault } from "../domain/findings.ts";
 import type { DockerEngine } from "../engine/docker.ts";
 import type { RunContext } from "../foundation/context.ts";
 import { GateError } from "../foundation/errors.ts";
-import { shorten } from "../foundation/wording.ts";
 import type { Image } from "../image/model.ts";
 import { platformName } from "../oci/platform.ts";
 import { argvOf } from "../requirements/image-config.ts";
 import type { Requirement, SmokeTest, TextExpectation } from "../requirements/model.ts";
 import type { Subject } from "../startup/process/subject.ts";
 import type { Ledger } from "../verdict/ledger.ts";
-import { type Observation, type Output, observe } from "./container.ts";
-import { findHost, provideImage } from "./engine.ts";
+import { commit, isFormatError, lastLines, type Observation, type Output, observe, type Run } from "./container.ts";
+import { findHost, provideImage, type Target } from "./engine.ts";
 
 export interface PlannedTest {
   subject: Subject;
@@ -20,9 +20,6 @@ export interface PlannedTest {
   standsAlone: boolean;
 }
 
-const LINES_SHOWN = 10;
-
-/** The only place where anything from an image is run. */
 export async function runSmokeTests(
   context: RunContext,
   image: Image,
@@ -32,11 +29,11 @@ export async function runSmokeTests(
   const skip = ({ subject, requirement }: PlannedTest, why: string): void =>
     ledger.skip(platformName(subject.image.platform), requirement.name, why);
   if (ledger.isBlocked) {
-    for (const test of tests) skip(test, "the static checks failed");
+    for (const test of tests) skip(test, "an earlier check failed");
     return;
   }
   context.log.phase("Running smoke tests");
-  const { engine, architecture } = await findHost(context, image);
+  const { engine, architecture } = await findHost(context, image, "smoke tests");
   const tested = new Set<Subject>();
 
   for (const subject of new Set(tests.map((test) => test.subject))) {
@@ -71,24 +68,45 @@ export async function runSmokeTests(
 }
 
 /** A setup step's files carry forward. Its exit code is ignored, as container-structure-test does. */
-async function runWithSetup(
-  engine: DockerEngine,
-  first: Parameters<typeof observe>[1],
-  test: SmokeTest,
-): Promise<Observation> {
-  let target = first;
+async function runWithSetup(engine: DockerEngine, target: Target, test: SmokeTest): Promise<Observation> {
+  let { image } = target;
+  const keepFiles = async (container: Docker.Container): Promise<void> => {
+    image = await commit(engine, container);
+  };
   for (const command of test.setup) {
-    const seen = await observe(engine, target, { ...test, command }, true);
-    if (!seen.image || seen.ending === "still-running" || isFormatError(seen)) return seen;
-    target = { ...target, image: seen.image };
+    const seen = await observe(engine, {
+      ...runOf({ ...target, image }, { ...test, command }),
+      beforeRemoval: keepFiles,
+    });
+    const hasEnded = seen.ending === "logged" || (typeof seen.ending === "object" && "exitCode" in seen.ending);
+    if (!hasEnded || isFormatError(seen)) return seen;
   }
-  return observe(engine, target, test);
+  return observe(engine, runOf({ ...target, image }, test));
 }
 
-function isFormatError({ ending, stdout, stderr }: Observation): boolean {
-  if (typeof ending !== "object") return false;
-  const said = "refusal" in ending ? ending.refusal : (stderr.text || stdout.text).slice(0, 500);
-  return /exec.*: exec format error/i.test(said);
+function runOf({ image, platform }: Target, test: SmokeTest): Run {
+  const { command, args, host, until } = test;
+  const [program, ...rest] = command ?? [];
+  return {
+    purpose: "a smoke test",
+    seconds: "staysUpSeconds" in until ? until.staysUpSeconds : test.timeoutSeconds,
+    ...("log" in until && { log: until.log }),
+    settings: {
+      ...(platform && { platform }),
+      Image: image,
+      ...(program === undefined ? args && { Cmd: args } : { Entrypoint: [program], Cmd: [...rest, ...(args ?? [])] }),
+      Env: test.env.map(([key, value]) => `${key}=${value}`),
+      User: test.user ?? "",
+      WorkingDir: test.workdir ?? "",
+      Tty: host.tty ?? false,
+      HostConfig: {
+        ...(test.network ? {} : { NetworkMode: "none" }),
+        Privileged: host.privileged ?? false,
+        Binds: host.binds ?? [],
+        CapAdd: host.capabilities ?? [],
+      },
+    },
+  };
 }
 
 function judge({ subject, requirement: { name, test } }: PlannedTest, seen: Observation): Fault[] {
@@ -145,9 +163,4 @@ function outputProblems(stream: string, output: Output, expected: TextExpectatio
     ...(isUnsure ? ["is too long to rule a pattern out"] : []),
   ];
   return problems.map((what) => `its ${stream} ${what}`);
-}
-
-function lastLines(label: string, output: Output): Evidence[] {
-  const lines = output.text.slice(-20_000).trimEnd().split(/\r?\n/).filter(Boolean);
-  return lines.slice(-LINES_SHOWN).map((line) => ({ label, text: shorten(line, 300) }));
 }

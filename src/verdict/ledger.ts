@@ -57,7 +57,7 @@ export class Ledger {
 
   /** A check that is recorded again, as for each branch of a template, stays one check. */
   record(platform: string | null, name: string, need: Need, faults: Fault[], start?: StartSummary): void {
-    const key = JSON.stringify([platform, name, need.by, need.source]);
+    const key = keyOf(platform, name, need);
     const entry: Entry = this.checks.get(key) ?? { platform, name, found: new Set(), starts: [] };
     this.checks.set(key, entry);
     for (const fault of faults) entry.found.add(this.add(platform, need, fault));
@@ -68,8 +68,25 @@ export class Ledger {
     this.checks.set(JSON.stringify([platform, name, note]), { platform, name, note, found: new Set(), starts: [] });
   }
 
+  /** A real start has shown what this check could not decide. A notice that another check also has stays there. */
+  settle(platform: string, name: string, need: Need): void {
+    const entry = this.checks.get(keyOf(platform, name, need));
+    if (!entry) return;
+    entry.starts = entry.starts.map((start) => ({ ...start, verified: true }));
+    for (const [key, reason] of this.reasons) {
+      if (reason.finding.rule !== "undecided" || !entry.found.delete(reason)) continue;
+      reason.finding.neededBy = reason.finding.neededBy.filter((who) => who !== nameOf(need));
+      if (![...this.checks.values()].some(({ found }) => found.has(reason))) this.reasons.delete(key);
+    }
+  }
+
   get isBlocked(): boolean {
-    return this.failOn !== "never" && [...this.reasons.values()].some(({ finding }) => this.fails(finding));
+    return this.blockers.length > 0;
+  }
+
+  /** Whether it stays blocked even if every undecided check is settled. */
+  get isBlockedForCertain(): boolean {
+    return this.blockers.some(({ rule }) => rule !== "undecided");
   }
 
   /** Call once every check has run. Entries given as inputs are often shared between images, and are left alone. */
@@ -110,6 +127,11 @@ export class Ledger {
     return { checks, findings, omitted };
   }
 
+  private get blockers(): Finding[] {
+    if (this.failOn === "never") return [];
+    return Array.from(this.reasons.values(), ({ finding }) => finding).filter((finding) => this.fails(finding));
+  }
+
   private fails({ severity, ignored }: Finding): boolean {
     return !ignored && RANK[severity] <= RANK[this.failOn === "never" ? "error" : this.failOn];
   }
@@ -129,8 +151,7 @@ export class Ledger {
     }
     if (source) finding.source ??= source;
 
-    const who = showUnknown(need.source ? `${need.by} (${need.source.file}:${need.source.line})` : need.by);
-    addNeed(finding.neededBy, who);
+    addNeed(finding.neededBy, nameOf(need));
     return reason;
   }
 
@@ -145,6 +166,14 @@ export class Ledger {
     }
     return reason;
   }
+}
+
+function keyOf(platform: string | null, name: string, { by, source }: Need): string {
+  return JSON.stringify([platform, name, by, source]);
+}
+
+function nameOf({ by, source }: Need): string {
+  return showUnknown(source ? `${by} (${source.file}:${source.line})` : by);
 }
 
 /** Bounds what an image can make a finding say, and puts the fields in the order that reports have them. */

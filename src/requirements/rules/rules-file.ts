@@ -30,6 +30,7 @@ export interface RulesFile {
   source: RequirementSource;
   /** The entries that apply to some platforms only. */
   limited: { name: string; platforms: Platform[] }[];
+  trialSeconds: number | undefined;
 }
 
 export async function loadRulesFile(context: RunContext, path: string, inputs: Options): Promise<RulesFile> {
@@ -54,6 +55,7 @@ export async function loadRulesFile(context: RunContext, path: string, inputs: O
     baseline:
       inputs.baseline ?? (baseline?.transport === "files" ? { ...baseline, path: beside(baseline.path) } : baseline),
     baselineOptional: inputs.baselineOptional || rules["baseline-optional"],
+    trialStart: inputs.trialStart || rules["trial-start"],
     baselineWorkloads: [...hostPaths("baseline-workloads").map(beside), ...inputs.baselineWorkloads],
     structureTests: [...hostPaths("structure-tests").map(beside), ...inputs.structureTests],
     ignore: [
@@ -87,6 +89,7 @@ export async function loadRulesFile(context: RunContext, path: string, inputs: O
   ];
   return {
     limited: named.flatMap(({ name, platforms }) => (platforms ? [{ name, platforms }] : [])),
+    trialSeconds: rules["trial-start-wait"],
     options,
     items,
     source,

@@ -184,6 +184,10 @@ export const rulesSchema = z
     "structure-tests": z.array(word).default([]).describe("container-structure-test files."),
     "image-config": imageConfig.optional().describe("What the image's config must say."),
     "smoke-tests": z.array(smokeTest).default([]).describe("Commands to run in the image, on a real engine."),
+    "trial-start": z.boolean().default(false).describe("Start each container for a few seconds, on a real engine."),
+    "trial-start-wait": seconds
+      .optional()
+      .describe("Seconds that a container must stay up in its trial start; 5 by default."),
     ignore: z.array(ignore).default([]).describe("Findings to accept."),
   })
   .meta({ title: "imagegate rules" });

@@ -8,6 +8,7 @@ import type { Options } from "../../options/options.ts";
 import { argvOf } from "../image-config.ts";
 import { writableRequirements } from "../lists.ts";
 import type { Mention, Outcome, Requirement } from "../model.ts";
+import type { TrialPod, TrialStart } from "../trial.ts";
 import { compareCrds } from "./crds.ts";
 import { findWorkloads } from "./files/find-files.ts";
 import { type Manifests, readManifests } from "./files/manifests.ts";
@@ -18,6 +19,7 @@ import { copyRequirements } from "./pods/copies.ts";
 import { containersOf, findResources, mayRunOn, type PodContainer } from "./pods/pods.ts";
 import { capabilitiesOf } from "./pods/security.ts";
 import { type ResolvedContainer, resolveContainer } from "./pods/setting.ts";
+import { trialPods } from "./pods/trials.ts";
 
 export interface Workloads {
   /** What is settled without the image, such as the containers of other images. */
@@ -34,6 +36,8 @@ export interface WorkloadsOnPlatform {
   mentions: Mention[];
   /** Whether one of them starts the same program as the image does by default. */
   runsEntrypoint: boolean;
+  /** `provided` holds the variables that the user says arrive at run time. */
+  trials(provided: TrialStart["variables"]): TrialPod[];
 }
 
 export async function readWorkloads(context: RunContext, options: Options): Promise<Workloads> {
@@ -79,6 +83,7 @@ export async function readWorkloads(context: RunContext, options: Options): Prom
         runsEntrypoint: containers.some(
           (each) => mainCommand(each, each.environment, config).argv[0] === argvOf(config)[0],
         ),
+        trials: (provided) => trialPods(containers, configMaps, config, provided),
       };
     },
   };

@@ -16,9 +16,11 @@ export class Environment {
   /** A template adds variables. */
   private readonly isOpen: boolean;
 
+  /** `standIn` may give a value for a `valueFrom` that is only known in the cluster. */
   constructor(
     private readonly container: PodContainer,
     private readonly configMaps: ConfigMaps,
+    private readonly standIn?: (source: Item | undefined) => string | undefined,
   ) {
     const [env, envFrom] = [container.item.get("env"), container.item.get("envFrom")];
     this.entries = env?.list ?? [];
@@ -35,6 +37,10 @@ export class Environment {
   get others(): string[] {
     const globs = [...this.prefixes.map((prefix) => `${prefix}*`), ...injectedVariables(this.container)];
     return this.isOpen || globs.includes("*") ? ["*"] : globs;
+  }
+
+  get hasHiddenSources(): boolean {
+    return this.prefixes.length > 0;
   }
 
   /** The image's variables, with the container's laid over them. */
@@ -86,7 +92,7 @@ export class Environment {
     const reference = entry.get("valueFrom", "configMapKeyRef");
     const key = textOf(reference?.get("key")) ?? UNKNOWN;
     const data = this.configMaps.find(this.container.pod, reference?.get("name"));
-    if (!data || !isKnown(key)) return UNKNOWN;
+    if (!data || !isKnown(key)) return this.standIn?.(entry.get("valueFrom")) ?? UNKNOWN;
     return data.get(key)?.text ?? (isFalse(textOf(reference?.get("optional")) ?? "false") ? UNKNOWN : undefined);
   }
 }

@@ -1,0 +1,194 @@
+import { posix } from "node:path";
+import { DEFAULT_PATH, type Mount } from "../../../domain/container.ts";
+import { isKnown, UNKNOWN_WORDS } from "../../../domain/unknown.ts";
+import type { View } from "../../../filesystem/view.ts";
+import { globMatcher } from "../../../foundation/glob.ts";
+import { SERVICE_ACCOUNT, type TrialStart, type TrialVolume } from "../../../requirements/trial.ts";
+import { GRANTABLE } from "../start/launch.ts";
+import type { Match } from "./reasons.ts";
+
+/** The variables by which runtimes find code. */
+const SEARCH_VARIABLE = /PATH$|^(LD_PRELOAD|GEM_HOME|RUBYLIB|PERL5LIB|PYTHONHOME|NODE_OPTIONS|JAVA_TOOL_OPTIONS)$/;
+const VARIABLE = /\b[A-Z][A-Z\d]*(?:_[A-Z\d]+)+\b|(?<=['"$]|: )[A-Z]{3,}(?=['":]| is )|^(?!ERROR|FATAL)[A-Z]{3,}(?= )/g;
+const SETTING =
+  /\benv(iron(ment)?|var)?\b|variable|NotPresent|config|setting|propert(y|ies)|required|not (set|provided|specified)|must (be|specify|provide|set)|missing|please|usage|argument|\b(url|uri|dsn)\b|database|\.(ya?ml|toml|conf|ini|env)\b/i;
+const CREDENTIAL = /password|secret|token|credential|\bkey\b|cert|\bPEM\b|x509|\btls\b|base64|\bjwt\b|licen[sc]e|auth/i;
+const SETTINGS_FILE = /^\/(etc|data|mnt|run)\b|conf|settings|secret|\.(ya?ml|toml|ini|env|pem|key|crt|properties)$/i;
+
+/** What a trial could not give one container. Any of it may be the true reason why the container failed. */
+export class Gaps {
+  private readonly view: View;
+  private readonly volumes: TrialVolume[];
+
+  /** `unfinished` names the emptyDirs that an init container did not finish filling. */
+  constructor(
+    private readonly start: TrialStart,
+    private readonly image: View,
+    unfinished: ReadonlySet<string>,
+  ) {
+    const { volumes, container } = start;
+    const provided = container.mounts.filter(
+      ({ path, isStandard }) => !isStandard && !volumes.some((volume) => volume.path === path),
+    );
+    this.volumes = [
+      ...volumes.map(
+        (volume): TrialVolume =>
+          unfinished.has(volume.emptyDir?.name ?? "") ? { ...volume, content: "withheld" } : volume,
+      ),
+      ...provided.map(
+        ({ path }): TrialVolume => ({
+          path,
+          label: `the provided path ${path}`,
+          isReadOnly: false,
+          files: [],
+          content: "withheld",
+        }),
+      ),
+    ];
+    this.view = image.with([
+      ...container.mounts.filter(({ isStandard }) => isStandard),
+      ...this.volumes.map(
+        ({ path, label, content, files }): Mount =>
+          content === "known" ? { path, label, content: "empty", files } : { path, label, content: "unknown" },
+      ),
+    ]);
+  }
+
+  /** The first gap that can make a program fail in any way, without a word about the cause. */
+  get hidden(): string | undefined {
+    const { argv, variables, container, pod } = this.start;
+    const variable = variables.find(([, value]) => !isKnown(value));
+    const volume = this.volumes.find(
+      ({ path, content, isReadOnly, emptyDir }) =>
+        path !== SERVICE_ACCOUNT && content !== "known" && (isReadOnly || emptyDir),
+    );
+    const capability = [...container.capabilities.granted].find((name) => !GRANTABLE.includes(name));
+    return [
+      variable && `the real value of ${variable[0]}`,
+      !argv.every(isKnown) && "the real values of its arguments",
+      pod?.hasHiddenVariables && "the variables that the cluster adds",
+      volume && `the real content of ${volume.label}`,
+      container.hasUnknownMounts && "the volumes that its template adds",
+      !isKnown(container.user.name) && "its real user",
+      pod?.hostAccess[0],
+      capability && `the capability ${capability}`,
+    ].find((gap) => typeof gap === "string");
+  }
+
+  /** The gap that a complaint seems to be about. */
+  namedIn(line: string): string | undefined {
+    const { pod, madeUp, container } = this.start;
+    if (/imagegate-p/i.test(line)) return "a real value in place of a placeholder";
+    const patterns = (container.otherVariables ?? ["*"]).map(globMatcher);
+    const isGap = (name: string): boolean =>
+      madeUp.includes(name) || (!container.env.has(name) && patterns.some((matches) => matches(name)));
+    const variable = line.match(VARIABLE)?.find((name) => !/^(ERR_|SIG[A-Z]+$)/.test(name) && isGap(name));
+    if (variable) return `the real value of ${variable}`;
+    const volume = this.volumes.find(({ path, content }) => content !== "known" && line.includes(path));
+    if (volume) return `the real content of ${volume.label}`;
+    if (/(?<![\w.])\/(proc|sys|dev)\//.test(line)) return "the node's devices and kernel settings";
+    if (/service ?account|\bjwt\b|loopback|127\.0\.0\.1|trial-(0|node)\b(?!")/i.test(line))
+      return "a real pod's identity";
+    if (!pod && (SETTING.test(line) || CREDENTIAL.test(line))) return "the settings that its users give it";
+    return CREDENTIAL.test(line) ? this.hidden : undefined;
+  }
+
+  /** The gap that may have caused a failure with a known reason. */
+  excuse({ reason, culprit, line }: Match): string | undefined {
+    if (/imagegate-p/i.test(line)) return this.namedIn(line);
+    // A script builds such a name from a variable that is not set.
+    const isHollow =
+      /^-?$|^--|\/\/|\b(undefined|None|null)\b/.test(culprit) && reason.kind !== "argument" && culprit !== "";
+    if (isHollow && this.start.pod?.hasHiddenVariables !== false) return "the variables that it is given";
+    switch (reason.kind) {
+      case "argument":
+        return this.argumentGap(culprit);
+      case "program":
+      case "code":
+        return this.codeGap(culprit);
+      case "missing-path":
+      case "closed-path":
+        return this.pathGap(culprit) ?? this.settingGap(culprit, reason.kind);
+      case "other":
+        return (
+          this.namedIn(line) ?? (/pars|invalid|empty|decod|nil pointer|index out/i.test(line) ? this.hidden : undefined)
+        );
+    }
+  }
+
+  /** An argument that was left out may have been the subcommand that knows the option. */
+  private argumentGap(culprit: string): string | undefined {
+    const { argv } = this.start;
+    const position = positionOf(culprit, argv);
+    const before = position < 0 ? argv : argv.slice(0, position);
+    return before.includes(UNKNOWN_WORDS) ? "the real values of its arguments" : undefined;
+  }
+
+  private pathGap(path: string): string | undefined {
+    const { container } = this.start;
+    const lookup = this.view.lookup(path, { cwd: container.workingDir });
+    // A failure to create a folder names the first part that is missing, which may lead to a volume.
+    const below = this.volumes.find((each) => each.content !== "known" && each.path.startsWith(`${lookup.path}/`));
+    if (lookup.status === "unknown" || below) return `the real content of ${below?.label ?? lookup.path}`;
+    // After a `cd`, a relative path may lead anywhere.
+    const volume = path.startsWith("/") ? undefined : this.volumes.find(({ content }) => content === "withheld");
+    if (volume) return `the real content of ${volume.label}`;
+    return container.hasUnknownMounts ? "the volumes that its template adds" : undefined;
+  }
+
+  private settingGap(path: string, kind: Match["reason"]["kind"]): string | undefined {
+    const { container, pod } = this.start;
+    const { user, workingDir } = container;
+    if (kind === "closed-path" && ![user.name, user.group ?? "", ...user.extraGroups].every(isKnown))
+      return "its real user";
+    if (pod) return kind === "closed-path" && pod.hostAccess.includes("privileged") ? "privileged" : undefined;
+    // With no workload, nothing says what users mount. A folder of the image that is closed is the image's own doing.
+    const folder = this.image.lookup(posix.dirname(path), { cwd: workingDir });
+    const isOwn = kind === "closed-path" && folder.status === "found" && (folder.path !== "/" || !path.startsWith("/"));
+    return isOwn ? undefined : "the files that its users mount";
+  }
+
+  /** Whether a missing program, library or module could have come with a volume. */
+  private codeGap(name: string): string | undefined {
+    const { container, pod } = this.start;
+    if (container.providedLibraries.some((glob) => globMatcher(glob)(posix.basename(name))))
+      return `the provided ${name}`;
+    if (!pod && SETTINGS_FILE.test(name)) return "the files that its users mount";
+    if (name.startsWith("/")) return this.pathGap(name);
+    const inPath = (container.env.get("PATH") ?? DEFAULT_PATH).split(":").map((folder) => `${folder}/${name}`);
+    if (name && inPath.some((path) => this.view.lookup(path).status === "unknown")) return `the real ${name}`;
+    const search = this.start.variables.find(([variable, value]) => SEARCH_VARIABLE.test(variable) && !isKnown(value));
+    if (search) return `the real value of ${search[0]}`;
+    const volume = this.volumes.find((each) => each.content !== "known" && this.mayHoldCode(each));
+    if (volume) return `the real content of ${volume.label}`;
+    return container.hasUnknownMounts ? "the volumes that its template adds" : undefined;
+  }
+
+  private mayHoldCode({ path, content, label }: TrialVolume): boolean {
+    const { argv, container } = this.start;
+    const within = (inner: string, outer: string): boolean => `${inner}/`.startsWith(`${outer}/`);
+    const { workingDir } = container;
+    if (within(path, workingDir) || within(workingDir, path) || /\.(py|[cm]?js|rb|jar|so)\b/.test(path)) return true;
+    const searched = [...container.env].flatMap(([name, value]) => (SEARCH_VARIABLE.test(name) ? value : []));
+    if (searched.some((value) => value.includes(path))) return true;
+    if (content === "faked") return false;
+    const covered = this.image.lookup(path);
+    const hides = covered.status === "found" && covered.node.type === "directory" && covered.node.children.size > 0;
+    // The value of a long option is usually data.
+    const isRun = argv.some(
+      (word, index) => word.includes(path) && !/^--/.test(word) && !/^--[^=]+$/.test(argv[index - 1] ?? ""),
+    );
+    const isNamedSo = /plugin|module|extension|driver|agent|packages|\b(s?bin|lib\w*|src|code|app|scripts?)\b/.test(
+      `${path.replace(/^\/var\/lib\//, "/")} ${label}`,
+    );
+    return hides || isRun || isNamedSo;
+  }
+}
+
+/** Where an option or subcommand stands among the arguments, or -1. Parsers differ in the dashes that they repeat. */
+export function positionOf(culprit: string, argv: string[]): number {
+  const bare = (word: string): string => word.replace(/^-+(XX:[+-]?)?/, "");
+  return argv.findIndex(
+    (argument, index) => index > 0 && argument.split(/[\s="']+/).some((word) => word && bare(word) === bare(culprit)),
+  );
+}
