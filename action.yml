@@ -7,8 +7,9 @@ branding:
 # Lists take one item a line, or commas; blank lines and # comments are skipped. An empty input is an unset one.
 inputs:
   image:
-    description: A local image's name, a path to an archive or OCI layout, or docker://REFERENCE.
-    required: true
+    description: A local image's name, a path to an archive or OCI layout, or docker://REFERENCE. Give either this or push-reports.
+  push-reports:
+    description: Paths or globs of the JSON reports of earlier checks. Their images are pushed, all of them or none.
   executables:
     description: Programs that must be able to start. Absolute paths, globs, or names on the image's PATH.
   files:
@@ -44,13 +45,13 @@ inputs:
   ignore:
     description: Findings to accept, each as RULE or RULE GLOB.
   fail-on:
-    description: The lowest severity that blocks. It must be error, warning, notice or never.
-    default: error
+    description: The lowest severity that blocks. It must be error (the default), warning, notice or never.
   push:
-    description: Set to true to push the image if it passes. Needs tags.
-    default: "false"
+    description: Set to true to push the image if it passes. Needs tags. With push-reports it is true by default, and false makes a dry run.
   tags:
     description: Full destination references, by line or by comma, as docker/metadata-action writes them.
+  copy-referrers:
+    description: Set to true to also copy the signatures, attestations and SBOMs of an image that comes from a registry.
   insecure-registries:
     description: Hosts that are allowed plain HTTP or unverified TLS.
   reports:
@@ -60,7 +61,11 @@ outputs:
   result:
     description: passed, failed or error.
   digest:
-    description: The sha256:… digest of what was pushed, or empty.
+    description: The sha256:… digest of what was pushed. Empty if nothing was, or if the tags have different digests.
+  digests:
+    description: A JSON object from each tag that was written to its digest.
+  checked-digest:
+    description: The digest of what was checked, whether or not it was pushed. For an image in an engine, its ID.
   registry-paths:
     description: A JSON array of the tags that were really written.
   report-path:

@@ -1,23 +1,23 @@
-import { inspect } from "node:util";
 import { Unpacker } from "./filesystem/unpacker.ts";
 import { mapLimited } from "./foundation/concurrency.ts";
 import type { RunContext } from "./foundation/context.ts";
-import { failure, GateError, reasonOf } from "./foundation/errors.ts";
+import { failure, GateError } from "./foundation/errors.ts";
 import { count } from "./foundation/wording.ts";
+import { identify } from "./image/identity.ts";
 import { allPlatforms, type Image } from "./image/model.ts";
 import { openImage } from "./image/open.ts";
 import { platformName, samePlatform } from "./oci/platform.ts";
-import type { Tag } from "./oci/reference.ts";
 import type { Options } from "./options/options.ts";
-import type { Journal } from "./publish/destination.ts";
+import { finalReport, journalOf } from "./report/journal.ts";
 import { EXIT, errorReport, type Report } from "./report/model.ts";
 import { readBaseline } from "./requirements/baseline.ts";
+import type { Outcome } from "./requirements/model.ts";
 import { makePlan } from "./requirements/plan.ts";
 import { runChecks } from "./run-checks.ts";
 import { Subject } from "./startup/process/subject.ts";
 import { Ledger } from "./verdict/ledger.ts";
 
-/** What is known so far. It outlives a failure, so that the report tells all that happened before it. */
+/** What is known so far. After a failure, the report still shows all that happened before it. */
 interface Progress {
   report: Report;
   ledger?: Ledger;
@@ -26,17 +26,8 @@ interface Progress {
 /** Checks one image and, only if it passes, pushes it. Whatever happens, the outcome is a report. */
 export async function gate(options: Options, context: RunContext): Promise<Report> {
   const progress: Progress = { report: errorReport(options.image.text, null) };
-  const { report } = progress;
-  try {
-    await context.untilStopped(checkAndPush(options, context, progress));
-  } catch (error) {
-    if (process.env.RUNNER_DEBUG === "1") for (const line of inspect(error).split("\n")) context.log.info(line);
-    const reason = error instanceof GateError ? error.message : `unexpected failure: ${reasonOf(error)}`;
-    const open = report.unconfirmed.map((tag) => `. The tag ${tag} may have been written`);
-    report.error = context.redact(reason + open.join(""));
-  }
-  // Work that was cut off must not change the report any more.
-  return { ...structuredClone(report), ...progress.ledger?.tally() };
+  const report = await finalReport(context, progress.report, checkAndPush(options, context, progress));
+  return { ...report, ...progress.ledger?.tally() };
 }
 
 async function checkAndPush(options: Options, context: RunContext, progress: Progress): Promise<void> {
@@ -47,11 +38,13 @@ async function checkAndPush(options: Options, context: RunContext, progress: Pro
   const plan = await makePlan(context, options);
   const ledger = new Ledger(options.failOn, plan.options.ignore);
   progress.ledger = ledger;
+  Object.assign(report, { failOn: options.failOn, baseline: plan.options.baseline?.text ?? null });
 
   context.log.phase(`Reading ${options.image.text}`);
   const unpacker = new Unpacker(context);
   const { skipPlatforms } = plan.options;
   const image = await openImage(context, options.image, { insecureRegistries, skipPlatforms, sink: unpacker.sink });
+  Object.assign(report, identify(options.image, image));
   for (const name of new Set(image.skipped.map(platformName))) {
     ledger.skip(name, `platform ${name}`, "it is named in skip-platforms, so nothing in it was checked");
   }
@@ -71,17 +64,23 @@ async function checkAndPush(options: Options, context: RunContext, progress: Pro
   };
 
   await runChecks(context, whole, image, subjects, ledger);
-  // Only now, so that an image which fails its checks causes no request. `platforms` declares any loss intended.
-  if (publisher && !ledger.isBlocked && plan.platforms.length === 0) {
-    const settings = { insecureRegistries, hasBaseline: Boolean(plan.options.baseline) };
-    const outcomes = await mapLimited(tags, 4, (tag) =>
-      publisher.guardPlatforms(context, tag, allPlatforms(image), settings),
-    );
+  const record = (outcomes: (Outcome | undefined)[]): void => {
     for (const outcome of outcomes.flatMap((each) => each ?? [])) {
       if ("skipped" in outcome) ledger.skip(null, outcome.name, outcome.skipped);
       else ledger.record(null, outcome.name, outcome.need, outcome.faults);
     }
+  };
+  // Only now, so that an image which fails its checks causes no request. `platforms` declares any loss intended.
+  if (publisher && !ledger.isBlocked && plan.platforms.length === 0) {
+    const settings = { insecureRegistries, hasBaseline: Boolean(plan.options.baseline) };
+    record(await mapLimited(tags, 4, (tag) => publisher.guardPlatforms(context, tag, allPlatforms(image), settings)));
   }
+  const { push } = image.origin;
+  const direct =
+    publisher && !push && !ledger.isBlocked
+      ? await publisher.planShipments(context, [{ images: [image], tags }], options)
+      : undefined;
+  record(direct?.outcomes ?? []);
   ledger.noteUnusedIgnores();
   if (ledger.isBlocked) {
     Object.assign(report, { result: "failed", exitCode: EXIT.blocked });
@@ -92,28 +91,11 @@ async function checkAndPush(options: Options, context: RunContext, progress: Pro
     context.signal.throwIfAborted();
     context.log.phase(`Pushing ${count(tags.length, "tag")}`);
     report.exitCode = EXIT.pushFailed;
-    await publisher.publish(context, image, { tags, insecureRegistries, journal: journalOf(context, report) });
+    const journal = journalOf(context, report);
+    if (push) await publisher.pushThroughEngine(context, image, push, { tags, insecureRegistries, journal });
+    if (direct) await publisher.pushDirectly(context, direct.shipments, insecureRegistries, journal);
   }
   Object.assign(report, { result: "passed", exitCode: EXIT.passed });
-}
-
-function journalOf(context: RunContext, report: Report): Journal {
-  const settle = ({ text }: Tag): void => {
-    report.unconfirmed = report.unconfirmed.filter((each) => each !== text);
-  };
-  return {
-    sending(tag) {
-      context.signal.throwIfAborted();
-      report.unconfirmed.push(tag.text);
-    },
-    refused: settle,
-    written(tag, digest) {
-      settle(tag);
-      context.log.info(`Wrote ${tag.text}`);
-      report.pushed.push(tag.text);
-      report.digest ??= digest || null;
-    },
-  };
 }
 
 async function unpack(context: RunContext, options: Options, unpacker: Unpacker, image: Image): Promise<Subject[]> {

@@ -1,18 +1,21 @@
-import type { Log } from "./foundation/context.ts";
-import { type GateError, reasonOf } from "./foundation/errors.ts";
+import type { Log, RunContext } from "./foundation/context.ts";
+import { GateError, reasonOf } from "./foundation/errors.ts";
 import type { Lifetime } from "./foundation/lifetime.ts";
 import { gate } from "./gate.ts";
 import type { RawOptions } from "./options/definitions.ts";
 import { parseOptions } from "./options/options.ts";
+import { parseReleaseOptions } from "./options/release-options.ts";
 import type { ReportTarget } from "./options/report-targets.ts";
 import { printable } from "./report/escape.ts";
-import { EXIT, errorReport, type Report } from "./report/model.ts";
+import { EXIT, errorReport, type Report, releaseErrorReport } from "./report/model.ts";
 import { canBeRewritten, writeReport } from "./report/write.ts";
 
-// One check as both front ends run it: the options, the gate, the reports and the exit code.
+// One check or release as both front ends run it: the options, the gate, the reports and the exit code.
 
 export interface Invocation {
   raw: RawOptions;
+  /** True to push the reports of earlier checks, and false to check an image. */
+  isRelease: boolean;
   targets: ReportTarget[];
   /** A usage error that the front end has already found. */
   problem: GateError | undefined;
@@ -21,20 +24,32 @@ export interface Invocation {
   outputs: ((report: Report) => void)[];
 }
 
-export async function run(lifetime: Lifetime, { raw, targets, problem, log, outputs }: Invocation): Promise<number> {
-  const image = raw.image?.[0] ?? "";
+export async function run(lifetime: Lifetime, invocation: Invocation): Promise<number> {
+  const { raw, isRelease, log, outputs } = invocation;
+  const releases = isRelease ? await import("./release/release.ts") : undefined;
+  const failed = (error: string): Report =>
+    releases ? releaseErrorReport(error) : errorReport(raw.image?.[0] ?? "", error);
+  // A push must not destroy a report that it may be about to read.
+  const inputs = invocation.targets.filter(({ path }) => releases?.holdsReportOfCheck(path));
+  const targets = invocation.targets.filter((target) => !inputs.includes(target));
   const files = targets.filter(canBeRewritten);
   const write = (report: Report, target: ReportTarget): Promise<void> =>
     writeReport(report, target, lifetime.deadline());
+  const prepare = (): ((context: RunContext) => Promise<Report>) => {
+    if (invocation.problem) throw invocation.problem;
+    if (inputs[0]) throw new GateError(`reports: ${inputs[0].path} holds the report of a check. Choose another path`);
+    if (!releases) return gate.bind(null, parseOptions(raw));
+    const [options, written] = [parseReleaseOptions(raw), files.map(({ path }) => path)];
+    return (context) => releases.release(options, context, written);
+  };
   let report: Report;
   try {
-    if (problem) throw problem;
-    const options = parseOptions(raw);
-    // A report that cannot be written must show before the push, and an old one must not outlive a crash.
-    for (const target of files) await write(errorReport(image, "the run did not finish"), target);
-    report = await lifetime.within(log, (context) => gate(options, context));
+    const task = prepare();
+    // A report that cannot be written must show before the push, and an old one must not remain after a crash.
+    for (const target of files) await write(failed("the run did not finish"), target);
+    report = await lifetime.within(log, task);
   } catch (error) {
-    report = errorReport(image, reasonOf(error));
+    report = failed(reasonOf(error));
   }
 
   const verdict = report;

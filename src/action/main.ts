@@ -25,6 +25,8 @@ function jsonTarget(targets: ReportTarget[]): ReportTarget {
 function setOutputs(report: Report, reportPath: string): void {
   core.setOutput("result", report.result);
   core.setOutput("digest", report.digest ?? "");
+  core.setOutput("digests", JSON.stringify(report.digests));
+  core.setOutput("checked-digest", report.checkedDigest ?? "");
   core.setOutput("registry-paths", JSON.stringify(report.pushed));
   core.setOutput("report-path", resolve(reportPath));
 }
@@ -51,5 +53,6 @@ function printText(report: Report): void {
 }
 
 const outputs = [printText, (report: Report) => setOutputs(report, json.path), annotate, writeSummary];
-const invocation = { raw, targets: [json, ...others], problem: misspeltInput() ?? problem, log, outputs };
+const isRelease = Boolean(raw["push-reports"]?.length);
+const invocation = { raw, isRelease, targets: [json, ...others], problem: misspeltInput() ?? problem, log, outputs };
 await lifetime.end(await run(lifetime, invocation));

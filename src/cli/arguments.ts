@@ -4,7 +4,7 @@ import { didYouMean } from "../foundation/wording.ts";
 import { DEFINITIONS, type Definition, OPTION_NAMES, type RawOptions } from "../options/definitions.ts";
 
 export interface Arguments {
-  command: "check" | "init" | "help" | "version";
+  command: "check" | "push" | "init" | "help" | "version";
   raw: RawOptions;
   /** The first usage error. Reading goes on after it, so that --report still takes effect. */
   problem: GateError | undefined;
@@ -43,12 +43,20 @@ export function parseArguments(args: string[]): Arguments {
     } else raw[flag.name] = [...(raw[flag.name] ?? []), value];
   }
 
-  const [command, image, extra] = positionals;
+  const [command, ...operands] = positionals;
+  const [image, extra] = operands;
   if (command === "help") return { command, raw, problem: undefined };
   if (command === undefined) problems.push("no command was given.");
-  else if (command !== "check" && command !== "init") problems.push(`unknown command "${command}": use check or init.`);
-  if (extra !== undefined) problems.push(`one run takes one image, but "${extra}" follows "${image}". Quote globs.`);
-  if (image !== undefined) raw.image = [image];
+  else if (command === "push") {
+    raw["push-reports"] = operands;
+    // As from a variable that is not set. Leaving it out would push a part of the release.
+    if (operands.some((path) => !path.trim())) problems.push("the path of a report is empty.");
+  } else {
+    if (command !== "check" && command !== "init")
+      problems.push(`unknown command "${command}": use check, push or init.`);
+    if (extra !== undefined) problems.push(`one run takes one image, but "${extra}" follows "${image}". Quote globs.`);
+    if (image !== undefined) raw.image = [image];
+  }
   const problem = problems[0] ? new GateError(`${problems[0]} See imagegate --help`) : undefined;
-  return { command: command === "init" ? "init" : "check", raw, problem };
+  return { command: command === "init" || command === "push" ? command : "check", raw, problem };
 }

@@ -1,4 +1,10 @@
-import { DEFINITIONS, type Definition } from "../options/definitions.ts";
+import { DEFINITIONS, type Definition, type OptionName } from "../options/definitions.ts";
+import { RELEASE_OPTIONS } from "../options/release-options.ts";
+
+function flagOf(name: OptionName): string {
+  const { flag }: Definition = DEFINITIONS[name];
+  return `--${flag}`;
+}
 
 export function helpText(): string {
   const flags = Object.values<Definition>(DEFINITIONS).flatMap(({ flag, value = "", help }) =>
@@ -8,6 +14,7 @@ export function helpText(): string {
 
 Usage:
   imagegate check IMAGE [flags]   check the image; with --push, push it if it passes
+  imagegate push REPORT...        push the images whose JSON reports passed: all, or none
   imagegate init IMAGE            print a starter rules file from a good image
   imagegate --help | --version
 
@@ -22,6 +29,11 @@ The image's own ENTRYPOINT, CMD, HEALTHCHECK and USER are always checked.
 
 Flags (those that take a list can be repeated; a report's PATH may be - for standard output):
 ${flags.join("\n")}
+
+push takes only these, and --push=false makes it a dry run:
+  ${RELEASE_OPTIONS.filter((name) => name !== "push")
+    .map(flagOf)
+    .join(" ")}
 
 Exit status:
   0 passed   1 blocked by findings   2 could not check   3 passed, but the push failed

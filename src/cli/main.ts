@@ -16,7 +16,7 @@ import { TerminalLog, usesColour } from "./terminal.ts";
 const lifetime = new Lifetime(EXIT.couldNotCheck);
 const log = new TerminalLog();
 
-function check({ raw, problem }: Arguments): Promise<number> {
+function checkOrPush({ command, raw, problem }: Arguments): Promise<number> {
   const reports = parseReportTargets(raw);
   // Text for standard output is printed below, where it can have colour.
   const toStdout = reports.targets.find(({ path }) => path === "-");
@@ -27,7 +27,8 @@ function check({ raw, problem }: Arguments): Promise<number> {
     if (isStdout) print(renderText(report, usesColour(process.stdout)));
     else process.stderr.write(renderText(report, usesColour(process.stderr)));
   };
-  return run(lifetime, { raw, targets, problem: problem ?? reports.problem, log, outputs: [present] });
+  const isRelease = command === "push";
+  return run(lifetime, { raw, isRelease, targets, problem: problem ?? reports.problem, log, outputs: [present] });
 }
 
 async function init({ raw, problem }: Arguments): Promise<string> {
@@ -43,7 +44,7 @@ async function init({ raw, problem }: Arguments): Promise<string> {
 }
 
 async function main(args: Arguments): Promise<number> {
-  if (args.command === "check") return check(args);
+  if (args.command === "check" || args.command === "push") return checkOrPush(args);
   try {
     const text = await { init, help: helpText, version: () => `${VERSION}\n` }[args.command](args);
     log.clear();

@@ -45,6 +45,8 @@ export interface PlatformImage {
 export interface Origin {
   /** The engine that can run the image as it is, and the image's ID there. */
   heldBy?: { engine: DockerEngine; id: string };
+  /** The ID of a single image in Podman's storage. */
+  podmanId?: string;
   /** Set where an engine pushes the image. All others are copied directly. */
   push?: EnginePush;
   /** The repository from which blobs can be mounted. */
@@ -82,4 +84,10 @@ export function allPlatforms({ platforms, skipped }: Image): Platform[] {
 
 export function allManifests(root: Manifest): Manifest[] {
   return [...root.children.flatMap(allManifests), root];
+}
+
+/** Every config and layer below a manifest, each once. */
+export function allBlobs(root: Manifest): Descriptor[] {
+  const blobs = allManifests(root).flatMap((manifest) => manifest.blobs);
+  return [...new Map(blobs.map((blob) => [blob.digest, blob])).values()];
 }

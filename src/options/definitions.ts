@@ -5,14 +5,15 @@ type Shape = "text" | "boolean" | ListKind;
 export interface Definition {
   flag?: string;
   shape: Shape;
-  /** What the flag's value is called in --help. */
+  /** What the value is called in --help. */
   value?: string;
   help: string;
 }
 
 /** Every option, under its Action input name. Both front ends and --help are driven by this table. */
 export const DEFINITIONS = {
-  image: { shape: "text", help: "what to check" },
+  image: { shape: "text", value: "IMAGE", help: "what to check" },
+  "push-reports": { shape: "host-paths", value: "REPORT", help: "the reports of the images to push" },
   executables: {
     flag: "executable",
     shape: "paths-or-names",
@@ -73,6 +74,11 @@ export const DEFINITIONS = {
   "fail-on": { flag: "fail-on", shape: "text", value: "LEVEL", help: "error (default), warning, notice or never" },
   push: { flag: "push", shape: "boolean", help: "push the image if it passes" },
   tags: { flag: "tag", shape: "words", value: "REFERENCE", help: "where to push, such as quay.io/team/app:v1" },
+  "copy-referrers": {
+    flag: "copy-referrers",
+    shape: "boolean",
+    help: "from a registry, also copy signatures, attestations and SBOMs",
+  },
   "insecure-registries": {
     flag: "insecure-registry",
     shape: "words",

@@ -8,7 +8,9 @@ import { type ImageName, parseImageName } from "./image-name.ts";
 import { readList } from "./lists.ts";
 import { parseGlob, parseImagePath, parseProvided } from "./patterns.ts";
 
-export type FailOn = "error" | "warning" | "notice" | "never";
+export const FAIL_ON = ["error", "warning", "notice", "never"] as const;
+
+export type FailOn = (typeof FAIL_ON)[number];
 
 export interface IgnoreEntry {
   rule: Rule;
@@ -17,7 +19,15 @@ export interface IgnoreEntry {
   source?: SourceLocation | undefined;
 }
 
-export interface Options {
+/** What a one-step push and the push of a release have in common. */
+export interface PushOptions {
+  platforms: Platform[];
+  ignore: IgnoreEntry[];
+  copyReferrers: boolean;
+  insecureRegistries: string[];
+}
+
+export interface Options extends PushOptions {
   image: ImageName;
   executables: string[];
   files: string[];
@@ -25,7 +35,6 @@ export interface Options {
   writable: string[];
   provided: string[];
   runAs: string | undefined;
-  platforms: Platform[];
   skipPlatforms: Platform[];
   workloads: string[];
   workloadImages: string[];
@@ -35,11 +44,9 @@ export interface Options {
   structureTests: string[];
   trialStart: boolean;
   config: string | undefined;
-  ignore: IgnoreEntry[];
   failOn: FailOn;
   push: boolean;
   tags: Tag[];
-  insecureRegistries: string[];
 }
 
 export function parseOptions(raw: RawOptions): Options {
@@ -56,7 +63,6 @@ export function parseOptions(raw: RawOptions): Options {
     writable: list("writable", parseImagePath),
     provided: list("provided", parseProvided),
     runAs: one("run-as", parseRunAs),
-    platforms: list("platforms", parsePlatform),
     skipPlatforms: list("skip-platforms", parsePlatform),
     workloads: list("workloads", String),
     workloadImages: list("workload-images", String),
@@ -66,14 +72,22 @@ export function parseOptions(raw: RawOptions): Options {
     structureTests: list("structure-tests", String),
     trialStart: one("trial-start", parseBoolean) ?? false,
     config: one("config", String),
-    ignore: list("ignore", parseIgnore).flat(),
     failOn: one("fail-on", parseFailOn) ?? "error",
     push: one("push", parseBoolean) ?? false,
     tags: [...new Map(list("tags", parseTag).map((tag) => [tagName(tag), tag])).values()],
-    insecureRegistries: list("insecure-registries", parseHost),
+    ...parsePushOptions(raw),
   };
   if (options.push && options.tags.length === 0) throw new GateError("push is on, but there are no tags to push to");
   return options;
+}
+
+export function parsePushOptions(raw: RawOptions): PushOptions {
+  return {
+    platforms: parseEach(raw, "platforms", parsePlatform),
+    ignore: parseEach(raw, "ignore", parseIgnore).flat(),
+    copyReferrers: parseEach(raw, "copy-referrers", parseBoolean)[0] ?? false,
+    insecureRegistries: parseEach(raw, "insecure-registries", parseHost),
+  };
 }
 
 export function parseEach<T>(raw: RawOptions, name: OptionName, parse: (text: string) => T): T[] {
@@ -120,12 +134,13 @@ export function parseIgnoredGlobs(text: string): string[] {
   return globs.length > 0 ? globs : [text];
 }
 
-function parseFailOn(text: string): FailOn {
-  if (text === "error" || text === "warning" || text === "notice" || text === "never") return text;
+export function parseFailOn(text: string): FailOn {
+  const level = FAIL_ON.find((each) => each === text);
+  if (level) return level;
   throw new GateError(`must be error, warning, notice or never, not "${text}"`);
 }
 
-function parseBoolean(text: string): boolean {
+export function parseBoolean(text: string): boolean {
   if (!/^(true|false)$/i.test(text)) throw new GateError(`must be true or false, not "${text}"`);
   return text.toLowerCase() === "true";
 }

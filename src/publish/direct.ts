@@ -1,69 +1,118 @@
-import { mapLimited } from "../foundation/concurrency.ts";
 import type { RunContext } from "../foundation/context.ts";
 import { failure, GateError } from "../foundation/errors.ts";
-import { count, formatBytes } from "../foundation/wording.ts";
+import { count } from "../foundation/wording.ts";
 import { allManifests, type Image, type Manifest } from "../image/model.ts";
-import { readBlob } from "../image/resolve.ts";
-import { type Descriptor, isForeign } from "../oci/descriptor.ts";
-import { DigestError, shortDigest, verified } from "../oci/digest.ts";
-import { platformName } from "../oci/platform.ts";
-import { type Repository, repositoryName, type Tag } from "../oci/reference.ts";
-import { RepositoryClient } from "../registry/client.ts";
+import { repositoryName, type Tag } from "../oci/reference.ts";
+import type { RepositoryClient } from "../registry/client.ts";
 import { Refusal } from "../registry/refusal.ts";
 import { GaveUpError } from "../registry/retry.ts";
+import { assembleIndex } from "./assemble.ts";
 import { compressLayers } from "./compress.ts";
-import type { Destination, Journal } from "./destination.ts";
+import type { Journal } from "./destination.ts";
+import type { Referrer } from "./find-referrers.ts";
+import { linkReferrers } from "./link-referrers.ts";
 import { type ReadBack, readBack } from "./read-back.ts";
+import type { Shipment } from "./shipment.ts";
+import { explainChange, explainRefusal, isUnexplained, Uploader } from "./upload.ts";
 
-// A direct push copies the image byte for byte, in two steps: `stage` sends all content, and `moveTags` the tags.
-
-const PARALLEL_UPLOADS = 4;
+/** A shipment with the very bytes that its tags will hold. */
+interface Load extends Shipment {
+  root: Manifest;
+}
 
 /** A tag whose repository holds all that `root` refers to. */
-export interface StagedTag {
+interface StagedTag {
   tag: Tag;
   root: Manifest;
   client: RepositoryClient;
 }
 
-/** Sends the content to every repository, and writes no tag. Resolves to the tags in the order to write them in. */
-export async function stage(
+/** Copies byte for byte. All content reaches every repository before the first tag moves. */
+export async function pushDirectly(
   context: RunContext,
-  checked: Image,
-  { tags, insecureRegistries }: Omit<Destination, "journal">,
-): Promise<StagedTag[]> {
-  const image = await compressLayers(context, checked).catch((error: unknown) => {
-    throw failure("cannot compress the layers", explainChange(error));
-  });
-  const { root, origin } = image;
-  const clients = new Map<string, RepositoryClient>();
-  const holders: Repository[] = origin.repository ? [origin.repository] : [];
-  const staged: StagedTag[] = [];
+  shipments: Shipment[],
+  insecureRegistries: string[],
+  journal: Journal,
+): Promise<void> {
+  const loads = await load(context, shipments);
+  for (const each of await stage(context, loads, new Uploader(context, insecureRegistries))) {
+    await moveTag(context, each, journal).catch((error: unknown) => {
+      throw failure(`cannot write the tag ${each.tag.text}`, error);
+    });
+  }
+}
 
-  for (const tag of tags) {
-    const name = repositoryName(tag);
-    const known = clients.get(name);
-    const client = known ?? new RepositoryClient(context, tag, "push", insecureRegistries);
-    let goesFirst = false;
-    try {
-      if (!known) {
-        const mountFrom = holders.findLast(({ host, path }) => host === tag.host && path !== tag.path)?.path;
-        await pushContent(context, image, client, mountFrom);
-        // The first tag needs no trial: if it is refused, nothing has moved.
-        if (staged.length > 0 && !isExpiringIndex(image)) goesFirst = !(await tryRoot(context, client, root));
+/** Compresses each image once, however many tags it has, and assembles the indexes. */
+async function load(context: RunContext, shipments: Shipment[]): Promise<Load[]> {
+  const compressed = new Map<Image, Image>();
+  for (const image of new Set(shipments.flatMap(({ parts }) => parts.map((part) => part.image)))) {
+    const ready = await compressLayers(context, image).catch((error: unknown) => {
+      throw failure("cannot compress the layers", explainChange(error));
+    });
+    compressed.set(image, ready);
+  }
+  return shipments.map(({ parts: checked, tags }) => {
+    const parts = checked.map((part) => ({ ...part, image: compressed.get(part.image) ?? part.image }));
+    const images = parts.map(({ image }) => image);
+    return { parts, tags, root: images[0] && images.length === 1 ? images[0].root : assembleIndex(images) };
+  });
+}
+
+/** Sends the content and then links its referrers. Resolves to the tags in the order to write them in. */
+async function stage(context: RunContext, shipments: Load[], uploader: Uploader): Promise<StagedTag[]> {
+  const staged: StagedTag[] = [];
+  const toLink = new Map<RepositoryClient, Referrer[]>();
+  const explain = (client: RepositoryClient, doing: string) => (error: unknown) => {
+    const { message } = failure(`cannot ${doing} to ${repositoryName(client.repository)}`, explainChange(error));
+    throw new GateError(`${message}. No tag ${doing === "push" ? "" : "of the image "}was written`);
+  };
+
+  for (const shipment of shipments) {
+    const { root, parts, tags } = shipment;
+    const served = new Set<RepositoryClient>();
+    for (const tag of tags) {
+      const client = uploader.clientFor(tag);
+      if (served.has(client)) {
+        staged.push({ tag, root, client });
+        continue;
       }
-    } catch (error) {
-      throw new GateError(`${failure(`cannot push to ${name}`, explainChange(error)).message}. No tag was written`);
+      served.add(client);
+      const signed = parts.filter(({ image: { origin }, referrers }) => {
+        return referrers.length > 0 && origin.repository && repositoryName(origin.repository) !== repositoryName(tag);
+      });
+      // The first tag needs no trial: if it is refused, nothing has moved. But referrers should follow their subject.
+      const needsTrial = (staged.length > 0 || signed.length > 0) && !isExpiringIndex(shipment);
+      const isAccepted = await sendContent(uploader, client, shipment)
+        .then(() => !needsTrial || tryRoot(context, client, root))
+        .catch(explain(client, "push"));
+      staged[isAccepted ? "push" : "unshift"]({ tag, root, client });
+
+      for (const { image, referrers } of signed) {
+        const manifests = referrers.map(({ manifest }) => manifest);
+        await uploader.send(client, image, manifests).catch(explain(client, "copy the referrers"));
+        toLink.set(client, [...new Set([...(toLink.get(client) ?? []), ...referrers])]);
+      }
     }
-    staged[goesFirst ? "unshift" : "push"]({ tag, root, client });
-    clients.set(name, client);
-    holders.push(tag);
+  }
+  for (const [client, referrers] of toLink) {
+    await linkReferrers(context, client, referrers).catch(explain(client, "copy the referrers"));
+    context.log.info(`${repositoryName(client.repository)}: ${count(referrers.length, "referrer")} copied`);
   }
   return staged;
 }
 
+/** All but the root itself. */
+async function sendContent(uploader: Uploader, client: RepositoryClient, { root, parts }: Load): Promise<void> {
+  for (const { image } of parts) {
+    const own = new Set(allManifests(image.root));
+    const children = root.children.filter((child) => own.has(child));
+    await uploader.send(client, image, children, root.blobs);
+  }
+}
+
 /** Older Quay ignores this label on an index that it first saw without a tag. */
-function isExpiringIndex({ root, platforms }: Image): boolean {
+function isExpiringIndex({ root, parts }: Load): boolean {
+  const platforms = parts.flatMap(({ image }) => image.platforms);
   return root.children.length > 0 && platforms.every(({ config }) => config.labels.has("quay.expires-after"));
 }
 
@@ -82,14 +131,6 @@ async function tryRoot(context: RunContext, client: RepositoryClient, root: Mani
   const found = await readBack(context, client, digest, ({ data }) => data.equals(root.bytes));
   if (found.state !== "expected") throw new GateError(`the manifest was not confirmed: ${found.reason}`);
   return true;
-}
-
-export async function moveTags(context: RunContext, staged: StagedTag[], journal: Journal): Promise<void> {
-  for (const each of staged) {
-    await moveTag(context, each, journal).catch((error: unknown) => {
-      throw failure(`cannot write the tag ${each.tag.text}`, error);
-    });
-  }
 }
 
 async function moveTag(context: RunContext, { tag, root, client }: StagedTag, journal: Journal): Promise<void> {
@@ -111,70 +152,4 @@ async function moveTag(context: RunContext, { tag, root, client }: StagedTag, jo
   if (answer instanceof Refusal || (wasAnswered && found.state === "different")) journal.refused(tag);
   const explained = explainRefusal(answer, root);
   throw explained instanceof GaveUpError ? new GateError(`${explained.message}. Run again to finish`) : explained;
-}
-
-async function pushContent(
-  context: RunContext,
-  image: Image,
-  client: RepositoryClient,
-  mountFrom: string | undefined,
-): Promise<void> {
-  const manifests = [...new Map(allManifests(image.root).map((each) => [each.descriptor.digest, each])).values()];
-  const blobs = new Map(manifests.flatMap((manifest) => manifest.blobs).map((blob) => [blob.digest, blob]));
-  const tally = { present: 0, mounted: 0, uploaded: 0 };
-  const name = repositoryName(client.repository);
-
-  let sent = 0;
-  async function* upload(blob: Descriptor): AsyncIterable<Buffer> {
-    for await (const chunk of verified(readBlob(image.blobs, blob), blob)) {
-      sent += chunk.length;
-      context.log.progress(`${name}: ${formatBytes(sent)} uploaded`);
-      yield chunk;
-    }
-  }
-  const largestFirst = [...blobs.values()].filter((blob) => !isForeign(blob)).sort((a, b) => b.size - a.size);
-  await mapLimited(largestFirst, PARALLEL_UPLOADS, async (blob) => {
-    const outcome = await client
-      .putBlob(blob, () => upload(blob), mountFrom)
-      .catch((error: unknown) => {
-        throw error instanceof DigestError
-          ? new DigestError(`blob ${shortDigest(blob.digest)}: ${error.message}`)
-          : error;
-      });
-    tally[outcome]++;
-  });
-  // Children come before their parents. The root is the last, and is left to the caller.
-  for (const manifest of manifests.slice(0, -1)) {
-    const { descriptor, bytes } = manifest;
-    await client.putManifest(descriptor.digest, descriptor, bytes).catch((error: unknown) => {
-      const what = descriptor.platform ? platformName(descriptor.platform) : shortDigest(descriptor.digest);
-      const explained = failure(`the manifest of ${what}`, explainRefusal(error, manifest));
-      if (!isUnexplained(error)) throw explained;
-      throw new GateError(
-        `${explained.message}. Quay gives the reason only for a tag: push that platform alone to see it`,
-      );
-    });
-  }
-  context.log.info(
-    `${name}: ${count(tally.uploaded, "blob")} uploaded, ${tally.mounted} mounted, ${tally.present} already there`,
-  );
-}
-
-function isUnexplained(error: unknown): boolean {
-  return error instanceof Refusal && error.codes.includes("MANIFEST_INVALID") && !error.hasDetail;
-}
-
-/** A registry that does not allow foreign layers answers with a bare 500, or says that a blob is unknown. */
-function explainRefusal(error: unknown, { blobs }: Manifest): unknown {
-  const foreign = blobs.find(isForeign);
-  const refusal = error instanceof GaveUpError ? error.cause : error;
-  if (!foreign || !(refusal instanceof Refusal) || ![400, 500].includes(refusal.status)) return error;
-  return new GateError(
-    `${refusal.message}. The image has a foreign layer, kept at ${foreign.urls?.[0]}, which many registries refuse. ` +
-      "Allow that address in the registry, or rebuild on a base image that holds all its layers",
-  );
-}
-
-function explainChange(error: unknown): unknown {
-  return error instanceof DigestError ? failure("the source is no longer what was checked", error) : error;
 }

@@ -1,9 +1,9 @@
 import { type ByteStream, collect } from "../foundation/bytes.ts";
 import type { RunContext } from "../foundation/context.ts";
 import { GateError, NotFoundError } from "../foundation/errors.ts";
-import { isObject, tryJson } from "../foundation/json.ts";
+import { asArray, asObject, isObject, tryJson } from "../foundation/json.ts";
 import { enforce, LIMITS } from "../foundation/limits.ts";
-import { type Descriptor, INDEX_TYPES, MANIFEST_TYPES } from "../oci/descriptor.ts";
+import { type Descriptor, INDEX_TYPES, MANIFEST_TYPES, MEDIA_TYPES } from "../oci/descriptor.ts";
 import { digestOf, isDigest } from "../oci/digest.ts";
 import { DOCKER_HUB, type Repository } from "../oci/reference.ts";
 import { Authorizer } from "./authorizer.ts";
@@ -17,6 +17,9 @@ const ACCEPT = [...INDEX_TYPES, ...MANIFEST_TYPES].join(", ");
 
 /** How registries say that a tag or a repository does not exist. NOT_FOUND is Harbor's, and TAG_EXPIRED Quay's. */
 const UNKNOWN_CODES = ["MANIFEST_UNKNOWN", "NAME_UNKNOWN", "NOT_FOUND", "TAG_EXPIRED"];
+
+/** How registries without the referrers API answer a request for it. */
+const NO_SUCH_API = [400, 404, 405, 406, 501];
 
 export type StoredManifest = Descriptor & { data: Buffer };
 
@@ -69,6 +72,48 @@ export class RepositoryClient {
         ? new NotFoundError(error.message)
         : error;
     });
+  }
+
+  /** Undefined if there is none. */
+  async findManifest(reference: string, mostTries?: number): Promise<StoredManifest | undefined> {
+    return this.getManifest(reference, mostTries).catch((error: unknown) => {
+      const isBare404 = error instanceof Refusal && error.status === 404 && error.action !== "log in";
+      if (error instanceof NotFoundError || isBare404) return undefined;
+      throw error;
+    });
+  }
+
+  /** The entries of every page of the referrers API, or undefined if the registry does not have that API. */
+  async getReferrers(digest: string, mostTries?: number): Promise<unknown[] | undefined> {
+    const entries: unknown[] = [];
+    let to: string | URL | undefined = `referrers/${digest}`;
+    for (let pages = 1; to; pages++) {
+      const call: Call = {
+        method: "GET",
+        to,
+        headers: { accept: MEDIA_TYPES.index },
+        accept: pages === 1 ? [200, ...NO_SUCH_API] : [200],
+      };
+      const get = async (): Promise<[HttpResponse, Buffer]> => {
+        const response = await this.call(call);
+        return [response, await collect(response.body, LIMITS.manifestSize.most)];
+      };
+      const [{ status, headers, url }, data] = await withRetries(this.context, get, mostTries);
+      enforce("manifestSize", data.length, "the list of referrers");
+      const page = tryJson(data);
+      if (pages === 1 && (status !== 200 || !isObject(page))) return undefined;
+      entries.push(...asArray(asObject(page).manifests));
+      enforce("referrers", Math.max(entries.length, pages), "the image");
+      const next = /<([^>]*)>[^,]*rel="?next/.exec(String(headers.link))?.[1];
+      to = next && new URL(next, url);
+    }
+    return entries;
+  }
+
+  /** True only if the registry says so: some logins may not ask. */
+  async lacksBlob({ digest }: Descriptor): Promise<boolean> {
+    const call: Call = { method: "HEAD", to: `blobs/${digest}`, accept: [200, 401, 403, 404, 405] };
+    return (await withRetries(this.context, () => this.brief(call))).status === 404;
   }
 
   /** A download that breaks off goes on where it stopped. */

@@ -1,7 +1,7 @@
 import { count } from "../foundation/wording.ts";
 import type { Check } from "../verdict/ledger.ts";
 import { markdown } from "./escape.ts";
-import type { Report } from "./model.ts";
+import type { ReleasedImage, Report } from "./model.ts";
 import {
   detailsOf,
   findingsToShow,
@@ -12,10 +12,11 @@ import {
   type Shown,
   UNCONFIRMED,
 } from "./outline.ts";
+import { platformsOf, stateOf, verdictOf } from "./release.ts";
 import { routeLines, routesOf } from "./routes.ts";
 
 /** GitHub drops a step summary of over 1 MiB whole, so each long part has a share of that. */
-const BYTES_FOR = { findings: 600_000, table: 150_000, list: 30_000 };
+const BYTES_FOR = { findings: 550_000, table: 150_000, images: 80_000, list: 30_000 };
 
 const MARKS = { passed: "✅", failed: "❌", error: "❌", skipped: "⏭️", warning: "⚠️", notice: "ℹ️" };
 
@@ -23,7 +24,8 @@ export function renderMarkdown(report: Report): string {
   const { word, text } = headline(report);
   const parts = [`## ${MARKS[report.result]} imagegate: ${word.toLowerCase()}`, markdown(text.slice(0, 5000))];
   parts.push(list(routeLines(report), "routes"));
-  if (report.pushed.length > 0)
+  if (report.images?.length) parts.push(renderImages(report, report.images));
+  else if (report.pushed.length > 0)
     parts.push(`### Pushed${report.digest ? ` \`${report.digest}\`` : ""}`, list(report.pushed, "tags"));
   if (report.unconfirmed.length > 0)
     parts.push(
@@ -37,6 +39,21 @@ export function renderMarkdown(report: Report): string {
   parts.push(omittedNote(report) ?? "");
   if (report.checks.length > 0) parts.push("### Checks", renderChecks(report));
   return `${parts.filter(Boolean).join("\n\n")}\n`;
+}
+
+function renderImages(report: Report, images: ReleasedImage[]): string {
+  const rows = images.map((image) => {
+    const cells = [
+      [image.image, image.report].filter(Boolean).map(markdown).join("<br>"),
+      markdown(platformsOf(image)),
+      `${MARKS[image.result === "passed" && image.note ? "warning" : image.result]} ${markdown(verdictOf(image))}`,
+      image.tags.map(markdown).join("<br>"),
+      image.tags.map((tag) => markdown(stateOf(report, tag))).join("<br>"),
+    ];
+    return `| ${cells.join(" | ")} |`;
+  });
+  const head = "| Image | Platforms | Verdict | Tags | Digest |\n|---|---|---|---|---|";
+  return `${head}\n${within(BYTES_FOR.images, rows, "images")}`;
 }
 
 function renderFinding(finding: Shown): string {

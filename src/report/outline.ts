@@ -2,6 +2,7 @@ import type { Evidence, Finding, Severity } from "../domain/findings.ts";
 import { count } from "../foundation/wording.ts";
 import type { Check } from "../verdict/ledger.ts";
 import { EXIT, type Report } from "./model.ts";
+import { releaseHeadline } from "./release.ts";
 
 // What the formats for people have in common.
 
@@ -41,8 +42,6 @@ export function omittedNote({ omitted }: Report): string | undefined {
 
 /** The verdict in one line. */
 export function headline(report: Report): { word: string; text: string } {
-  if (report.exitCode === EXIT.couldNotCheck) return { word: "Could not check", text: report.error ?? "" };
-  if (report.exitCode === EXIT.pushFailed) return { word: "Passed, but the push failed", text: report.error ?? "" };
   const shown = findingsToShow(report);
   const amounts = (["error", "warning", "notice"] as Severity[]).flatMap((severity) => {
     const amount =
@@ -51,6 +50,9 @@ export function headline(report: Report): { word: string; text: string } {
   });
   const ignored = shown.filter((finding) => finding.ignored).length;
   if (ignored > 0) amounts.push(`${ignored} ignored`);
+  if (report.images) return releaseHeadline(report, report.images, amounts);
+  if (report.exitCode === EXIT.couldNotCheck) return { word: "Could not check", text: report.error ?? "" };
+  if (report.exitCode === EXIT.pushFailed) return { word: "Passed, but the push failed", text: report.error ?? "" };
   const checks = count(report.checks.filter(({ status }) => status !== "skipped").length, "check");
   const unverified = report.checks.filter((check) => isUnverified(report, check)).length;
   if (unverified > 0) amounts.unshift(`${unverified} not verified`);

@@ -1,7 +1,8 @@
 import type { Severity } from "../domain/findings.ts";
 import { printable } from "./escape.ts";
-import type { Report } from "./model.ts";
+import type { ReleasedImage, Report } from "./model.ts";
 import { detailsOf, findingsToShow, headline, omittedNote, type Shown, UNCONFIRMED } from "./outline.ts";
+import { platformsOf, stateOf, verdictOf } from "./release.ts";
 import { routeLines } from "./routes.ts";
 
 const STYLES = { error: "1;31", warning: "1;33", notice: "1;36", good: "1;32", faint: "2" };
@@ -17,6 +18,8 @@ export function renderText(report: Report, colour = false): string {
   if (findings.length > MOST_SHOWN)
     blocks.push(`${findings.length - MOST_SHOWN} more findings are in the JSON report.`);
 
+  if (report.images?.length) blocks.push(report.images.map((image) => renderImage(report, image, paint)).join("\n"));
+
   const skipped = report.checks.filter(({ status }) => status === "skipped");
   const { word, text } = headline(report);
   const closing = [
@@ -28,14 +31,26 @@ export function renderText(report: Report, colour = false): string {
         paint("faint", printable(`Not checked: ${name}${platform ? ` on ${platform}` : ""}: ${note}`)),
       ),
     `${paint(report.result === "passed" ? "good" : "error", `${word}:`)} ${printable(text)}`,
-    ...report.pushed.map(
-      (tag) => `${paint("good", "Pushed:")} ${printable(tag)}${report.digest ? `@${report.digest}` : ""}`,
-    ),
+    ...report.pushed.map((tag) => {
+      const digest = report.digests[tag];
+      return `${paint("good", "Pushed:")} ${printable(digest ? `${tag}@${digest}` : tag)}`;
+    }),
     ...report.unconfirmed.map(
       (tag) => `${paint("warning", "May have been pushed:")} ${printable(tag)} (${UNCONFIRMED})`,
     ),
   ];
   return `${[...blocks, closing.filter(Boolean).join("\n")].join("\n\n")}\n`;
+}
+
+function renderImage(report: Report, image: ReleasedImage, paint: Paint): string {
+  const row = (label: string, text: string): string => `  ${paint("faint", label.padEnd(10))} ${text}`;
+  const tags = image.tags.map((tag) => (report.pushed.includes(tag) ? tag : `${tag} (${stateOf(report, tag)})`));
+  return [
+    printable(image.image ? `${image.image} (${image.report})` : image.report),
+    row("verdict", paint(image.result === "passed" ? "good" : "error", printable(verdictOf(image)))),
+    ...(image.platforms.length > 0 ? [row("platforms", printable(platformsOf(image)))] : []),
+    ...tags.map((tag, index) => row(index === 0 ? "tags" : "", printable(tag))),
+  ].join("\n");
 }
 
 function renderFinding(finding: Shown, paint: Paint): string {

@@ -22,13 +22,7 @@ export async function openDockerImage(engine: DockerEngine, id: string, sink: La
       members.push([entry, member]);
     }
   } catch (error) {
-    const isPartlyPulled = /content digest .* not found/.test(reasonOf(error));
-    throw failure(
-      isPartlyPulled
-        ? "Docker cannot export an image that it pulled only in part, so check docker://… instead"
-        : "Docker's export",
-      error,
-    );
+    throw exportFailure(error);
   }
   const image = await openFolder(folderOf(members), undefined, {
     heldBy: { engine, id },
@@ -42,6 +36,12 @@ export async function openDockerImage(engine: DockerEngine, id: string, sink: La
     throw new GateError(`Docker exported another image than ${id}`);
   }
   return image;
+}
+
+export function exportFailure(error: unknown): GateError {
+  const isPartlyPulled = /content digest .* not found/.test(reasonOf(error));
+  const advice = "Docker cannot export an image that it pulled only in part, so check docker://… instead";
+  return failure(isPartlyPulled ? advice : "Docker's export", error);
 }
 
 async function takeMember({ name, size }: TarEntry, content: ByteStream, sink: LayerSink): Promise<Member> {

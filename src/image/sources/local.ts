@@ -3,6 +3,7 @@ import { dockerEndpoint } from "../../engine/endpoint.ts";
 import { Podman, type PodmanImage } from "../../engine/podman.ts";
 import type { RunContext } from "../../foundation/context.ts";
 import { GateError, NotFoundError } from "../../foundation/errors.ts";
+import { splitStore } from "../identity.ts";
 import type { Image, LayerSink } from "../model.ts";
 import { openDockerImage } from "./docker.ts";
 import { openPodmanImage } from "./podman.ts";
@@ -17,7 +18,7 @@ export async function openFromDocker(context: RunContext, name: string, sink: La
 }
 
 export async function openFromPodman(context: RunContext, specifier: string): Promise<Image> {
-  const [, store = "", name = ""] = /^(?:\[(.*)\]@?)?(.*)$/s.exec(specifier) ?? [];
+  const { store, name } = splitStore(specifier);
   const podman = Podman.find(context, store);
   if (!podman) throw new GateError("neither podman nor buildah is on PATH");
   const found = await podman.lookUp(name);

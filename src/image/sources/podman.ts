@@ -12,5 +12,8 @@ export async function openPodmanImage(context: RunContext, podman: Podman, found
     return openFiles(context, path, undefined, { needsCompression: true });
   }
   await podman.exportImage(found.id, path);
-  return openFiles(context, path, undefined, { push: podmanPush(context, podman, found.id) });
+  return openFiles(context, path, undefined, {
+    podmanId: `sha256:${found.id}`,
+    push: podmanPush(context, podman, found.id),
+  });
 }

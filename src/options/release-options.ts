@@ -1,0 +1,51 @@
+import { existsSync } from "node:fs";
+import { GateError } from "../foundation/errors.ts";
+import { DEFINITIONS, type Definition, OPTION_NAMES, type OptionName, type RawOptions } from "./definitions.ts";
+import { type FailOn, type PushOptions, parseBoolean, parseEach, parseFailOn, parsePushOptions } from "./options.ts";
+
+/** The options of `imagegate push`. What concerns one image is in that image's report. */
+export interface ReleaseOptions extends PushOptions {
+  /** Paths or globs. */
+  reports: string[];
+  /** If it is not set, the reports decide. */
+  failOn: FailOn | undefined;
+  /** False for a dry run. */
+  push: boolean;
+}
+
+export const RELEASE_OPTIONS: OptionName[] = [
+  "platforms",
+  "ignore",
+  "fail-on",
+  "push",
+  "copy-referrers",
+  "insecure-registries",
+  "reports",
+];
+
+export function parseReleaseOptions(raw: RawOptions): ReleaseOptions {
+  const isSet = (name: OptionName): boolean => {
+    const { shape }: Definition = DEFINITIONS[name];
+    return shape === "boolean"
+      ? parseEach(raw, name, parseBoolean).includes(true)
+      : parseEach(raw, name, String).length > 0;
+  };
+  if (isSet("image")) {
+    throw new GateError("both image and push-reports are given. Check in one step, and push the reports in another");
+  }
+  // It would have no effect, and the user would believe that it had.
+  const unused = OPTION_NAMES.find((name) => name !== "push-reports" && !RELEASE_OPTIONS.includes(name) && isSet(name));
+  if (unused)
+    throw new GateError(`${unused} cannot be used when reports are pushed. Give it to the check of each image`);
+
+  const reports = (raw["push-reports"] ?? []).flatMap((text) =>
+    existsSync(text) ? text : parseEach({ "push-reports": [text] }, "push-reports", String),
+  );
+  if (reports.length === 0) throw new GateError("no report was given");
+  return {
+    ...parsePushOptions(raw),
+    reports,
+    failOn: parseEach(raw, "fail-on", parseFailOn)[0],
+    push: parseEach(raw, "push", parseBoolean)[0] ?? true,
+  };
+}

@@ -1,0 +1,45 @@
+import type { RunContext } from "../foundation/context.ts";
+import { allManifests, type Image } from "../image/model.ts";
+import type { Tag } from "../oci/reference.ts";
+import type { Outcome } from "../requirements/model.ts";
+import { attachedTo, findReferrers, type Referrer, type ReferrerSettings, stayedBehind } from "./find-referrers.ts";
+
+/** What goes under some tags: one image as it is, or an index of several. */
+export interface Shipment {
+  parts: Part[];
+  tags: Tag[];
+}
+
+export interface Part {
+  image: Image;
+  /** Those to copy with it. */
+  referrers: Referrer[];
+}
+
+/** Decides which referrers go along, and only reads. The outcomes are notices on those that stay behind. */
+export async function planShipments(
+  context: RunContext,
+  contents: { images: Image[]; tags: Tag[] }[],
+  settings: ReferrerSettings,
+): Promise<{ shipments: Shipment[]; outcomes: Outcome[] }> {
+  const found = new Map<Image, Referrer[]>();
+  for (const image of new Set(contents.flatMap(({ images }) => images))) {
+    const tags = contents.flatMap((content) => (content.images.includes(image) ? content.tags : []));
+    found.set(image, await findReferrers(context, image, tags, settings));
+  }
+  const partOf = (image: Image, isAlone: boolean): Part => {
+    // In an assembled index, a part's own indexes are gone.
+    const pushed = allManifests(image.root).filter(({ children }) => isAlone || children.length === 0);
+    return { image, referrers: settings.copyReferrers ? attachedTo(pushed, found.get(image) ?? []) : [] };
+  };
+  const shipments = contents.map(({ images, tags }) => ({
+    tags,
+    parts: images.map((image) => partOf(image, images.length === 1)),
+  }));
+  const copied = new Set(shipments.flatMap(({ parts }) => parts.flatMap(({ referrers }) => referrers)));
+  const outcomes = [...found].flatMap(([image, referrers]) => {
+    const left = referrers.filter((referrer) => !copied.has(referrer));
+    return stayedBehind(image, left, settings.copyReferrers);
+  });
+  return { shipments, outcomes };
+}

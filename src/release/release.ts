@@ -1,0 +1,188 @@
+import { dirname } from "node:path";
+import { checkPlatform } from "../checks/image-structure.ts";
+import { mapLimited } from "../foundation/concurrency.ts";
+import type { RunContext } from "../foundation/context.ts";
+import { GateError } from "../foundation/errors.ts";
+import { enforce } from "../foundation/limits.ts";
+import { count, someOf } from "../foundation/wording.ts";
+import { allPlatforms } from "../image/model.ts";
+import { reopenImage } from "../image/reopen.ts";
+import { platformName } from "../oci/platform.ts";
+import { parseTag, tagName } from "../oci/reference.ts";
+import { FAIL_ON, type FailOn } from "../options/options.ts";
+import type { ReleaseOptions } from "../options/release-options.ts";
+import { assertPublishable, guardPlatforms, planShipments, pushDirectly } from "../publish/publish.ts";
+import { finalReport, journalOf } from "../report/journal.ts";
+import { EXIT, type ReleaseReport, releaseErrorReport } from "../report/model.ts";
+import type { Outcome } from "../requirements/model.ts";
+import { Ledger, type Tally } from "../verdict/ledger.ts";
+import { type CheckReport, readCheckReport } from "./check-report.ts";
+import { findReportFiles } from "./report-files.ts";
+import { groupByTag, type Member, needsAllPlatforms, platformsOfTarget, type Target } from "./targets.ts";
+
+export { holdsReportOfCheck } from "./report-files.ts";
+
+interface Progress {
+  report: ReleaseReport;
+  checked: CheckReport[];
+  ledger?: Ledger;
+}
+
+/**
+ * Pushes the images that earlier checks passed: all of them, or none. Whatever happens, the outcome is a report.
+ * `outputs` are the files that this run writes.
+ */
+export async function release(
+  options: ReleaseOptions,
+  context: RunContext,
+  outputs: string[] = [],
+): Promise<ReleaseReport> {
+  const progress: Progress = { report: releaseErrorReport(null), checked: [] };
+  const report = await finalReport(context, progress.report, verifyAndPush(options, context, outputs, progress));
+  const isOneImage = new Set(Object.values(report.digests)).size === 1 && report.pushed.length === report.tags.length;
+  const tally = withReports(progress.ledger?.tally() ?? report, progress.checked);
+  return { ...report, ...tally, digest: isOneImage ? report.digest : null };
+}
+
+async function verifyAndPush(
+  options: ReleaseOptions,
+  context: RunContext,
+  outputs: string[],
+  progress: Progress,
+): Promise<void> {
+  const { report, checked } = progress;
+  const block = (): void => void Object.assign(report, { result: "failed", exitCode: EXIT.blocked });
+  const files = findReportFiles(options.reports, outputs);
+  enforce("reports", files.length, "the release");
+  for (const file of files) checked.push(await readCheckReport(context, file));
+  describeRelease(report, checked);
+  refuseUnusable(checked);
+  if (checked.some(({ pass }) => !pass)) return block();
+
+  const members = await reopenAll(context, options, checked);
+  refuseUnusable(checked);
+  const targets = groupByTag(members);
+
+  context.log.phase("Checking the release");
+  const ledger = new Ledger(options.failOn ?? strictest(checked), options.ignore);
+  progress.ledger = ledger;
+  const record = (outcomes: Outcome[]): void => {
+    for (const outcome of outcomes) {
+      if ("skipped" in outcome) ledger.skip(null, outcome.name, outcome.skipped);
+      else ledger.record(null, outcome.name, outcome.need, outcome.faults);
+    }
+  };
+  const asserted = targets.filter((target) => options.platforms.length > 0 && needsAllPlatforms(target, targets));
+  record(asserted.map((target) => assertPlatforms(target, options)));
+  if (ledger.isBlocked) return block();
+  // As in a one-step push, `platforms` declares any loss intended.
+  for (const target of targets) if (!asserted.includes(target)) record(await guard(context, target, options));
+  if (ledger.isBlocked) return block();
+  const contents = targets.map(({ members, tags }) => ({ images: members.map(({ image }) => image), tags }));
+  const { shipments, outcomes } = await planShipments(context, contents, options);
+  record(outcomes);
+  if (ledger.isBlocked) return block();
+
+  if (options.push) {
+    context.signal.throwIfAborted();
+    context.log.phase(`Pushing ${count(report.tags.length, "tag")}`);
+    report.exitCode = EXIT.pushFailed;
+    await pushDirectly(context, shipments, options.insecureRegistries, journalOf(context, report));
+  }
+  Object.assign(report, { result: "passed", exitCode: EXIT.passed });
+}
+
+/** A tag that reports spell in different ways is shown in the first of them throughout. */
+function describeRelease(report: ReleaseReport, checked: CheckReport[]): void {
+  const spellings = new Map<string, string>();
+  const spell = (text: string): string => {
+    const name = tagName(parseTag(text));
+    if (!spellings.has(name)) spellings.set(name, text);
+    return spellings.get(name) ?? text;
+  };
+  for (const { entry, pass } of checked) {
+    entry.tags = [...new Set(entry.tags.map(spell))];
+    if (pass) pass.tags = entry.tags.map(parseTag);
+  }
+  report.images = checked.map(({ entry }) => entry);
+  report.image = [...new Set(report.images.flatMap(({ image }) => image || []))].join(", ");
+  report.platforms = [...new Set(report.images.flatMap(({ platforms }) => platforms))];
+  report.tags = [...spellings.values()];
+}
+
+function refuseUnusable(checked: CheckReport[]): void {
+  const [first, ...others] = checked.map(({ entry }) => entry).filter(({ result }) => result === "error");
+  if (!first) return;
+  const more = others.length > 0 ? `. Also not usable: ${someOf(others.map(({ report }) => report))}` : "";
+  throw new GateError(`${first.report}: ${first.note}${more}`);
+}
+
+/** Two reports of one image give one member. An image that is gone or has changed is marked in its report's entry. */
+async function reopenAll(context: RunContext, options: ReleaseOptions, checked: CheckReport[]): Promise<Member[]> {
+  const members = new Map<string, Member>();
+  for (const { entry, pass } of checked) {
+    if (!pass) continue;
+    context.log.phase(`Finding ${entry.image} (${entry.report})`);
+    try {
+      const settings = { folder: dirname(entry.report), insecureRegistries: options.insecureRegistries };
+      const known = members.get(pass.identity.checkedDigest);
+      const image = known?.image ?? (await reopenImage(context, pass.identity, settings));
+      assertPublishable(image);
+      const names = new Set(allPlatforms(image).map(platformName));
+      entry.skippedPlatforms = [...names].filter((name) => !entry.platforms.includes(name));
+      const member = known ?? { image, report: entry.report, passes: [] };
+      member.passes.push(pass);
+      members.set(pass.identity.checkedDigest, member);
+    } catch (error) {
+      context.signal.throwIfAborted();
+      if (!(error instanceof GateError)) throw error;
+      Object.assign(entry, { result: "error", note: context.redact(error.message) });
+    }
+  }
+  return [...members.values()];
+}
+
+/** What would have blocked a one-step push blocks this one too. An error always does. */
+function strictest(checked: CheckReport[]): FailOn {
+  const used = (level: FailOn): boolean => checked.some(({ pass }) => pass?.failOn === level);
+  return FAIL_ON.findLast((level) => level !== "never" && used(level)) ?? "error";
+}
+
+function assertPlatforms(target: Target, { platforms }: ReleaseOptions): Outcome {
+  const tags = someOf(target.tags.map(({ text }) => text));
+  const present = platformsOfTarget(target);
+  const faults = platforms
+    .flatMap((platform) => checkPlatform(present, platform))
+    .map((fault) => ({
+      ...fault,
+      distinct: tags,
+      message: `${tags} would have no ${fault.path}, only ${[...new Set(present.map(platformName))].join(", ")}`,
+      hint: `check that the job for ${fault.path} ran, and that its report is here and names the same tags`,
+    }));
+  return { name: `platforms of ${tags}`, need: { by: "platforms" }, faults };
+}
+
+async function guard(context: RunContext, target: Target, { insecureRegistries }: ReleaseOptions): Promise<Outcome[]> {
+  const hasBaseline = target.members.some(({ passes }) => passes.some((pass) => pass.hasBaseline));
+  const outcomes = await mapLimited(target.tags, 4, (tag) =>
+    guardPlatforms(context, tag, platformsOfTarget(target), { insecureRegistries, hasBaseline }),
+  );
+  return outcomes.flatMap((outcome) => outcome ?? []);
+}
+
+/** Each report is a check of the release, so that JUnit and SARIF too show what blocked it. */
+function withReports(own: Tally, checked: CheckReport[]): Tally {
+  const [checks, findings] = [[...own.checks], [...own.findings]];
+  for (const { entry, findings: reasons } of checked) {
+    checks.push({
+      platform: null,
+      name: `report ${entry.report}`,
+      status: entry.result === "passed" ? "passed" : "failed",
+      verified: true,
+      reached: [],
+      routes: [],
+      findings: reasons.map((finding) => findings.push(finding) - 1),
+    });
+  }
+  return { checks, findings, omitted: own.omitted };
+}

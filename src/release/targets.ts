@@ -1,0 +1,67 @@
+import { GateError } from "../foundation/errors.ts";
+import { allPlatforms, type Image } from "../image/model.ts";
+import { type Platform, platformName } from "../oci/platform.ts";
+import { type Tag, tagName } from "../oci/reference.ts";
+import { bundleLabels } from "../requirements/bundle/labels.ts";
+import type { Pass } from "./check-report.ts";
+
+/** An image of the release, with the tags of all the reports that name it. */
+export interface Member {
+  image: Image;
+  /** The first of those reports. */
+  report: string;
+  passes: Pass[];
+}
+
+/** Tags that get the same content: one image as it is, or an index of several. */
+export interface Target {
+  members: Member[];
+  tags: Tag[];
+}
+
+export function groupByTag(members: Member[]): Target[] {
+  const byTag = new Map<string, { tag: Tag; named: Set<Member> }>();
+  for (const member of members) {
+    for (const tag of member.passes.flatMap(({ tags }) => tags)) {
+      const { tag: first = tag, named = new Set<Member>() } = byTag.get(tagName(tag)) ?? {};
+      byTag.set(tagName(tag), { tag: first, named: named.add(member) });
+    }
+  }
+  const targets = new Map<string, Target>();
+  for (const { tag, named } of byTag.values()) {
+    const key = [...named].map((member) => members.indexOf(member)).join();
+    if (!targets.has(key)) refuseOverlap(tag, [...named]);
+    targets.set(key, { members: [...named], tags: [...(targets.get(key)?.tags ?? []), tag] });
+  }
+  return [...targets.values()];
+}
+
+function refuseOverlap(tag: Tag, members: Member[]): void {
+  const owners = new Map<string, Member>();
+  for (const member of members) {
+    for (const name of new Set(allPlatforms(member.image).map(platformName))) {
+      const other = owners.get(name);
+      if (other) {
+        throw new GateError(
+          `${other.report} and ${member.report} both name ${tag.text}, and their images overlap: each has ${name}. ` +
+            "Give them different tags, or leave one report out",
+        );
+      }
+      owners.set(name, member);
+    }
+  }
+}
+
+export function platformsOfTarget({ members }: Target): Platform[] {
+  return members.flatMap(({ image }) => allPlatforms(image));
+}
+
+/**
+ * Whether `platforms` applies. A single image counts too: it may be all that is left of a matrix.
+ * Exempt are an OLM bundle, which never runs, and a further tag of an index's part, such as v1-arm64.
+ */
+export function needsAllPlatforms({ members: [only, ...others] }: Target, all: Target[]): boolean {
+  if (!only || others.length > 0) return true;
+  const isPart = all.some(({ members }) => members.length > 1 && members.includes(only));
+  return !isPart && !only.image.platforms.every(({ config }) => bundleLabels(config));
+}

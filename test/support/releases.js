@@ -1,0 +1,66 @@
+import { readFileSync, writeFileSync } from "node:fs";
+import { createServer, request } from "node:http";
+import { join } from "node:path";
+import { RunContext } from "../../src/foundation/context.ts";
+import { parseReleaseOptions } from "../../src/options/release-options.ts";
+import { release } from "../../src/release/release.ts";
+import { check, silentLog, startCli } from "./gate.js";
+import { layoutFiles } from "./images.js";
+import { folder, saved } from "./scratch.js";
+import { listen } from "./services.js";
+import { tar } from "./tar.js";
+
+export const archiveOf = (root) => saved("image.tar", tar(layoutFiles(root)));
+
+/** Checks an image without a push, and gives the path of its JSON report. */
+export async function reportOf(target, tags, inputs = {}) {
+  return saved("report.json", JSON.stringify(await check(target, { tags, ...inputs }), null, 2));
+}
+
+/** A copy of a report, with some fields replaced. */
+export function edited(path, fields) {
+  return saved("edited.json", JSON.stringify({ ...JSON.parse(readFileSync(path, "utf8")), ...fields }));
+}
+
+/** Pushes reports, from the sources. `inputs` go by the Action's names. */
+export async function push(reports, inputs = {}) {
+  const raw = Object.entries({ "push-reports": reports, ...inputs }).map(([name, v]) => [name, [v].flat().map(String)]);
+  const context = new RunContext(silentLog, { retryMs: 1 });
+  try {
+    return await release(parseReleaseOptions(Object.fromEntries(raw)), context);
+  } finally {
+    await context.close();
+  }
+}
+
+/** Runs `imagegate push` from the bundle, and adds its JSON report. */
+export async function pushCli(args, options) {
+  const path = join(folder(), "release.json");
+  writeFileSync(path, "null");
+  const result = await startCli(["push", ...args, "--report", `json=${path}`], options).done;
+  return { ...result, report: JSON.parse(readFileSync(path, "utf8")) };
+}
+
+/** A proxy on loopback. After `cutAt(n, when)` it drops the nth request, before or after the registry, and all later ones. */
+export async function startCuttingProxy(target) {
+  let [seen, nth, when] = [0, Number.POSITIVE_INFINITY, "before"];
+  const server = createServer((incoming, response) => {
+    const at = ++seen;
+    if (at > nth || (at === nth && when === "before")) return incoming.socket.destroy();
+    const { url: path, method, headers } = incoming;
+    const outgoing = request(`http://${target}`, { path, method, headers }, (answer) =>
+      at === nth
+        ? answer.resume() && incoming.socket.destroy()
+        : answer.pipe(response.writeHead(answer.statusCode, answer.headers)),
+    );
+    incoming.on("error", () => outgoing.destroy()).pipe(outgoing.on("error", () => response.destroy()));
+  });
+  return {
+    host: await listen(server),
+    cutAt(...fault) {
+      [seen, nth, when] = [0, ...fault];
+    },
+    wasCut: () => seen >= nth,
+    stop: () => server.close().closeAllConnections(),
+  };
+}
