@@ -2,7 +2,7 @@ import { check } from "./checks/check.ts";
 import { checkPlatform, checkStructure } from "./checks/image-structure.ts";
 import { refuseJoinedPaths } from "./checks/joined-paths.ts";
 import type { RunContext } from "./foundation/context.ts";
-import type { Image } from "./image/model.ts";
+import { allPlatforms, type Image } from "./image/model.ts";
 import { platformName } from "./oci/platform.ts";
 import { appliesTo } from "./requirements/lists.ts";
 import { type Plan, requirementsOn } from "./requirements/plan.ts";
@@ -61,7 +61,7 @@ async function runStaticChecks(
     ledger.record(platformName(platform), `platform ${platformName(platform)}`, need, checkPlatform(present, platform));
   }
   for (const { name, platforms } of plan.limited) {
-    if (present.some((platform) => appliesTo(platforms, platform))) continue;
+    if (allPlatforms(image).some((platform) => appliesTo(platforms, platform))) continue;
     ledger.skip(null, name, `it is for ${platforms.map(platformName).join(", ")}, which this image lacks`);
   }
   if (image.notes.length > 0) ledger.record(null, "image structure", { by: "image" }, image.notes);

@@ -13,14 +13,26 @@ jobs:
     # .ci/run needs Debian 12, and starts Docker engines of its own.
     container:
       image: node:20-bookworm
-      options: --privileged --init
+      options: --privileged --init --cgroupns=private
     steps:
-      - uses: actions/checkout@v5
-      - uses: mamba-org/setup-micromamba@v2
+      - uses: actions/checkout@v7
+      - uses: mamba-org/setup-micromamba@v3
         with:
           micromamba-binary-path: /usr/local/bin/micromamba
           init-shell: none
       - run: git config --global --add safe.directory "$PWD"
+      # On cgroup v2, a group that holds processes cannot hand its controllers down. So the job's processes move to a
+      # group of their own, and the engines' containers can then have limits. Later steps join the group of process 1.
+      - name: Allow nested cgroups
+        shell: bash
+        working-directory: /sys/fs/cgroup
+        run: |
+          [ -e cgroup.controllers ] || exit 0
+          mkdir -p job
+          mapfile -t pids <cgroup.procs
+          for pid in "${pids[@]}"; do echo "$pid" >job/cgroup.procs || [ ! -e "/proc/$pid" ]; done
+          read -ra controllers <cgroup.controllers
+          echo "${controllers[@]/#/+}" >cgroup.subtree_control
       # overlayfs cannot be stacked on the container's own, so the engines keep their data on the runner's disk.
       - run: TMPDIR="$RUNNER_TEMP" .ci/run
 
@@ -32,7 +44,7 @@ jobs:
         image: registry:2
         ports: ["5000:5000"]
     steps:
-      - uses: actions/checkout@v5
+      - uses: actions/checkout@v7
       - name: Build a broken and a fixed image
         run: |
           printf 'FROM busybox\n' | docker build --tag operator:broken -

@@ -1,83 +1,13 @@
-import type { Evidence, Fault, Severity } from "../../domain/findings.ts";
+import type { Evidence, Fault } from "../../domain/findings.ts";
 import { shorten, someOf } from "../../foundation/wording.ts";
-import type { ImageConfig } from "../../image/config.ts";
 import { nameCommand } from "../../requirements/image-config.ts";
-import { SERVICE_ACCOUNT, type TrialStart } from "../../requirements/trial.ts";
+import { SERVICE_ACCOUNT } from "../../requirements/trial.ts";
 import { lastLines } from "../container.ts";
 import type { Target } from "../engine.ts";
-import type { Diagnosis } from "./diagnosis/diagnose.ts";
-import { type Gaps, positionOf } from "./diagnosis/gaps.ts";
-import type { Attempt } from "./start/group.ts";
+import { positionOf } from "./diagnosis/gaps.ts";
 import type { Launch } from "./start/launch.ts";
 import { localCopyOf, repeatCommand } from "./start/settings.ts";
-
-/** One container, after its trial. */
-export interface Tried {
-  start: TrialStart;
-  launch: Launch;
-  attempt: Attempt;
-  gaps: Gaps;
-  diagnosis: Diagnosis;
-}
-
-interface Verdict {
-  severity: Severity;
-  says: string;
-  hint: string;
-}
-
-const COMPARE = "compare the output with what changed since the last release";
-
-/** Whether the previous release could tell more. Without a workload, only it can show that ending is not the image's job. */
-export function needsBaseline({ start, diagnosis: { kind } }: Tried): boolean {
-  return kind === "outside" || kind === "unexplained" || kind === "quit" || (kind === "done" && !start.pod);
-}
-
-/** Undefined for a start that is verified. `old` is how the baseline did. An error must be certain. */
-export function verdictOf(now: Tried, old: Diagnosis | undefined, config: ImageConfig): Verdict | undefined {
-  const { kind, says, match } = now.diagnosis;
-  const isWorse = old !== undefined && ["up", "done", "cluster"].includes(old.kind);
-  const compared = `${says}, but with the baseline ${old?.says}`;
-  const gap = now.gaps.hidden;
-  const certain = (text: string, hint: string): Verdict =>
-    gap
-      ? { severity: "warning", says: text, hint: `${hint}. This may be no fault, since the trial lacks ${gap}` }
-      : { severity: "error", says: text, hint };
-  switch (kind) {
-    case "up":
-      return undefined;
-    case "done": {
-      if (now.start.pod || old?.kind !== "up") return undefined;
-      const isServer = config.ports.length > 0 || config.healthcheck.length > 1;
-      return isServer ? certain(compared, COMPARE) : { severity: "warning", says: compared, hint: COMPARE };
-    }
-    case "broken":
-      return { severity: "error", says, hint: match?.reason.hint ?? "" };
-    case "quit": {
-      const hint = "keep the main program in the foreground, or run it as a Job";
-      return old?.kind === "quit"
-        ? { severity: "warning", says: `${says}. The baseline does the same`, hint }
-        : certain(says, hint);
-    }
-    case "unexplained":
-      if (isWorse) return certain(compared, COMPARE);
-      return {
-        severity: "notice",
-        says: `${says}, for no known reason`,
-        hint: old ? "" : "with a baseline, the trial can tell whether this is new",
-      };
-    case "outside":
-      if (isWorse)
-        return {
-          severity: "warning",
-          says: compared,
-          hint: "check that every installation gives it what it now needs",
-        };
-      return { severity: "notice", says, hint: "" };
-    case "cluster":
-      return { severity: "notice", says, hint: "" };
-  }
-}
+import type { Tried, Verdict } from "./verdict.ts";
 
 /** `shown` is the image as the user would name it to Docker. */
 export function faultOf(

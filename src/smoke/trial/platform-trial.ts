@@ -6,10 +6,10 @@ import type { Subject } from "../../startup/process/subject.ts";
 import { type Host, provideImage } from "../engine.ts";
 import { diagnose } from "./diagnosis/diagnose.ts";
 import { Gaps } from "./diagnosis/gaps.ts";
-import type { Tried } from "./findings.ts";
 import type { KeyPair } from "./start/certificate.ts";
 import { type Attempt, runGroup, type Stage } from "./start/group.ts";
 import { launchOf } from "./start/launch.ts";
+import type { Tried } from "./verdict.ts";
 
 export const SIDE_BY_SIDE = 4;
 
@@ -48,6 +48,7 @@ export class PlatformTrial {
     const unfinished = new Set<string>();
     return members.map(({ start, launch }, index) => {
       const attempt = attempts[index] as Attempt;
+      for (const name of attempt.incomplete) unfinished.add(name);
       const gaps = new Gaps(start, this.subject.bare, unfinished);
       const diagnosis = diagnose(start, attempt, gaps);
       if (launch.isInit && diagnosis.kind !== "done")

@@ -1,5 +1,5 @@
 // A trial start runs each container for a few seconds, as its pod would. start/ runs them, diagnosis/ reads how each
-// one ended, and findings.ts weighs that against the baseline.
+// one ended, and verdict.ts weighs that against the baseline.
 
 import { isKnown } from "../../domain/unknown.ts";
 import { mapLimited } from "../../foundation/concurrency.ts";
@@ -15,10 +15,11 @@ import { Subject } from "../../startup/process/subject.ts";
 import type { Ledger } from "../../verdict/ledger.ts";
 import { isFormatError } from "../container.ts";
 import { findHost, type Host } from "../engine.ts";
-import { faultOf, needsBaseline, type Tried, verdictOf } from "./findings.ts";
+import { faultOf } from "./findings.ts";
 import { PlatformTrial, SIDE_BY_SIDE } from "./platform-trial.ts";
 import { type KeyPair, makeKeyPair } from "./start/certificate.ts";
 import { groupsOf } from "./start/group.ts";
+import { needsBaseline, type Tried, verdictOf } from "./verdict.ts";
 
 export interface PlannedTrial {
   subject: Subject;
@@ -64,14 +65,8 @@ async function tryPlatform(setup: Setup, { subject, requirements }: PlannedTrial
   const pods = trialsOn(plan, subject.image);
   const all = pods.flat();
   if (all.length === 0) ledger.skip(platform, "trial start", "no pod of the workloads runs on this platform");
-  skip(
-    all.filter(({ argv }) => argv.length === 0),
-    "there is no command",
-  );
-  skip(
-    all.filter((start) => start.argv.length > 0 && !canStart(start)),
-    "its program is only known at run time",
-  );
+  for (const start of all.filter((each) => !canStart(each)))
+    skip([start], start.argv.length > 0 ? "its program is only known at run time" : "there is no command");
 
   const trial = new PlatformTrial(host, image, subject, pair);
   const withBaseline = baselineRunner(setup, { subject, requirements }, all);
@@ -93,7 +88,7 @@ async function tryPlatform(setup: Setup, { subject, requirements }: PlannedTrial
     const before = canRun && tried.some(needsBaseline) ? await withBaseline(tried) : [];
     return tried.map((now, index) => ({
       now,
-      verdict: verdictOf(now, before[index]?.diagnosis, subject.image.config),
+      verdict: verdictOf(now, before[index], subject.image.config),
     }));
   });
   if (!canRun) return skip(groups.flat(), `this ${host.architecture} host cannot run ${platform}`);
@@ -105,6 +100,16 @@ async function tryPlatform(setup: Setup, { subject, requirements }: PlannedTrial
     host.engine.context.log.info(`${platform}: ${nameOf(now.start)}: ${now.diagnosis.says}`);
     if (!verdict) passed.add(now.start);
   }
+  settle(ledger, { subject, requirements }, all, passed);
+}
+
+/** A command is verified once every start of it has passed. A template may describe several. */
+function settle(
+  ledger: Ledger,
+  { subject, requirements }: PlannedTrial,
+  all: TrialStart[],
+  passed: Set<TrialStart>,
+): void {
   for (const requirement of requirements) {
     if (requirement.kind !== "command" || requirement.runsLater) continue;
     const { name, need, argv } = requirement;
@@ -112,7 +117,8 @@ async function tryPlatform(setup: Setup, { subject, requirements }: PlannedTrial
     const same = all.filter((start) =>
       isDefault ? start.argv.join("\0") === argv.join("\0") : start.need.by === need.by,
     );
-    if (same.length > 0 && same.every((start) => passed.has(start))) ledger.settle(platform, name, need);
+    if (same.length > 0 && same.every((start) => passed.has(start)))
+      ledger.settle(platformName(subject.image.platform), name, need);
   }
 }
 

@@ -9,12 +9,13 @@ import { EXIT_CODES, type Match, matchLine, REFUSED } from "./reasons.ts";
  * How one start went, judged by itself.
  * - `up`, `done`: it is still running, or it ended with 0 and may do so.
  * - `broken`: it failed for a known reason that lies in the image or its workload.
+ * - `suspect`: it failed for such a reason, but may work where it is really run.
  * - `cluster`, `outside`: it needs its cluster, or something else that a trial cannot give.
  * - `quit`: it ended with 0, although it must keep running.
  * - `unexplained`: it failed for no known reason.
  */
 export interface Diagnosis {
-  kind: "up" | "done" | "broken" | "cluster" | "outside" | "quit" | "unexplained";
+  kind: "up" | "done" | "broken" | "suspect" | "cluster" | "outside" | "quit" | "unexplained";
   says: string;
   /** The line of its output that tells the cause. */
   line?: string | undefined;
@@ -22,58 +23,63 @@ export interface Diagnosis {
 }
 
 /** A supervisor stays up when the program that it runs is dead. */
-const DEAD_CHILD =
-  /\b(spawnerr: |gave up: \S+ entered FATAL|exited: \S+ \(exit status 12[67]; not expected)|^\[nodemon\] app crashed/;
+const DEAD_CHILD = /\bspawnerr: |\bgave up: \S+ entered FATAL|^\[nodemon\] app crashed/;
+const CHILD_NOT_STARTED = /\bexited: \S+ \(exit status (12[67]); not expected/;
 
-export function diagnose(start: TrialStart, attempt: Attempt, gaps: Gaps): Diagnosis {
-  const { ending } = attempt;
-  const judged = (match: Match): Diagnosis => {
-    const gap = gaps.excuse(match);
-    const says = match.reason.says(match.culprit);
-    if (gap) return { kind: "outside", says: `${says}, but the trial lacks ${gap}`, line: match.line };
-    return { kind: "broken", says, line: match.line, match };
-  };
+export function diagnose(start: TrialStart, { ending, stdout, stderr, isOutOfMemory }: Attempt, gaps: Gaps): Diagnosis {
   if (typeof ending === "object" && "refusal" in ending) {
     const line = ending.refusal;
     if (/operation not permitted/i.test(line) && gaps.hidden)
       return { kind: "outside", says: `the runtime refused to start it, but the trial lacks ${gaps.hidden}`, line };
-    return judged({ reason: REFUSED, culprit: matchLine(line)?.culprit ?? "", line });
+    return judge({ reason: REFUSED, culprit: matchLine(line)?.culprit ?? "", line }, gaps);
   }
+  const streams = [stderr, stdout].map(({ text }) => linesOf(text));
+  if (typeof ending !== "object") return diagnoseRunning(start, streams, gaps);
+  if (ending.exitCode === 0 && !start.pod?.mustStayUp) return { kind: "done", says: "it ended with 0" };
+  if (isOutOfMemory) return { kind: "outside", says: "it reached the trial's limit on memory" };
+  return explain(start, streams, ending.exitCode, gaps);
+}
 
-  const streams = [attempt.stderr, attempt.stdout].map(({ text }) => linesOf(text));
+function diagnoseRunning(start: TrialStart, streams: string[][], gaps: Gaps): Diagnosis {
   const lines = streams.flat();
-  const exitCode = typeof ending === "object" ? ending.exitCode : undefined;
-  const deadChild = lines.findLast((line) => DEAD_CHILD.test(line));
-  if (exitCode === undefined && !deadChild) return { kind: "up", says: "it stayed up" };
-  if (exitCode === 0 && !start.pod?.mustStayUp) return { kind: "done", says: "it ended with 0" };
-  if (attempt.isOutOfMemory) return { kind: "outside", says: "it reached the trial's limit on memory" };
+  const line =
+    lines.findLast((each) => CHILD_NOT_STARTED.test(each)) ?? lines.findLast((each) => DEAD_CHILD.test(each));
+  if (!line) return { kind: "up", says: "it stayed up" };
+  const child = explain(start, streams, Number(CHILD_NOT_STARTED.exec(line)?.[1] ?? 1), gaps);
+  const says = `a program under its supervisor stopped${child.kind === "unexplained" ? "" : `: ${child.says}`}`;
+  return { ...child, says, line: child.line && !isHarmless(child.line) ? child.line : line };
+}
 
-  const words = streams.flatMap((stream) => lastWordOf(stream) ?? []);
+function explain(start: TrialStart, streams: string[][], exitCode: number, gaps: Gaps): Diagnosis {
+  const lines = streams.flat();
   const sign = outsideSign(lines);
   const refused = refusedArgument(start, lines, sign?.line);
-  if (refused) return judged(refused);
+  if (refused) return judge(refused, gaps);
   // A failed download, say, makes every later failure doubtful.
   if (sign) return { kind: sign.isCluster ? "cluster" : "outside", says: sign.says, line: sign.line };
 
-  const known = words.find(({ match }) => match);
-  const isContradicted = words.some(({ match, isFinal }) => isFinal && !match);
-  const reason = EXIT_CODES.get(exitCode ?? 0);
-  if (known?.match && (reason || !isContradicted)) return judged(known.match);
+  // The order of lines is only known within one stream, so each has its own last word, and they must agree.
+  const words = streams.flatMap((stream) => lastWordOf(stream) ?? []);
+  const known = words.find(({ match }) => match)?.match;
+  const reason = EXIT_CODES.get(exitCode);
+  if (known && (reason || !words.some(({ match, isFinal }) => isFinal && !match))) return judge(known, gaps);
   const line = (words.find(({ isFinal }) => isFinal) ?? words[0])?.line ?? streams.map(lastStatement).find(Boolean);
-  if (reason) return judged({ reason, culprit: matchLine(line ?? "")?.culprit ?? "", line: line ?? "" });
+  if (reason) return judge({ reason, culprit: matchLine(line ?? "")?.culprit ?? "", line: line ?? "" }, gaps);
 
-  const asked = [...words.map((word) => word.line), line ?? ""].map((each) => gaps.namedIn(each)).find(Boolean);
-  if (asked && (exitCode !== 0 || words.length > 0))
-    return { kind: "outside", says: `it seems to need ${asked}`, line };
-  if (exitCode === undefined)
-    return {
-      kind: "unexplained",
-      says: "its supervisor is up, but a program under it is not",
-      line: line ?? deadChild,
-    };
-  if (exitCode === 0 && words.length === 0)
+  const said = words.length > 0 ? words.map((word) => word.line) : streams.flatMap((each) => lastStatement(each) ?? []);
+  const isQuiet = exitCode === 0 && words.length === 0;
+  const asked = said.map((each) => gaps.namedIn(each)).find(Boolean);
+  if (asked) return { kind: "outside", says: `it ended with ${exitCode}, and seems to need ${asked}`, line };
+  if (isQuiet)
     return { kind: "quit", says: "it ended with 0 at once, so its pod would restart it again and again", line };
   return { kind: "unexplained", says: `it ended with ${exitCode}`, line };
+}
+
+function judge(match: Match, gaps: Gaps): Diagnosis {
+  const { reason, culprit, line } = match;
+  const [says, gap] = [reason.says(culprit), gaps.excuse(match)];
+  if (gap) return { kind: "outside", says: `${says}, perhaps because the trial lacks ${gap}`, line, match };
+  return { kind: gaps.isCertain(match) ? "broken" : "suspect", says, line, match };
 }
 
 /** An argument of the command itself that the program refused. A help text of any form may follow that message. */

@@ -13,7 +13,14 @@ const VARIABLE = /\b[A-Z][A-Z\d]*(?:_[A-Z\d]+)+\b|(?<=['"$]|: )[A-Z]{3,}(?=['":]
 const SETTING =
   /\benv(iron(ment)?|var)?\b|variable|NotPresent|config|setting|propert(y|ies)|required|not (set|provided|specified)|must (be|specify|provide|set)|missing|please|usage|argument|\b(url|uri|dsn)\b|database|\.(ya?ml|toml|conf|ini|env)\b/i;
 const CREDENTIAL = /password|secret|token|credential|\bkey\b|cert|\bPEM\b|x509|\btls\b|base64|\bjwt\b|licen[sc]e|auth/i;
-const SETTINGS_FILE = /^\/(etc|data|mnt|run)\b|conf|settings|secret|\.(ya?ml|toml|ini|env|pem|key|crt|properties)$/i;
+const SERVICE =
+  /\b(database|db|postgres\w*|mysql|redis|mongo\w*|kafka|rabbitmq|broker|etcd|vault|cluster|upstream|connect(ion|ing)?|network|dns|unavailable|unreachable|not (ready|reachable|available)|time ?out|retries|attempts)\b/i;
+/** Code that does not fit other code. Its words are names in the program. */
+const MISMATCH =
+  /^(TypeError|AttributeError): .*(keyword argument|positional argument|is not a (function|constructor)|(?<!'NoneType' object )has no attribute)/;
+/** Where users usually mount something. */
+const USERS_FILE =
+  /^\/(etc|mnt|run)\b|conf|settings|secret|\b(data|models?|input|certs?)\b|\.(ya?ml|toml|ini|env|pem|key|crt|properties)$/i;
 
 /** What a trial could not give one container. Any of it may be the true reason why the container failed. */
 export class Gaps {
@@ -89,6 +96,8 @@ export class Gaps {
     if (/(?<![\w.])\/(proc|sys|dev)\//.test(line)) return "the node's devices and kernel settings";
     if (/service ?account|\bjwt\b|loopback|127\.0\.0\.1|trial-(0|node)\b(?!")/i.test(line))
       return "a real pod's identity";
+    if (MISMATCH.test(line)) return undefined;
+    if (SERVICE.test(line)) return "a service on the network";
     if (!pod && (SETTING.test(line) || CREDENTIAL.test(line))) return "the settings that its users give it";
     return CREDENTIAL.test(line) ? this.hidden : undefined;
   }
@@ -97,8 +106,7 @@ export class Gaps {
   excuse({ reason, culprit, line }: Match): string | undefined {
     if (/imagegate-p/i.test(line)) return this.namedIn(line);
     // A script builds such a name from a variable that is not set.
-    const isHollow =
-      /^-?$|^--|\/\/|\b(undefined|None|null)\b/.test(culprit) && reason.kind !== "argument" && culprit !== "";
+    const isHollow = /^-|\/\/|\b(undefined|None|null)\b/.test(culprit) && reason.kind !== "argument";
     if (isHollow && this.start.pod?.hasHiddenVariables !== false) return "the variables that it is given";
     switch (reason.kind) {
       case "argument":
@@ -109,6 +117,9 @@ export class Gaps {
       case "missing-path":
       case "closed-path":
         return this.pathGap(culprit) ?? this.settingGap(culprit, reason.kind);
+      case "user":
+      case "port":
+        return this.userGap;
       case "other":
         return (
           this.namedIn(line) ?? (/pars|invalid|empty|decod|nil pointer|index out/i.test(line) ? this.hidden : undefined)
@@ -136,16 +147,35 @@ export class Gaps {
     return container.hasUnknownMounts ? "the volumes that its template adds" : undefined;
   }
 
+  private get userGap(): string | undefined {
+    const { name, group = "", extraGroups } = this.start.container.user;
+    return [name, group, ...extraGroups].every(isKnown) ? undefined : "its real user";
+  }
+
+  /** A program falls back to a default path when the setting that names another one is not there. */
   private settingGap(path: string, kind: Match["reason"]["kind"]): string | undefined {
+    const { argv, pod } = this.start;
+    if (kind === "closed-path" && this.userGap) return this.userGap;
+    if (!pod) return kind === "missing-path" && USERS_FILE.test(path) ? "the files that its users mount" : undefined;
+    if (argv.some((word) => word.includes(path))) return undefined;
+    if (pod.hasHiddenVariables) return "the variables that the cluster adds";
+    return argv.includes(UNKNOWN_WORDS) ? "the real values of its arguments" : undefined;
+  }
+
+  /** Whether a failure that has no excuse happens wherever the container runs. */
+  isCertain({ reason: { kind }, culprit }: Match): boolean {
     const { container, pod } = this.start;
-    const { user, workingDir } = container;
-    if (kind === "closed-path" && ![user.name, user.group ?? "", ...user.extraGroups].every(isKnown))
-      return "its real user";
-    if (pod) return kind === "closed-path" && pod.hostAccess.includes("privileged") ? "privileged" : undefined;
-    // With no workload, nothing says what users mount. A folder of the image that is closed is the image's own doing.
-    const folder = this.image.lookup(posix.dirname(path), { cwd: workingDir });
-    const isOwn = kind === "closed-path" && folder.status === "found" && (folder.path !== "/" || !path.startsWith("/"));
-    return isOwn ? undefined : "the files that its users mount";
+    // containerd 2 opens all ports, but not those of the node.
+    if (kind === "port") return pod?.hostAccess.includes("hostNetwork") ?? false;
+    if (pod || (kind !== "missing-path" && kind !== "closed-path")) return true;
+    // With no workload, nothing says what users mount. But a closed folder of the image is the image's own doing.
+    const folder = this.image.lookup(posix.dirname(culprit), { cwd: container.workingDir });
+    return kind === "closed-path" && folder.status === "found" && posix.dirname(culprit) !== "/";
+  }
+
+  /** Whether the image itself has this path. */
+  holds(path: string): boolean {
+    return this.image.lookup(path, { cwd: this.start.container.workingDir }).status === "found";
   }
 
   /** Whether a missing program, library or module could have come with a volume. */
@@ -153,7 +183,8 @@ export class Gaps {
     const { container, pod } = this.start;
     if (container.providedLibraries.some((glob) => globMatcher(glob)(posix.basename(name))))
       return `the provided ${name}`;
-    if (!pod && SETTINGS_FILE.test(name)) return "the files that its users mount";
+    if (!pod && name.includes("/") && !/\.([cm]?js|py|rb|sh|jar)$/.test(name) && USERS_FILE.test(name))
+      return "the files that its users mount";
     if (name.startsWith("/")) return this.pathGap(name);
     const inPath = (container.env.get("PATH") ?? DEFAULT_PATH).split(":").map((folder) => `${folder}/${name}`);
     if (name && inPath.some((path) => this.view.lookup(path).status === "unknown")) return `the real ${name}`;

@@ -1,5 +1,7 @@
 // The signs that a program lacks something which no image holds. Any of them keeps a release from being blocked.
 
+import { matchLine } from "./reasons.ts";
+
 const anyOf = (...sources: string[]): RegExp => new RegExp(sources.join("|"), "i");
 const { raw } = String;
 
@@ -39,6 +41,8 @@ const OTHERS: [says: string, pattern: RegExp][] = [
   ["the emulator cannot run it", /^qemu(-\w+)?: /],
 ];
 
+const ANY = [NETWORK, NO_CLUSTER, ...OTHERS.map(([, pattern]) => pattern)];
+
 export interface Sign {
   says: string;
   line: string;
@@ -47,12 +51,17 @@ export interface Sign {
 
 /** The last such sign in the output. The cluster comes first: no trial gets further than that. */
 export function outsideSign(lines: string[]): Sign | undefined {
-  // Indented prose is a help text, which may mention anything.
-  const said = lines.filter((line) => !/^\s/.test(line) || /error|exception|refused|failed/i.test(line));
+  // Other indented lines are help texts or source code, which may mention anything. So may a known reason's line.
+  const said = lines.filter(
+    (line) =>
+      ANY.some((each) => each.test(line)) &&
+      (!/^\s/.test(line) || /(error|exception)\b.*: |refused/i.test(line)) &&
+      !matchLine(line),
+  );
   const network = said.findLast((line) => NETWORK.test(line));
   const cluster =
     said.findLast((line) => NO_CLUSTER.test(line) || (NETWORK.test(line) && API_SERVER.test(line))) ??
-    (said.some((line) => /127\.0\.0\.1\W{1,3}(port\W)?443\b/.test(line)) ? network : undefined);
+    (lines.some((line) => /127\.0\.0\.1\W{1,3}(port\W)?443\b/.test(line)) ? network : undefined);
   if (cluster) return { says: "it got as far as asking for its cluster", line: cluster, isCluster: true };
   if (network) return { says: "it got as far as using the network", line: network, isCluster: false };
   for (const [says, pattern] of OTHERS) {

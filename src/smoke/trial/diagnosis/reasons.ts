@@ -2,7 +2,7 @@
 
 export interface Reason {
   /** What is at fault. It decides what could excuse the failure. */
-  kind: "argument" | "program" | "code" | "missing-path" | "closed-path" | "other";
+  kind: "argument" | "program" | "code" | "missing-path" | "closed-path" | "user" | "port" | "other";
   patterns: RegExp[];
   says(culprit: string): string;
   hint: string;
@@ -166,6 +166,35 @@ export const REASONS: Reason[] = [
     patterns: withPath("permission denied", "EACCES", "AccessDeniedException"),
     says: (path) => `its user has no permission for ${path}`,
     hint: "change the owner or the mode in the build, or mount an emptyDir there",
+  },
+  {
+    kind: "closed-path",
+    patterns: [
+      pattern(raw`\bch(?:own|mod|grp)\b[^/]*(/${PATH}*).*operation not permitted`, "i"),
+      /EPERM: operation not permitted, ch(?:own|mod) '([^']+)'/,
+    ],
+    says: (path) => `its user may not change the owner or the mode of ${path}`,
+    hint: "set the owner and the mode in the build, and not when the container starts",
+  },
+  {
+    kind: "user",
+    patterns: [
+      /Can't drop privilege as nonroot user|(?:failed switching to|\bset(?:groups|res[ug]id|[ug]id)\b).*operation not permitted/i,
+    ],
+    says: () => "it tries to change its user, and may not",
+    hint: "start it as that user, or as root with the capabilities SETUID and SETGID",
+  },
+  {
+    kind: "port",
+    patterns: [
+      /listen (?:tcp|udp)\d? \S*:(\d{1,3}): bind: permission denied/, // Go
+      /listen EACCES: permission denied \S*:(\d{1,3})$/, // Node
+      /bind\(\) to \S*:(\d{1,3}) failed \(13: /, // nginx
+      /Permission denied.*(?:bind to address \S*:|bind\(2\) for \S+ port )(\d{1,3})\b/, // Apache, Ruby
+      /bind on address \('[^']*', (\d{1,3})\).*permission denied/, // Python's asyncio
+    ],
+    says: (port) => `its user may not listen on port ${port}`,
+    hint: "use a port from 1024 up, or set the sysctl net.ipv4.ip_unprivileged_port_start in the pod",
   },
   {
     kind: "other",

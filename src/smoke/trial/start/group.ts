@@ -3,11 +3,12 @@ import { failure } from "../../../foundation/errors.ts";
 import type { TrialPod, TrialStart } from "../../../requirements/trial.ts";
 import { commit, type Observation, observe } from "../../container.ts";
 import type { Host, Target } from "../../engine.ts";
+import { copyIn } from "./copying.ts";
 import type { Launch } from "./launch.ts";
 import { settingsOf } from "./settings.ts";
-import { copyIn, Volumes } from "./volumes.ts";
+import { type Prepared, Volumes } from "./volumes.ts";
 
-export interface Attempt extends Observation {
+export interface Attempt extends Observation, Pick<Prepared, "incomplete"> {
   isOutOfMemory: boolean;
 }
 
@@ -32,7 +33,7 @@ export function groupsOf(pod: TrialPod): TrialStart[][] {
 
 /** Starts the containers in order, and waits for each init container before the next one. */
 export async function runGroup(stage: Stage, launches: Launch[], seconds: number): Promise<Attempt[]> {
-  const volumes = new Volumes(stage.host.engine, stage.target);
+  const volumes = new Volumes(stage.host, stage.target);
   const attempts: Promise<Attempt>[] = [];
   for (const launch of launches) {
     const prepared = await volumes.prepare(launch.mounts).catch((error: unknown) => {
@@ -53,7 +54,7 @@ async function start(
   { host, target, imageEnv }: Stage,
   volumes: Volumes,
   launch: Launch,
-  { mounts, loose }: Awaited<ReturnType<Volumes["prepare"]>>,
+  { mounts, loose, incomplete }: Prepared,
   seconds: number,
 ): Promise<Attempt> {
   const { engine } = host;
@@ -73,5 +74,5 @@ async function start(
       isOutOfMemory = (await engine.answer(container.inspect())).State.OOMKilled;
     },
   });
-  return { ...seen, isOutOfMemory };
+  return { ...seen, isOutOfMemory, incomplete };
 }

@@ -1,11 +1,11 @@
 import { DEFAULT_CAPABILITIES } from "../../../domain/capabilities.ts";
-import type { MountedFile } from "../../../domain/container.ts";
 import { isKnown } from "../../../domain/unknown.ts";
 import type { View } from "../../../filesystem/view.ts";
 import type { TrialStart, TrialVolume } from "../../../requirements/trial.ts";
 import { resolveUser } from "../../../startup/access/identity.ts";
 import type { Subject } from "../../../startup/process/subject.ts";
 import type { KeyPair } from "./certificate.ts";
+import type { Entry } from "./copying.ts";
 import { CLUSTER_VARIABLES, filled, filledArguments, filledFiles } from "./placeholders.ts";
 
 /** A start with every placeholder filled in, and without what a trial never grants. Equal launches run once. */
@@ -28,7 +28,9 @@ export interface Launch {
 export interface LaunchMount extends Pick<TrialVolume, "isReadOnly" | "emptyDir"> {
   /** With links resolved. */
   path: string;
-  files: Omit<MountedFile, "source">[];
+  files: Entry[];
+  /** For an emptyDir: the image has a file here, so it must be a file that is mounted. */
+  coversFile?: boolean;
 }
 
 /** These act only on the container's own namespaces and limits. Any other is withheld, whatever the manifest says. */
@@ -75,10 +77,10 @@ function mountOf(volume: TrialVolume, image: View, namespace: string, pair: KeyP
   const files = filledFiles(volume, namespace, pair).map(({ source: _, ...file }) => file);
   // Whether an unknown volume is a file or a folder is a guess, and what the image has there is the better one.
   const differs = covered.status === "found" && (covered.node.type === "directory") === isFile({ files });
-  const isGuess = content !== "known" && !emptyDir?.subPath;
-  return differs && isGuess ? [] : [{ path: covered.path, isReadOnly, files, ...(emptyDir && { emptyDir }) }];
+  if (emptyDir) return [{ path: covered.path, isReadOnly, files, emptyDir, coversFile: differs }];
+  return differs && content !== "known" ? [] : [{ path: covered.path, isReadOnly, files }];
 }
 
-export function isFile({ files }: Pick<LaunchMount, "files">): boolean {
-  return files.some(({ path }) => path === "");
+export function isFile({ files }: { files: Entry[] }): boolean {
+  return files.some(({ path, type }) => path === "" && type !== "directory");
 }

@@ -1,51 +1,70 @@
 import { posix } from "node:path";
 import type Docker from "dockerode";
-import { pack } from "tar-stream";
-import type { DockerEngine } from "../../../engine/docker.ts";
+import { beneath } from "../../../requirements/workloads/pods/volumes.ts";
 import { withContainer } from "../../container.ts";
-import { removeLater, type Target, temporaryName } from "../../engine.ts";
+import { type Host, removeLater, type Target, temporaryName } from "../../engine.ts";
+import { copyIn, copyOut, type Entry, openFolder } from "./copying.ts";
 import { isFile, type LaunchMount } from "./launch.ts";
 
-type Files = LaunchMount["files"];
+const FILLED_IN = "/imagegate";
 
-/** The engine's volumes for one group of containers. Files are copied in, because the engine may be on another machine. */
+export interface Prepared {
+  mounts: Docker.MountSettings[];
+  /** Single files, which must go into the container itself. */
+  loose: Entry[];
+  /** The emptyDirs of which a part could not be handed on. */
+  incomplete: string[];
+}
+
+/** An emptyDir, or the `subPath` of one. Engines mount only whole volumes, so each part is a volume of its own. */
+interface Part {
+  name: string;
+  subPath: string;
+  volume: string;
+}
+
+type Mounted = Omit<LaunchMount, "files"> & { files: Entry[] };
+
+/** The engine's volumes for one group of containers. */
 export class Volumes {
-  private readonly emptyDirs = new Map<string, string>();
+  /** The one that was mounted last comes last. */
+  private parts: Part[] = [];
   private readonly removals: (() => Promise<void>)[] = [];
 
   constructor(
-    private readonly engine: DockerEngine,
+    private readonly host: Host,
     private readonly target: Target,
   ) {}
 
-  /** Makes and fills the volumes of one container. `loose` are single files, which must go into the container itself. */
-  async prepare(all: LaunchMount[]): Promise<{ mounts: Docker.MountSettings[]; loose: Files }> {
-    const folders = all.filter((mount) => !isFile(mount)).sort((a, b) => b.path.length - a.path.length);
-    const parentOf = ({ path }: LaunchMount): LaunchMount | undefined =>
-      folders.find((folder) => path.startsWith(`${folder.path}/`));
-    const placed = (mount: LaunchMount, root: string): Files =>
-      mount.files.map((file) => ({ ...file, path: mount.path.slice(root.length) }));
-
-    const volumes = folders.map((mount) => {
-      const inner = all.filter((each) => parentOf(each) === mount);
-      return {
-        mount,
-        name: this.nameFor(mount),
-        files: [...mount.files, ...inner.filter(isFile).flatMap((each) => placed(each, mount.path))],
-        // A mount point cannot be created in a read-only volume once that is mounted.
-        points: inner.filter((each) => !isFile(each)).map(({ path }) => path.slice(mount.path.length)),
-      };
-    });
-    if (volumes.length > 0) {
-      const mounts = volumes.map(({ name }, index) => mountSetting(name, `/imagegate/${index}`, false));
-      await this.withIdleContainer(mounts, async (container) => {
-        for (const [index, { files, points }] of volumes.entries())
-          await copyIn(this.engine, container, `/imagegate/${index}`, files, [".", ...points]);
-      });
+  /** Makes and fills the volumes of one container. */
+  async prepare(wanted: LaunchMount[]): Promise<Prepared> {
+    const all: Mounted[] = [];
+    const incomplete: string[] = [];
+    for (const mount of wanted) {
+      const files = mount.emptyDir ? await this.writtenEarlier(mount.emptyDir) : mount.files;
+      if (!files && mount.emptyDir) incomplete.push(mount.emptyDir.name);
+      // A file that another image was to write leaves the image's own file in place.
+      if (!mount.coversFile || isFile({ files: files ?? [] })) all.push({ ...mount, files: files ?? [] });
     }
+
+    const folders = all.filter((mount) => !isFile(mount)).sort((a, b) => b.path.length - a.path.length);
+    const parentOf = ({ path }: Mounted): Mounted | undefined =>
+      folders.find((folder) => path.startsWith(`${folder.path}/`));
+    // A mount point cannot be created in a read-only volume once that is mounted, so it is put there now.
+    const placed = (mount: Mounted, root: string): Entry[] =>
+      (isFile(mount) ? mount.files : [openFolder("")]).map((file) => ({
+        ...file,
+        path: mount.path.slice(root.length),
+      }));
+    const volumes = folders.map((mount) => {
+      const inner = all.filter((each) => parentOf(each) === mount).flatMap((each) => placed(each, mount.path));
+      return { mount, name: this.nameFor(mount), entries: [openFolder(""), ...mount.files, ...inner] };
+    });
+    if (volumes.length > 0) await this.fill(volumes);
     return {
       mounts: volumes.map(({ name, mount }) => mountSetting(name, mount.path, mount.isReadOnly)),
       loose: all.filter((mount) => isFile(mount) && !parentOf(mount)).flatMap((mount) => placed(mount, "")),
+      incomplete,
     };
   }
 
@@ -57,44 +76,61 @@ export class Volumes {
       Entrypoint: ["/never-started"],
       HostConfig: { NetworkMode: "none", Mounts: mounts },
     };
-    return withContainer(this.engine, { ...settings, ...(platform && { platform }) }, use);
+    return withContainer(this.host.engine, { ...settings, ...(platform && { platform }) }, use);
   }
 
   async remove(): Promise<void> {
     await Promise.all(this.removals.map((remove) => remove()));
   }
 
+  private fill(volumes: { name: string; entries: Entry[] }[]): Promise<void> {
+    const { engine, isPodman } = this.host;
+    const mounts = volumes.map(({ name }) => mountSetting(name, `${FILLED_IN}/${name}`));
+    return this.withIdleContainer(mounts, async (container) => {
+      // Podman writes only into the mount that the request names. Docker ignores the mode of the folder that it names.
+      if (isPodman) {
+        for (const { name, entries } of volumes) await copyIn(engine, container, `${FILLED_IN}/${name}`, entries);
+        return;
+      }
+      const all = volumes.flatMap(({ name, entries }) =>
+        entries.map((entry) => ({ ...entry, path: `${name}/${entry.path}` })),
+      );
+      await copyIn(engine, container, FILLED_IN, all);
+    });
+  }
+
+  /** What earlier containers wrote to this part through another one that overlaps it. Undefined if it is too much. */
+  private async writtenEarlier(own: Omit<Part, "volume">): Promise<Entry[] | undefined> {
+    const entries: Entry[] = [];
+    const newer = this.parts.slice(this.parts.findIndex((part) => isSame(part, own)) + 1);
+    for (const { subPath, volume } of newer.filter(({ name }) => name === own.name)) {
+      const [from, to] = [beneath(subPath, own.subPath), beneath(own.subPath, subPath)];
+      if (from === undefined && to === undefined) continue;
+      const found = await this.withIdleContainer([mountSetting(volume, FILLED_IN)], (container) =>
+        copyOut(this.host.engine, container, posix.join(FILLED_IN, from ?? "")),
+      );
+      if (!found) return undefined;
+      for (const entry of found) entries.push({ ...entry, path: to ? posix.join(to, entry.path) : entry.path });
+    }
+    return entries;
+  }
+
   /** The engine creates a volume with the first container that names it. */
-  private nameFor({ emptyDir }: LaunchMount): string {
-    const key = emptyDir && posix.join(emptyDir.name, emptyDir.subPath, ".");
-    const shared = key && this.emptyDirs.get(key);
-    if (shared) return shared;
-    const name = temporaryName();
-    this.removals.push(removeLater(this.engine, () => this.engine.client.getVolume(name).remove()));
-    if (key) this.emptyDirs.set(key, name);
-    return name;
+  private nameFor({ emptyDir }: Mounted): string {
+    const known = emptyDir && this.parts.find((part) => isSame(part, emptyDir));
+    const volume = known?.volume ?? temporaryName();
+    if (!known)
+      this.removals.push(removeLater(this.host.engine, () => this.host.engine.client.getVolume(volume).remove()));
+    if (emptyDir) this.parts = [...this.parts.filter((part) => part !== known), { ...emptyDir, volume }];
+    return volume;
   }
 }
 
-/** Unlike Docker's default, a pod's volume does not start with a copy of what the image has there. */
-function mountSetting(Source: string, Target: string, ReadOnly: boolean): Docker.MountSettings {
-  return { Type: "volume", Source, Target, ReadOnly, VolumeOptions: { NoCopy: true } } as Docker.MountSettings;
+function isSame(a: Omit<Part, "volume">, b: Omit<Part, "volume">): boolean {
+  return a.name === b.name && beneath(a.subPath, b.subPath) === "";
 }
 
-/** Anybody may write to `folders`, as to an emptyDir. */
-export async function copyIn(
-  engine: DockerEngine,
-  container: Docker.Container,
-  path: string,
-  files: Files,
-  folders: string[] = [],
-): Promise<void> {
-  const tar = pack();
-  const inside = (name: string): string => `.${posix.join("/", name)}`;
-  for (const name of folders) tar.entry({ name: inside(name), type: "directory", mode: 0o777 });
-  for (const { path: name, text, mode, gid } of files) tar.entry({ name: inside(name), mode, gid }, text);
-  tar.finalize();
-  const chunks: Buffer[] = [];
-  for await (const chunk of tar) chunks.push(chunk as Buffer);
-  await engine.context.uninterrupted(() => engine.answer(container.putArchive(Buffer.concat(chunks), { path })));
+/** Unlike Docker's default, a pod's volume does not start with a copy of what the image has there. */
+function mountSetting(Source: string, Target: string, ReadOnly = false): Docker.MountSettings {
+  return { Type: "volume", Source, Target, ReadOnly, VolumeOptions: { NoCopy: true } } as Docker.MountSettings;
 }
