@@ -1,5 +1,4 @@
 import { Unpacker } from "./filesystem/unpacker.ts";
-import { mapLimited } from "./foundation/concurrency.ts";
 import type { RunContext } from "./foundation/context.ts";
 import { failure, GateError } from "./foundation/errors.ts";
 import { count } from "./foundation/wording.ts";
@@ -8,10 +7,9 @@ import { allPlatforms, type Image } from "./image/model.ts";
 import { openImage } from "./image/open.ts";
 import { platformName, samePlatform } from "./oci/platform.ts";
 import type { Options } from "./options/options.ts";
-import { finalReport, journalOf } from "./report/journal.ts";
+import { finalReport, journalOf, recordOutcomes } from "./report/journal.ts";
 import { EXIT, errorReport, type Report } from "./report/model.ts";
 import { readBaseline } from "./requirements/baseline.ts";
-import type { Outcome } from "./requirements/model.ts";
 import { makePlan } from "./requirements/plan.ts";
 import { runChecks } from "./run-checks.ts";
 import { Subject } from "./startup/process/subject.ts";
@@ -64,23 +62,17 @@ async function checkAndPush(options: Options, context: RunContext, progress: Pro
   };
 
   await runChecks(context, whole, image, subjects, ledger);
-  const record = (outcomes: (Outcome | undefined)[]): void => {
-    for (const outcome of outcomes.flatMap((each) => each ?? [])) {
-      if ("skipped" in outcome) ledger.skip(null, outcome.name, outcome.skipped);
-      else ledger.record(null, outcome.name, outcome.need, outcome.faults);
-    }
-  };
   // Only now, so that an image which fails its checks causes no request. `platforms` declares any loss intended.
   if (publisher && !ledger.isBlocked && plan.platforms.length === 0) {
     const settings = { insecureRegistries, hasBaseline: Boolean(plan.options.baseline) };
-    record(await mapLimited(tags, 4, (tag) => publisher.guardPlatforms(context, tag, allPlatforms(image), settings)));
+    recordOutcomes(ledger, await publisher.guardPlatforms(context, tags, allPlatforms(image), settings));
   }
   const { push } = image.origin;
   const direct =
     publisher && !push && !ledger.isBlocked
       ? await publisher.planShipments(context, [{ images: [image], tags }], options)
       : undefined;
-  record(direct?.outcomes ?? []);
+  recordOutcomes(ledger, direct?.outcomes ?? []);
   ledger.noteUnusedIgnores();
   if (ledger.isBlocked) {
     Object.assign(report, { result: "failed", exitCode: EXIT.blocked });

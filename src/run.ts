@@ -71,7 +71,7 @@ export async function run(lifetime: Lifetime, invocation: Invocation): Promise<n
   return report.exitCode;
 }
 
-/** A verdict that does not reach its reader is an error. Exit code 2 promises that nothing was pushed. */
+/** A verdict that cannot be written is an error. Exit code 2 promises that nothing was pushed. */
 function undelivered(report: Report, error: unknown): Report {
   if (report.error !== null) return report;
   const exitCode = report.pushed.length > 0 ? EXIT.pushFailed : EXIT.couldNotCheck;

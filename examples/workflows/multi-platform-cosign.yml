@@ -15,20 +15,20 @@ jobs:
   release:
     runs-on: ubuntu-latest
     steps:
-      - uses: actions/checkout@v5
-      - uses: docker/setup-qemu-action@v3
-      - uses: docker/setup-buildx-action@v3
+      - uses: actions/checkout@v7
+      - uses: docker/setup-qemu-action@v4
+      - uses: docker/setup-buildx-action@v4
       - id: meta
-        uses: docker/metadata-action@v5
+        uses: docker/metadata-action@v6
         with:
           images: ${{ env.IMAGE }}
-      - uses: docker/build-push-action@v6
+      - uses: docker/build-push-action@v7
         with:
           context: .
           platforms: ${{ env.PLATFORMS }}
           labels: ${{ steps.meta.outputs.labels }}
           outputs: type=oci,dest=${{ runner.temp }}/image.tar
-      - uses: docker/login-action@v3
+      - uses: docker/login-action@v4
         with:
           registry: quay.io
           username: ${{ secrets.QUAY_ROBOT }}
@@ -39,10 +39,11 @@ jobs:
           image: oci-archive:${{ runner.temp }}/image.tar
           platforms: ${{ env.PLATFORMS }}
           executables: /usr/local/bin/notify.sh
+          # For a patch release on an older branch, name that branch's last release, such as :v1.4, and not :latest.
           baseline: docker://${{ env.IMAGE }}:latest
           push: true
           tags: ${{ steps.meta.outputs.tags }}
-      - uses: sigstore/cosign-installer@v3
+      - uses: sigstore/cosign-installer@v4
       - run: cosign sign --yes "$IMAGE@$DIGEST"
         env:
           DIGEST: ${{ steps.gate.outputs.digest }}

@@ -27,7 +27,7 @@ export class TerminalLog implements Log {
     if (Date.now() - this.shownAt >= 100) this.show(text);
   }
 
-  /** A terminal has nothing to tell: the run itself keeps secrets out of its messages. */
+  /** A terminal cannot mask text. The run itself keeps secrets out of its messages. */
   secret(): void {}
 
   clear(): void {

@@ -4,14 +4,14 @@ import { GateError } from "./errors.ts";
 
 export type ByteStream = AsyncIterable<Buffer>;
 
-/** A stretch of an open file. */
+/** A byte range of an open file. */
 export interface FileRange {
   fd: number;
   offset: number;
   size: number;
 }
 
-/** Large chunks keep the cost per chunk, in streams and in the thread pool, out of sight. */
+/** Large chunks keep the cost per chunk, in streams and in the thread pool, small. */
 export const CHUNK_SIZE = 2 ** 20;
 
 const readAsync = promisify(read);

@@ -1,6 +1,6 @@
 import pLimit from "p-limit";
 
-/** Lets at most `width` tasks run at once; the rest wait their turn. */
+/** Lets at most `width` tasks run at once. The others wait. */
 export function limiter(width: number): <T>(task: () => Promise<T>) => Promise<T> {
   return pLimit(width);
 }

@@ -1,7 +1,7 @@
 /** A failure that the user can act on. It is shown as one message, never as a stack trace. */
 export class GateError extends Error {}
 
-/** The thing asked for is not there, as opposed to out of reach. Only this may excuse an optional baseline. */
+/** The thing asked for is not there, as opposed to unreachable. Only this lets an optional baseline be missing. */
 export class NotFoundError extends GateError {}
 
 export function errorCode(error: unknown): string | undefined {

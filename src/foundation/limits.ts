@@ -15,6 +15,7 @@ export const LIMITS = {
   manifests: { most: 1000, of: "manifests in an index" },
   referrers: { most: 1000, of: "signatures and other referrers" },
   reports: { most: 1000, of: "reports in a release" },
+  reportSize: { most: 16 * MiB, of: "report size", bytes: true },
   manifestSize: { most: 4 * MiB, of: "manifest size", bytes: true },
   configSize: { most: 16 * MiB, of: "config size", bytes: true },
   archiveMetadata: { most: 128 * MiB, of: "metadata in an engine's export", bytes: true },

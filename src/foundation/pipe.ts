@@ -59,7 +59,7 @@ async function openOnceRead(path: string, signal: AbortSignal): Promise<number> 
 export function print(text: string): void {
   const stream: NodeJS.WritableStream = process.stdout;
   try {
-    // For a file, Node's own stream takes a short write for a whole one.
+    // For a file, Node's own stream treats a short write as complete.
     if (stream instanceof Socket) stream.write(text);
     else writeFileSync(process.stdout.fd, text);
   } catch (error) {

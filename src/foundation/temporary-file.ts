@@ -7,7 +7,7 @@ import { GateError, reasonOf } from "./errors.ts";
 
 const writevAsync = promisify(writev);
 
-/** The fault lies with this machine, not with the image. */
+/** The problem is on this machine, not in the image. */
 export class DiskError extends GateError {
   constructor(cause: unknown) {
     super(`cannot write to the temporary folder ${tmpdir()}: ${reasonOf(cause)}. Free some space, or set TMPDIR.`, {
@@ -38,7 +38,7 @@ export class TemporaryFile {
     this.size += length;
     try {
       let { bytesWritten: done } = await writevAsync(this.fd, pieces, position);
-      // A short write is how a filling disk first shows; the next one names the cause.
+      // A full disk first causes a short write. The next write gives the error.
       while (done < length) {
         done += (await writevAsync(this.fd, [Buffer.concat(pieces).subarray(done)], position + done)).bytesWritten;
       }

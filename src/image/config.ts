@@ -68,7 +68,7 @@ function strings(object: JsonObject, name: string): string[] {
   throw new GateError(`${name} in the image config is not a list of strings`);
 }
 
-/** Back to how the Dockerfile had it. Build arguments are left out: they may be secrets. */
+/** The step as the Dockerfile had it. Build arguments are left out: they may be secrets. */
 function tidyStep(createdBy: string): string {
   const step = createdBy
     .slice(0, 10_000)

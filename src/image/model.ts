@@ -28,7 +28,7 @@ export interface Layer {
   descriptor: Descriptor;
   /** The digest of the uncompressed tar. */
   diffId: string;
-  /** The Dockerfile step that made it, where the history tells. */
+  /** The Dockerfile step that made it, if the history has it. */
   step: string | undefined;
 }
 
@@ -41,7 +41,7 @@ export interface PlatformImage {
   layers: Layer[];
 }
 
-/** What sets a source apart from plain files. Each source states its own. */
+/** How a source differs from plain files. Each source sets its own fields. */
 export interface Origin {
   /** The engine that can run the image as it is, and the image's ID there. */
   heldBy?: { engine: DockerEngine; id: string };

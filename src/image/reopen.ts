@@ -131,7 +131,7 @@ function idsOf({ root, platforms: [only, ...others] }: Image): string[] {
   return [root.descriptor.digest, ...(only && others.length === 0 ? [only.configBlob.digest] : [])];
 }
 
-/** Hashes every blob now. Found during the upload, a change would come after the first write. */
+/** Hashes every blob now. During the upload, a change would be found only after the first write. */
 async function unchanged(context: RunContext, image: Image, expected: string, actual: string[]): Promise<Image> {
   const changed = "it is no longer the image that was checked";
   if (!actual.includes(expected)) {

@@ -14,7 +14,7 @@ interface Walk {
   blobs: BlobStore;
   mayBePartial: boolean;
   absent: Descriptor[];
-  /** Entries for a platform that hold something else than a container image. */
+  /** Entries for a platform that hold something other than a container image. */
   skipped: Platform[];
   seen: number;
 }
@@ -24,7 +24,7 @@ interface Resolved {
   platforms: PlatformImage[];
 }
 
-/** Follows a root descriptor down to every platform's config. This is where all sources meet. */
+/** Follows a root descriptor down to every platform's config. All sources use it. */
 export async function resolveImage(root: Descriptor, blobs: BlobStore, origin: Origin): Promise<Image> {
   const walk: Walk = { blobs, mayBePartial: origin.mayBePartial ?? false, absent: [], skipped: [], seen: 0 };
   const { manifest, platforms } = await resolve(walk, root, 0, undefined);

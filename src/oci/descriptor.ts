@@ -53,7 +53,7 @@ export function isForeign({ mediaType, urls = [] }: Descriptor): boolean {
   return urls.length > 0 && /foreign|nondistributable/.test(mediaType);
 }
 
-/** Describes bytes at hand, and carries them along. */
+/** A descriptor for these bytes, which also holds them. */
 export function describe(mediaType: string, data: Buffer): Descriptor {
   return { mediaType, digest: digestOf(data), size: data.length, data };
 }

@@ -41,7 +41,7 @@ export function digestOf(bytes: Buffer, like?: string): string {
   return new Digester(like).update(bytes).finish();
 }
 
-/** Passes a blob on, but holds its last chunk back until the digest is proven: nobody receives a wrong blob whole. */
+/** Passes a blob on, but holds its last chunk back until the digest matches, so that a wrong blob never arrives complete. */
 export async function* verified(source: ByteStream, expected: { digest: string; size: number }): ByteStream {
   const digester = new Digester(expected.digest);
   let last: Buffer | undefined;

@@ -50,7 +50,7 @@ export function readList(text: string, kind: ListKind, folder = "."): string[] {
     .filter((item) => item.trim());
 }
 
-/** Unwraps `[a, b]`. A glob's `[a-z]`, a template's `[[ x ]]` and the host `[::1]` are no lists. */
+/** Unwraps `[a, b]`. A glob's `[a-z]`, a template's `[[ x ]]` and the host `[::1]` are not lists. */
 function withoutBrackets(text: string): string {
   const isList = /^\[(?![[\da-f]*:)(?!\[)/.test(text) && endOfGroup(text, 0) === text.length;
   return isList && /^\[\]$|[\s,"'/.=]/.test(text) ? text.slice(1, -1) : text;
@@ -109,7 +109,7 @@ function endOfGroup(text: string, start: number): number | undefined {
   return undefined;
 }
 
-/** The disk knows: a separator inside the name of something that exists is part of that name. */
+/** A separator inside the name of something that exists is part of that name. */
 function endsHostPath({ before, separator, after, folder }: Gap): boolean {
   const exists = (path: string): boolean => existsSync(resolve(folder, path));
   const ends = Array.from(after.matchAll(/[/\s,;|]|$/g), ({ index }) => index);

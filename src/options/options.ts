@@ -128,7 +128,7 @@ function parseIgnore(text: string): IgnoreEntry[] {
   return globs ? parseIgnoredGlobs(globs).map((glob) => ({ rule, glob })) : [{ rule }];
 }
 
-/** Never none: an entry without a glob accepts every finding of its rule. */
+/** Never empty: an entry without a glob accepts every finding of its rule. */
 export function parseIgnoredGlobs(text: string): string[] {
   const globs = readList(text, "image-paths").map(parseGlob);
   return globs.length > 0 ? globs : [text];

@@ -1,6 +1,6 @@
 import { GateError } from "../foundation/errors.ts";
 
-// Paths and globs in the image, as people type them. A glob that matches nothing passes `absent`, so a slip in one is
+// Paths and globs in the image, as people type them. A glob that matches nothing passes `absent`, so a typo in one is
 // either corrected or refused.
 
 export function parseImagePath(text: string): string {
@@ -17,8 +17,7 @@ export function parseGlob(text: string): string {
   };
   const plain = text.replace(/\\.|\[[^\]]+\]/g, "_");
   const [opened, closed] = [plain.split("{").length, plain.split("}").length];
-  if (opened !== closed && /[*?,]/.test(plain))
-    refuse("has a { or } without its partner. Write a real one as [{] or [}]");
+  if (opened !== closed && /[*?,]/.test(plain)) refuse("has an unmatched { or }. Write a real one as [{] or [}]");
   if (/[*?].*[{(][^/]*\|[^/]*[})]/.test(plain)) refuse("has a | between its choices. Write them as {a,b}");
   if (/^[^"]*"$/.test(text)) refuse("ends in a quote that was never opened");
   return text

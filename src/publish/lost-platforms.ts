@@ -1,5 +1,6 @@
 import type { Fault } from "../domain/findings.ts";
 import { collect } from "../foundation/bytes.ts";
+import { mapLimited } from "../foundation/concurrency.ts";
 import type { RunContext } from "../foundation/context.ts";
 import { NotFoundError, reasonOf } from "../foundation/errors.ts";
 import { asArray, asObject, tryJson } from "../foundation/json.ts";
@@ -11,7 +12,7 @@ import type { Tag } from "../oci/reference.ts";
 import { RepositoryClient } from "../registry/client.ts";
 import type { Outcome } from "../requirements/model.ts";
 
-/** Fewer than for a push: a registry that is down should fail the push soon, and not hold up this look first. */
+/** Fewer than for a push: a registry that is down should fail the push soon, and not wait for this request first. */
 const MOST_TRIES = 3;
 
 export interface GuardSettings {
@@ -20,8 +21,19 @@ export interface GuardSettings {
   hasBaseline: boolean;
 }
 
-/** Says what `tag` would lose if it were given `platforms`. It only reads, and is undefined if nothing is lost. */
+/** Says what each tag would lose if it were given `platforms`. It only reads. */
 export async function guardPlatforms(
+  context: RunContext,
+  tags: Tag[],
+  platforms: Platform[],
+  settings: GuardSettings,
+): Promise<Outcome[]> {
+  const outcomes = await mapLimited(tags, 4, (tag) => guardTag(context, tag, platforms, settings));
+  return outcomes.flatMap((outcome) => outcome ?? []);
+}
+
+/** Undefined if nothing is lost. */
+async function guardTag(
   context: RunContext,
   tag: Tag,
   platforms: Platform[],

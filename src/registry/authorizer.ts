@@ -101,7 +101,7 @@ export class Authorizer {
   }
 }
 
-/** The realm is the registry's word, and the login goes there, so it may not point back into this machine. */
+/** The registry chooses the realm, and the login is sent there, so it must not point to this machine. */
 function realmOf({ parameters, from }: Challenge): URL {
   const realm = parameters.get("realm") ?? "";
   const url = URL.canParse(realm) ? new URL(realm) : undefined;

@@ -145,7 +145,7 @@ export class RepositoryClient {
 
   /** `mountFrom` names a repository of the same registry that holds the blob. */
   putBlob(blob: Descriptor, open: () => ByteStream, mountFrom?: string): Promise<"present" | "mounted" | "uploaded"> {
-    // A retry starts over: the last try may have gone through, or have spoilt its upload.
+    // A retry starts over: the last try may have gone through, or have damaged its upload.
     return withRetries(this.context, async () => {
       // Roles that may only push get 403 for a look-up.
       const probe = await this.brief({ method: "HEAD", to: `blobs/${blob.digest}`, accept: [200, 401, 403, 404, 405] });
@@ -182,7 +182,7 @@ export class RepositoryClient {
     return `repository:${this.repository.path}:${this.access === "push" ? "pull,push" : "pull"}`;
   }
 
-  /** Has a token of its own, so that a registry which dislikes the second scope costs only the mount. */
+  /** Has a token of its own, so that if a registry refuses the second scope, only the mount fails. */
   private async tryMount({ digest }: Descriptor, from: string): Promise<HttpResponse | undefined> {
     const scopes = [this.scope, `repository:${from}:pull`];
     const authorizer = this.mounters.get(from) ?? new Authorizer(this.context, this.http, this.repository, scopes);
@@ -232,7 +232,7 @@ export class RepositoryClient {
       response.discard();
       if (response.status === 401 && response.url.origin === url.origin)
         this.authorizer.challenged(response, undefined);
-      // What a TLS server says to plain HTTP, after a first try that merely dropped.
+      // What a TLS server says to plain HTTP, after a first try whose connection dropped.
       if (url === plain && response.status === 400)
         throw new NetworkError(url, new Error("the connection was dropped"));
       return url;

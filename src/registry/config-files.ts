@@ -26,7 +26,7 @@ export function readConfigFile(path: string): JsonObject | undefined {
   try {
     text = readFileSync(path, "utf8");
   } catch (error) {
-    // Podman's folder under /run is closed to everyone but root.
+    // Podman's folder under /run is accessible only to root.
     const isClosedDefault = errorCode(error) === "EACCES" && path.startsWith("/run/");
     if (errorCode(error) === "ENOENT" || errorCode(error) === "ENOTDIR" || isClosedDefault) return undefined;
     throw failure(`cannot read ${path}`, error);
@@ -34,7 +34,7 @@ export function readConfigFile(path: string): JsonObject | undefined {
   return parseConfigText(text, path);
 }
 
-/** The parser's own message is withheld: it quotes the text, which holds passwords. */
+/** The parser's own message is not shown: it quotes the text, which holds passwords. */
 export function parseConfigText(text: string, where: string): JsonObject {
   const config = text.trim() ? tryJson(text) : {};
   if (!isObject(config)) throw new GateError(`${where} is not a valid JSON object`);

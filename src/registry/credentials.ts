@@ -8,7 +8,7 @@ import { loginFiles, parseConfigText, readConfigFile } from "./config-files.ts";
 export interface Login {
   username: string;
   password: string;
-  /** An OAuth refresh token, which stands in for the password. */
+  /** An OAuth refresh token, used in place of the password. */
   identityToken?: string;
 }
 
@@ -86,7 +86,7 @@ async function askHelper(context: RunContext, helper: string, server: string): P
   if (!path) throw new GateError(`the credential helper ${name} is not on PATH`);
   const { ok, stdout, complaint } = await runProgram(context, path, ["get"], { input: server });
   if (!ok && /credentials not found/i.test(stdout + complaint)) return undefined;
-  // Helpers put their complaint on stdout; anything shaped like an answer is not repeated.
+  // Helpers print errors on stdout. Output that looks like a login is never shown.
   if (!ok)
     throw new GateError(`${name} failed: ${(!stdout.includes("{") && stdout.trim().slice(0, 300)) || complaint}`);
   const answer = tryJson(stdout);

@@ -11,7 +11,7 @@ export interface HttpRequest {
   method: "GET" | "HEAD" | "POST" | "PUT";
   url: URL;
   headers?: Record<string, string>;
-  /** A stream is opened anew for each attempt. */
+  /** A stream is opened again for each attempt. */
   body?: Buffer | { size: number; open(): ByteStream };
   /** Sent to this origin alone, wherever redirects lead. */
   authorization?: { origin: string; value: string } | undefined;
@@ -70,7 +70,7 @@ export class HttpClient {
       if (![301, 302, 303, 307, 308].includes(response.status) || !location) return response;
       response.discard();
       const url = locationOf(response);
-      // A form holds a refresh token, which must not travel any more than a header may.
+      // A form holds a refresh token, so like a header it must not follow a redirect.
       if (request.method === "POST" && request.body && url.origin !== request.url.origin) {
         throw new GateError(`${request.url.host} redirects a login to ${url.host}, where it will not be sent`);
       }
@@ -142,7 +142,7 @@ export class HttpClient {
       });
       if (!body || Buffer.isBuffer(body)) request.end(body);
       else {
-        // A fault of the source is not the network's, and must not be retried as one.
+        // An error in the source is not a network error, and must not be retried.
         const upload = watched(body.open(), (error) => {
           reject(error);
           return error;
@@ -156,7 +156,7 @@ export class HttpClient {
     const proxy = proxyFor(url);
     const key = `${url.protocol}${proxy ?? ""}`;
     const Proxied = proxy && (await import("https-proxy-agent")).HttpsProxyAgent;
-    // A connection that still waits for the proxy is not yet the agent's to destroy.
+    // A connection that still waits for the proxy is not yet destroyed by the agent.
     const viaProxy = { keepAlive: true, signal: this.context.signal };
     const Direct = url.protocol === "https:" ? https.Agent : http.Agent;
     const agent = this.agents.get(key) ?? (Proxied ? new Proxied(proxy, viaProxy) : new Direct({ keepAlive: true }));

@@ -67,7 +67,7 @@ function nextStep(status: number, reason: string, { repository, login, action }:
   if (status === 405 && action === "write") return "The registry is read-only, or the namespace is disabled";
   if (status === 404 && action === "write") return `Create the repository ${name} first`;
   if (status === 404 && !reason.trim()) return "That is not a registry's answer: check the address, and any proxy";
-  if (status === 413) return "The registry, or a proxy before it, refuses an upload of this size";
+  if (status === 413) return "The registry, or a proxy in front of it, refuses an upload of this size";
   if (status !== 401 && status !== 403) return undefined;
 
   if (!login) return `There is no login for ${repository.host}: run docker login or podman login first`;

@@ -8,7 +8,7 @@ const MOST_TRIES = 5;
 const MOST_WAITING_MS = 180_000;
 const TEMPORARY_STATUSES = [408, 429, 499, 500, 502, 503, 504, 520, 522, 524];
 
-/** A temporary fault that outlasted every try. A later run may succeed. */
+/** A temporary fault that remained after every try. A later run may succeed. */
 export class GaveUpError extends GateError {}
 
 /** The retry policy for one operation: bounded in count and in time. */
@@ -21,7 +21,7 @@ export class Backoff {
     private readonly mostTries = MOST_TRIES,
   ) {}
 
-  /** Waits before the next try, or throws if `error` is final or patience has run out. */
+  /** Waits before the next try, or throws if `error` is final or the limits are reached. */
   async after(error: unknown): Promise<void> {
     const refusal = error instanceof Refusal ? error : undefined;
     const isTemporary = refusal

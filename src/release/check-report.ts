@@ -1,8 +1,10 @@
+import { statSync } from "node:fs";
 import * as z from "zod";
 import { type Finding, RULES, type Rule } from "../domain/findings.ts";
 import type { RunContext } from "../foundation/context.ts";
 import { GateError, reasonOf } from "../foundation/errors.ts";
 import { asObject, parseJson } from "../foundation/json.ts";
+import { enforce } from "../foundation/limits.ts";
 import { count, shorten } from "../foundation/wording.ts";
 import type { Identity } from "../image/identity.ts";
 import { isDigest } from "../oci/digest.ts";
@@ -30,6 +32,7 @@ const FINDING = z.object({
 });
 
 const REPORT = z.object({
+  version: z.literal(1),
   result: z.enum(["passed", "failed", "error"]),
   exitCode: z.number(),
   error: text.nullable(),
@@ -82,7 +85,7 @@ export async function readCheckReport(context: RunContext, file: string): Promis
     tags: [],
   };
   try {
-    const report = parse(await readText(context, file));
+    const report = parse(await readReportText(context, file));
     const { image, platforms, checkedDigest } = report;
     const tags = report.tags.map(parseTag);
     Object.assign(entry, { image, platforms, checkedDigest, tags: report.tags });
@@ -92,7 +95,17 @@ export async function readCheckReport(context: RunContext, file: string): Promis
   } catch (error) {
     context.signal.throwIfAborted();
     if (!(error instanceof GateError)) throw error;
-    return { entry: { ...entry, note: reasonOf(error).replace(`cannot read ${file}: `, "") }, findings: [] };
+    return { entry: { ...entry, note: error.message }, findings: [] };
+  }
+}
+
+async function readReportText(context: RunContext, file: string): Promise<string> {
+  try {
+    enforce("reportSize", statSync(file).size, "it");
+    return await readText(context, file);
+  } catch (error) {
+    // The caller names the file.
+    throw new GateError(reasonOf(error instanceof Error && error.cause ? error.cause : error));
   }
 }
 
@@ -101,7 +114,7 @@ function parse(content: string): Parsed {
   const document = asObject(parseJson(content, "it"));
   if (!isReport(document)) throw new GateError("it is not a JSON report of imagegate");
   if (isReportOfPush(document)) throw new GateError("it is the report of a push. Give the reports of the checks");
-  if (document.version !== 1) throw new GateError("it was written by a newer imagegate. Push with that version");
+  if (Number(document.version) > 1) throw new GateError("it was written by a newer imagegate. Push with that version");
   if (!("checkedDigest" in document)) {
     throw new GateError(
       "it has no checkedDigest, so an older imagegate wrote it. Check the image again with this version",

@@ -1,6 +1,5 @@
 import { dirname } from "node:path";
 import { checkPlatform } from "../checks/image-structure.ts";
-import { mapLimited } from "../foundation/concurrency.ts";
 import type { RunContext } from "../foundation/context.ts";
 import { GateError } from "../foundation/errors.ts";
 import { enforce } from "../foundation/limits.ts";
@@ -12,7 +11,7 @@ import { parseTag, tagName } from "../oci/reference.ts";
 import { FAIL_ON, type FailOn } from "../options/options.ts";
 import type { ReleaseOptions } from "../options/release-options.ts";
 import { assertPublishable, guardPlatforms, planShipments, pushDirectly } from "../publish/publish.ts";
-import { finalReport, journalOf } from "../report/journal.ts";
+import { finalReport, journalOf, recordOutcomes } from "../report/journal.ts";
 import { EXIT, type ReleaseReport, releaseErrorReport } from "../report/model.ts";
 import type { Outcome } from "../requirements/model.ts";
 import { Ledger, type Tally } from "../verdict/ledger.ts";
@@ -66,12 +65,7 @@ async function verifyAndPush(
   context.log.phase("Checking the release");
   const ledger = new Ledger(options.failOn ?? strictest(checked), options.ignore);
   progress.ledger = ledger;
-  const record = (outcomes: Outcome[]): void => {
-    for (const outcome of outcomes) {
-      if ("skipped" in outcome) ledger.skip(null, outcome.name, outcome.skipped);
-      else ledger.record(null, outcome.name, outcome.need, outcome.faults);
-    }
-  };
+  const record = (outcomes: Outcome[]): void => recordOutcomes(ledger, outcomes);
   const asserted = targets.filter((target) => options.platforms.length > 0 && needsAllPlatforms(target, targets));
   record(asserted.map((target) => assertPlatforms(target, options)));
   if (ledger.isBlocked) return block();
@@ -162,12 +156,9 @@ function assertPlatforms(target: Target, { platforms }: ReleaseOptions): Outcome
   return { name: `platforms of ${tags}`, need: { by: "platforms" }, faults };
 }
 
-async function guard(context: RunContext, target: Target, { insecureRegistries }: ReleaseOptions): Promise<Outcome[]> {
+function guard(context: RunContext, target: Target, { insecureRegistries }: ReleaseOptions): Promise<Outcome[]> {
   const hasBaseline = target.members.some(({ passes }) => passes.some((pass) => pass.hasBaseline));
-  const outcomes = await mapLimited(target.tags, 4, (tag) =>
-    guardPlatforms(context, tag, platformsOfTarget(target), { insecureRegistries, hasBaseline }),
-  );
-  return outcomes.flatMap((outcome) => outcome ?? []);
+  return guardPlatforms(context, target.tags, platformsOfTarget(target), { insecureRegistries, hasBaseline });
 }
 
 /** Each report is a check of the release, so that JUnit and SARIF too show what blocked it. */

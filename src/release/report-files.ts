@@ -43,7 +43,7 @@ export function holdsReportOfCheck(path: string): boolean {
 function glanceAt(path: string): JsonObject {
   try {
     const stats = statSync(path);
-    return stats.isFile() && stats.size <= LIMITS.yamlSize.most
+    return stats.isFile() && stats.size <= LIMITS.reportSize.most
       ? asObject(tryJson(decodeText(readFileSync(path))))
       : {};
   } catch {

@@ -43,12 +43,13 @@ export function renderMarkdown(report: Report): string {
 
 function renderImages(report: Report, images: ReleasedImage[]): string {
   const rows = images.map((image) => {
+    const states = image.tags.map((tag) => markdown(stateOf(report, tag)));
     const cells = [
       [image.image, image.report].filter(Boolean).map(markdown).join("<br>"),
       markdown(platformsOf(image)),
       `${MARKS[image.result === "passed" && image.note ? "warning" : image.result]} ${markdown(verdictOf(image))}`,
       image.tags.map(markdown).join("<br>"),
-      image.tags.map((tag) => markdown(stateOf(report, tag))).join("<br>"),
+      states.slice(0, new Set(states).size === 1 ? 1 : undefined).join("<br>"),
     ];
     return `| ${cells.join(" | ")} |`;
   });

@@ -7,7 +7,7 @@ import { releaseHeadline } from "./release.ts";
 // What the formats for people have in common.
 
 export interface Shown extends Finding {
-  /** Empty where naming them would tell nothing. */
+  /** Empty where the image has only one. */
   platforms: string[];
 }
 
@@ -62,7 +62,7 @@ export function headline(report: Report): { word: string; text: string } {
   return { word: "Passed", text: lacksPush ? `${text}. Nothing was pushed, because push is not set.` : text };
 }
 
-/** It ran, and found neither an error nor proof that all is well. */
+/** It ran and found no error, but could not be followed to its end. */
 export function isUnverified(report: Report, check: Check): boolean {
   return check.status !== "skipped" && !check.verified && !hasFinding(report, check, "error");
 }

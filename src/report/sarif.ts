@@ -26,7 +26,7 @@ export function renderSarif(report: Report): string {
             toolExecutionNotifications: notifications,
           },
         ],
-        // GitHub disregards suppressions, and would open an alert for each ignored finding.
+        // GitHub ignores suppressions, and would open an alert for each ignored finding.
         results: report.findings.filter(({ ignored }) => !ignored).map(toResult),
       },
     ],
@@ -36,7 +36,7 @@ export function renderSarif(report: Report): string {
 function toResult(finding: Finding): object {
   const { rule, severity, platform, path, subject, source } = finding;
   const lines = linesOf({ ...finding, platforms: platform ? [platform] : [] });
-  // Code scanning rejects a result without a file, so a path of the image stands under "image/".
+  // Code scanning rejects a result without a file, so a path of the image is placed under "image/".
   const physicalLocation = source
     ? { artifactLocation: { uri: toUri(source.file) }, region: { startLine: source.line } }
     : { artifactLocation: { uri: toUri(`image/${path.replace(/^\/+/, "").replace(/(?<=^|\/)\.\.(?=\/|$)/g, "_")}`) } };

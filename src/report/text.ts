@@ -18,7 +18,7 @@ export function renderText(report: Report, colour = false): string {
   if (findings.length > MOST_SHOWN)
     blocks.push(`${findings.length - MOST_SHOWN} more findings are in the JSON report.`);
 
-  if (report.images?.length) blocks.push(report.images.map((image) => renderImage(report, image, paint)).join("\n"));
+  if (report.images?.length) blocks.push(...report.images.map((image) => renderImage(report, image, paint)));
 
   const skipped = report.checks.filter(({ status }) => status === "skipped");
   const { word, text } = headline(report);

@@ -48,6 +48,7 @@ describe("one report that cannot be used stops the release", () => {
     ["another kind of JSON", () => saved("a.json", "[1]"), "not a JSON report of imagegate"],
     ["of version 0.1.0", () => saved("a.json", JSON.stringify(RELEASED)), "an older imagegate wrote it"],
     ["of a newer version", fields({ version: 2 }), "a newer imagegate"],
+    ["with a number as text", fields({ version: "1" }), "field version is damaged"],
     ["unfinished", fields({ result: "error", exitCode: 2, error: "the run did not finish" }), "did not finish"],
     ["at odds with itself", fields({ exitCode: 1 }), "did not end in a pass"],
     ["without tags", fields({ tags: [] }), "it names no tags"],

@@ -34,7 +34,7 @@ export async function openFolder(folder: Folder, ref?: string, origin?: Origin):
   if (!hasIndex && (await isSkopeoDir(folder))) return open(readSkopeoDir);
   if (!hasIndex) return open(readDockerArchive);
 
-  // With both, index.json rules: manifest.json names one platform only.
+  // With both, index.json is used: manifest.json names one platform only.
   const image = await open(readOciLayout);
   return isDockerArchive && hasShuffledLayers(image) ? open(readDockerArchive) : image;
 }
