@@ -19,6 +19,8 @@ function follow(body, { sh = "dash", inputs, entries = [], ...config } = {}) {
 }
 
 const [ERROR, WARNING, SILENT] = [["error not-found gone"], ["warning not-found gone"], []];
+const LOST = ["notice undecided /opt/entry"];
+const lostAt = (path) => [`notice undecided ${path}`];
 const table = (rows, settings) =>
   test.each(rows)("%j", async (body, expected, more) =>
     expect(brief(await follow(body, { ...settings, ...more }))).toEqual(expected),
@@ -46,14 +48,14 @@ describe("severity follows certainty", () =>
     ["server && exec gone", ERROR],
     ['[ -n "$X" ] && exec gone', WARNING],
     ['if [ -n "$X" ]; then exec gone; fi\nserver', WARNING],
-    ['if [ -n "$X" ]; then exec server; fi\nexec gone', WARNING],
+    ['if [ -n "$X" ]; then exec server; fi\nexec gone', ERROR],
     ['if [ -z "$X" ]; then exit 1; fi\nexec gone', ERROR],
     ['if [ -n "$X" ]; then exec gosu app gone; else exec gone; fi', ERROR],
-    ['f() { [ -n "$X" ] && return; exec gone; }\nf\nserver', WARNING],
+    ['f() { [ -n "$X" ] && return; exec gone; }\nf\nserver', ERROR],
     ["until server; do sleep 1; done\nexec gone", ERROR],
     ["while true; do gone; sleep 1; done", WARNING],
     ["while true; do server; done\ngone", SILENT],
-    ["[ -f /etc/app.conf ] || exit 1\ncat /etc/app.conf\nexec gone", ERROR],
+    ["[ -f /etc/app.conf ] || exit 1\ncat /etc/app.conf\nexec gone", [...ERROR, ...lostAt("/etc/app.conf")]],
     [". /opt/absent\nserver", ["error not-found /opt/absent"]],
     [". /opt/absent\nserver", ["warning not-found /opt/absent"], { sh: "bash" }],
     ['exec "$@"', ["notice undecided /opt/entry"]],
@@ -61,16 +63,18 @@ describe("severity follows certainty", () =>
 
 describe("guards", () =>
   table([
-    ["set -e\nif command -v gone >/dev/null; then gone; fi", SILENT],
-    ["set -e\nif which gone; then gone; fi", SILENT],
+    ["set -e\nif command -v gone >/dev/null; then gone; fi\nserver", SILENT],
+    ["set -e\nif which gone; then gone; fi\nserver", SILENT],
     ["type gone >/dev/null 2>&1 && exec gone\nserver", SILENT],
-    ["[ -x /opt/gone ] && /opt/gone", SILENT],
+    ["[ -x /opt/gone ] && /opt/gone\nserver", SILENT],
     ['have() { command -v "$1"; }\nhave gone && exec gone\nserver', SILENT],
-    ['if [ -x "$(command -v gone)" ]; then exec gone; fi', SILENT],
-    ['command -v gone && HAVE=1\nif [ "$HAVE" = 1 ]; then gone; fi', SILENT],
+    ['if [ -x "$(command -v gone)" ]; then exec gone; fi\nserver', SILENT],
+    ['command -v gone && HAVE=1\nif [ "$HAVE" = 1 ]; then gone; fi\nserver', SILENT],
     ["[ -f /etc/default/app ] && . /etc/default/app\nexec gone", ERROR],
     ["command -v gone || { echo needs gone; exit 1; }\nserver", ERROR],
-    ["command -v gone || exit 0\ngone", SILENT],
+    ["[ -x /opt/gone ] && /opt/gone", LOST],
+    ["server\ncommand -v gone || exit 0\ngone", SILENT],
+    ["command -v gone || exit 0\ngone", ERROR],
   ]));
 
 describe("what is not a program", () =>
@@ -85,7 +89,7 @@ describe("what is not a program", () =>
     ["set -e\nsource /opt/lib.sh\n[[ -n x ]]\nhelper", SILENT, { sh: "busybox" }],
     ["set -e\ndeclare -A m\nshopt -s nullglob\npushd /opt\nlet x=1", SILENT, { sh: "bash" }],
     ["set -e\ndeclare x", ["error not-found declare"], { sh: "busybox" }],
-    ["alias gone=server\ngone", SILENT],
+    ["alias gone=server\ngone", lostAt("gone")],
   ]));
 
 describe("what can be known", () =>
@@ -93,14 +97,14 @@ describe("what can be known", () =>
     ['A=go; B="${A}ne"\nexec $B', ERROR],
     ['P=/a/b/gone.sh; P=${P##*/}\nexec "${P%.*}"', ERROR],
     ['A=\nexec "${A:-gone}"', ERROR],
-    ['exec "${UNSET:-gone}"', WARNING],
-    ['exec "$UNSET"', SILENT],
+    ['exec "${UNSET:-gone}"', ERROR],
+    ['exec "$UNSET"', LOST],
     ['if [ "$MODE" = fast ]; then exec gone; fi', ERROR],
     ["case $MODE in s*) exec gone ;; f[a-c]st) exec server ;; esac\ngone", SILENT],
     ['PATH="/opt:$PATH"\nexec tool', SILENT],
     ["PATH=/opt\nexec server", ["error not-found server"]],
-    ["PATH=$(cat /etc/path)\ngone\nexec tool", SILENT],
-    ["PATH=$(cat /etc/path)\nexec gone", ["notice undecided gone"]],
+    ["PATH=$(cat /etc/path)\ngone\nexec tool", WARNING],
+    ["PATH=$(cat /etc/path)\nexec gone", ERROR],
     ["while read d; do PATH=$d:$PATH; done\nexec tool", SILENT],
     ['cd "$(dirname "$(readlink -f "$0")")"\n./tool\nexec ./gone', ["error not-found ./gone"]],
     ['set -- gone "$@"\nexec "$@"', ERROR],
@@ -111,13 +115,13 @@ describe("what can be known", () =>
     ['while [ "${1#-}" != "$1" ]; do shift; done\nexec "$@"', ERROR, { Cmd: ["-a", "-b", "gone"] }],
     ['cmd=(gone); [ -n "$X" ] && cmd+=(-v)\nexec "${cmd[@]}"', ERROR, { sh: "bash" }],
     ["f() { local P=server; }\nP=gone; f\nexec $P", ERROR],
-    ["cat /bin/server >/opt/new; chmod +x /opt/new\nexec /opt/new", SILENT],
+    ["cat /bin/server >/opt/new; chmod +x /opt/new\nexec /opt/new", lostAt("/opt/new")],
     ["chmod +x /opt/lib.sh\nexec /opt/lib.sh", SILENT],
     ["chmod -R 755 /opt\nexec /opt/gone", ["error not-found /opt/gone"]],
-    ["/opt/setup\nexec /opt/made", SILENT],
+    ["/opt/setup\nexec /opt/made", lostAt("/opt/made")],
     ["cp /opt/tool /usr/bin/\ntool\nexec gone", ERROR],
     ['eval "$(server)"\ngone\nexec /opt/gone', ["warning not-found /opt/gone"]],
-    ['. "$PROFILE"\ngone', SILENT],
+    ['. "$PROFILE"\ngone', lostAt("gone")],
     ['[ -n "$X" ] && eval "server $ARGS"\nexec gone', ERROR],
     ['set -e\npushd /opt\n[[ $1 =~ ^- ]] && set -- server\nexec "$@"', ERROR, { sh: "bash", Cmd: ["gone"] }],
     ['[ -n "$BASH" ] || exec bash "$0"\nlist=(a b)', SILENT],
@@ -126,13 +130,13 @@ describe("what can be known", () =>
     ["exec ../opt/tool", SILENT, { WorkingDir: "/new" }],
     ["eval 'exec gone'", ERROR],
     ["sh -ec 'exec \"$0\"' gone", ERROR],
-    ["bash -lc gone", SILENT],
-    ['f() { f; }\nf\nexec "$0"', SILENT],
+    ["bash -lc gone", lostAt("gone")],
+    ['f() { f; }\nf\nexec "$0"', lostAt("f")],
   ]));
 
 describe("what other programs may do", () => {
   const entries = ["wget", "git", "npm", "sed", "chown", "sudo", "xargs", "tar", "dos2unix"].map((name) =>
-    program(`usr/bin/${name}`, elf()),
+    program(`usr/bin/${name}`, elf({ text: "BusyBox v sudoers" })),
   );
   const harmless = [
     "wget -q --spider http://db",
@@ -145,15 +149,15 @@ describe("what other programs may do", () => {
   table(
     [
       ...harmless.map((line) => [`${line}\nexec gone`, ERROR]),
-      ["npm install -g gone\nexec gone", SILENT],
-      ["wget -O /usr/bin/gone http://host/gone\nexec gone", SILENT],
+      ["npm install -g gone\nexec gone", lostAt("gone")],
+      ["wget -O /usr/bin/gone http://host/gone\nexec gone", lostAt("gone")],
       ["wget -O- http://host/setup | sh\nexec gone", WARNING],
       ["server --prefix /opt\nexec /opt/gone", ["warning not-found /opt/gone"]],
       ["sudo chmod +x /opt/lib.sh\nexec /opt/lib.sh", SILENT],
       ["cat /opt/list | xargs chmod 755\nexec /opt/lib.sh", SILENT],
       ['chown -R app /opt; chmod 600 "$KEY"\nexec /opt/lib.sh', ["error not-executable /opt/lib.sh"]],
-      ["until [ -x /volume/run ]; do sleep 1; done\nexec /volume/run", SILENT],
-      ["server --init\n. /opt/made.sh", ["warning not-found /opt/made.sh"]],
+      ["until [ -x /volume/run ]; do sleep 1; done\nexec /volume/run", lostAt("/volume/run")],
+      ["server --init\n. /opt/made.sh", ["warning not-found /opt/made.sh", ...LOST]],
     ],
     { entries },
   );
@@ -228,7 +232,7 @@ describe("syntax", () => {
     ["set -euo pipefial\nserver", STOPS],
     ["exec server\nfi", SILENT],
     ["f() server\nf", SILENT],
-    ['[ -n "$X" ] && exec server\nfi', ["warning script-syntax /opt/entry"]],
+    ['[ -n "$X" ] && exec server\nfi', STOPS],
     ["if false; then echo ${MODE/a/b}; fi", SILENT],
   ]);
 });

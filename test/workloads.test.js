@@ -57,7 +57,11 @@ describe("a container", () => {
       ],
       GONE,
     ],
-    ["$(VAR) from a secret", [{ command: ["$(A)"], env: [{ name: "A", valueFrom: {} }] }], []],
+    [
+      "$(VAR) from a secret",
+      [{ command: ["$(A)"], env: [{ name: "A", valueFrom: {} }] }],
+      ["notice undecided command"],
+    ],
     ["$$ leaves a substitution to the shell", [{ command: ["sh", "-ec", "x=$$(/gone)"] }], GONE],
     [
       "its own PATH and workingDir",
@@ -75,9 +79,9 @@ describe("a container", () => {
     [
       "a shared emptyDir may be filled",
       mounted({ emptyDir: {} }, { initContainers: [{ image: "other", volumeMounts: [{ name: "v" }] }] }),
-      [],
+      ["notice undecided /opt/tool"],
     ],
-    ["a ConfigMap provides", mounted({ configMap: {} }), []],
+    ["a ConfigMap provides", mounted({ configMap: {} }), ["notice undecided /opt/tool"]],
     [
       "the container's user beats the pod's",
       secured("/opt/apps-own", { runAsUser: 7 }, { runAsUser: 1000 }),
@@ -225,7 +229,7 @@ describe("Go templates", () => {
     );
   test.each([
     ["    command: [/gone, {{ .Flag }}]", GONE],
-    ["    command: [{{ .Program }}]", []],
+    ["    command: [{{ .Program }}]", ["notice undecided command"]],
     ['    command: ["/gone" {{ range .A }}, "{{ . }}"{{ end }}]\n    resources:{{ toYaml .R | nindent 6 }}', GONE],
     ["    command: [/gone]\n    env: {{- include 'e' . | nindent 6 }}\n      - name: A", GONE],
     [
@@ -237,13 +241,13 @@ describe("Go templates", () => {
     ["    securityContext:\n      runAsNonRoot: true\n      {{- toYaml .More | nindent 6 }}", []],
     [
       "    command: [/opt/tool]\n    volumeMounts: [{name: v, mountPath: /opt}]\n  volumes:\n  - name: v\n    {{- toYaml .V | nindent 4 }}",
-      [],
+      ["notice undecided /opt/tool"],
     ],
     ['    command: [sh, -c, "/gone {{ printf "%s}}" .X }}"]', GONE],
     ["    {{- if .A }}\n    command: [server]\n    {{- else }}\n    command: [/gone]\n    {{- end }}", GONE],
     ["    command:\n    {{- if .A }}\n    - env\n    {{- else }}\n    - /opt/tool\n    - /gone\n    {{- end }}", []],
-    ["    command: [{{ if .A }}/opt/{{ else }}/bin/{{ end }}tool]", []],
-    ["    args:\n{{ toYaml .Args | indent 4 }}\n    - /gone", []],
+    ["    command: [{{ if .A }}/opt/{{ else }}/bin/{{ end }}tool]", ["notice undecided command"]],
+    ["    args:\n{{ toYaml .Args | indent 4 }}\n    - /gone", ["notice undecided command"]],
     [
       "    command: [/opt/apps-own, /gone]\n    securityContext:\n      {{- toYaml .Context | nindent 6 }}\n    {{ .More }}",
       [],

@@ -4,7 +4,9 @@ import { checkText } from "../startup/files/invisible.ts";
 import type { Subject } from "../startup/process/subject.ts";
 import { checkBaseline } from "./baseline/compare.ts";
 import { checkCommand, checkExecutable } from "./commands.ts";
+import { checkCopied } from "./copied.ts";
 import { checkAbsent, checkFile } from "./files/required.ts";
+import { checkWritable } from "./files/writable.ts";
 import { checkConfig } from "./image-config.ts";
 import { checkUser } from "./user.ts";
 
@@ -12,22 +14,21 @@ export type StaticRequirement = Exclude<Requirement, { kind: "smoke" }>;
 
 /** Judges one requirement against one platform, running nothing. */
 export function check(subject: Subject, requirement: StaticRequirement): { faults: Fault[]; start?: StartSummary } {
+  if (requirement.kind === "command") return checkCommand(subject, requirement);
+  if (requirement.kind === "executable") return checkExecutable(subject, requirement);
   return { faults: judge(subject, requirement) };
 }
 
-function judge(subject: Subject, requirement: StaticRequirement): Fault[] {
+function judge(subject: Subject, requirement: Exclude<StaticRequirement, { kind: "command" | "executable" }>): Fault[] {
   switch (requirement.kind) {
-    case "command":
-      return checkCommand(subject, requirement);
-    case "executable":
-      return checkExecutable(subject, requirement);
     case "file":
       return checkFile(subject, requirement);
     case "absent":
       return checkAbsent(subject, requirement);
     case "writable":
+      return checkWritable(subject, requirement);
     case "copied":
-      throw new Error(`${requirement.kind} cannot be checked yet`);
+      return checkCopied(subject, requirement);
     case "user":
       return checkUser(subject, requirement);
     case "text":
@@ -37,10 +38,8 @@ function judge(subject: Subject, requirement: StaticRequirement): Fault[] {
     case "baseline":
       return checkBaseline(subject, requirement);
     case "impossible": {
-      const { rule, name, why } = requirement;
-      return [
-        { rule, severity: "error", path: name, message: `${name} cannot pass: ${why}`, hint: "correct the test" },
-      ];
+      const { rule, name, why, hint = "correct the test" } = requirement;
+      return [{ rule, severity: "error", path: name, message: `${name} cannot pass: ${why}`, hint }];
     }
   }
 }

@@ -1,38 +1,53 @@
-import { asPossible, type Fault } from "../domain/findings.ts";
+import { asPossible, type Fault, type StartSummary } from "../domain/findings.ts";
 import { isKnown, UNKNOWN_WORDS } from "../domain/unknown.ts";
 import { expandGlob } from "../filesystem/expand-glob.ts";
 import { isGlob } from "../foundation/glob.ts";
 import type { Requirement } from "../requirements/model.ts";
 import { codePoint, INVISIBLE } from "../startup/files/invisible.ts";
 import { matchesNothing } from "../startup/files/missing.ts";
-import { processOf } from "../startup/process/process.ts";
+import { predict } from "../startup/passes.ts";
 import type { Subject } from "../startup/process/subject.ts";
-import { start } from "../startup/start.ts";
 
-export function checkCommand(subject: Subject, { argv, container, lines = [] }: Requirement<"command">): Fault[] {
+const MOST_ROUTES = 100;
+
+interface Result {
+  faults: Fault[];
+  start?: StartSummary;
+}
+
+export function checkCommand(subject: Subject, requirement: Requirement<"command">): Result {
+  const { argv, container, lines = [], mustStayUp = false, runsLater, isRunByWorkloads = false } = requirement;
   const [name] = argv;
-  if (!name) {
-    const message = "there is no command to run: neither the container nor the image names one";
-    return [
-      {
-        rule: "not-found",
-        severity: "error",
-        path: "command",
-        message,
-        hint: "set command, or ENTRYPOINT in the image",
-      },
-    ];
-  }
-  const process = processOf(subject, container);
-  const mayBeMounted = ({ rule }: Fault): boolean =>
-    container.hasUnknownMounts === true && /^(not-found|missing-(library|interpreter))$/.test(rule);
-  for (const [index, line] of lines.entries()) if (line) process.world.origins.set(argv[index] ?? "", line);
-  const faults = start(argv, process, { kind: "runtime" }).map((fault) =>
-    mayBeMounted(fault) ? asPossible(fault) : fault,
-  );
-  return faults.map((fault) =>
-    fault.rule === "not-found" && fault.path === name && !fault.chain ? explainFirstWord(fault) : fault,
-  );
+  if (!name)
+    return { faults: [noCommand("there is no command to run: neither the container nor the image names one")] };
+  const { faults, summary, trails } = predict({
+    subject,
+    container,
+    argv,
+    lines,
+    calledBy: runsLater ? "later" : "runtime",
+    isMain: mustStayUp || (!runsLater && container.otherVariables === undefined),
+    isDefaultUnused: isRunByWorkloads,
+  });
+  const explain = (fault: Fault): Fault => {
+    const mayBeMounted =
+      container.hasUnknownMounts && /^(not-(found|writable)|missing-(library|interpreter))$/.test(fault.rule);
+    const known = fault.rule === "not-found" && fault.path === name && !fault.chain ? explainFirstWord(fault) : fault;
+    return mayBeMounted ? asPossible(known) : known;
+  };
+  const isBare = mustStayUp && trails.length > 0 && trails.every(({ kind }) => kind === "console");
+  const idle = `the container only runs ${trails[0]?.route.at(-1)}, which has no input to read and ends at once`;
+  return { faults: [...faults.map(explain), ...(isBare ? [noCommand(idle)] : [])], start: summary };
+}
+
+function noCommand(message: string): Fault {
+  return {
+    rule: "not-found",
+    severity: "error",
+    path: "command",
+    message,
+    hint: "set command, or ENTRYPOINT in the image",
+  };
 }
 
 /** The usual slips in an exec-form command, which no shell splits or expands. */
@@ -60,10 +75,16 @@ function explainFirstWord(fault: Fault): Fault {
   return fault;
 }
 
-export function checkExecutable(subject: Subject, { pattern, container }: Requirement<"executable">): Fault[] {
-  const startOne = (path: string): Fault[] =>
-    start([path, UNKNOWN_WORDS], processOf(subject, container), { kind: "unknown" });
-  if (!isGlob(pattern)) return startOne(pattern);
+export function checkExecutable(subject: Subject, { pattern, container }: Requirement<"executable">): Result {
+  const startAll = (paths: string[]): Result => {
+    const all = paths.map((path) => predict({ subject, container, argv: [path, UNKNOWN_WORDS], calledBy: "anybody" }));
+    const routes = all.flatMap(({ summary }) => summary.routes).slice(0, MOST_ROUTES);
+    return {
+      faults: all.flatMap(({ faults }) => faults),
+      start: { verified: all.every(({ summary }) => summary.verified), routes },
+    };
+  };
+  if (!isGlob(pattern)) return startAll([pattern]);
 
   const view = subject.viewOf(container);
   const folders = pattern.includes("/")
@@ -80,7 +101,7 @@ export function checkExecutable(subject: Subject, { pattern, container }: Requir
     const lookup = view.lookup(path);
     return lookup.status !== "found" || lookup.node.type !== "directory";
   });
-  if (programs.length > 0) return programs.flatMap(startOne);
+  if (programs.length > 0) return startAll(programs);
   const mayArrive = expansions.some((expansion) => expansion.incomplete);
-  return [matchesNothing(pattern, mayArrive, paths.length > 0 ? "only directories" : "nothing")];
+  return { faults: [matchesNothing(pattern, mayArrive, paths.length > 0 ? "only directories" : "nothing")] };
 }

@@ -82,6 +82,11 @@ export function asPossible(fault: Fault): Fault {
   return fault.severity === "error" ? { ...fault, severity: "warning" } : fault;
 }
 
+/** Faults with the same key are the same fault. */
+export function faultKey({ rule, path, subject, distinct }: Fault): string {
+  return JSON.stringify([rule, path, subject, distinct]);
+}
+
 export function hasError(faults: Fault[]): boolean {
   return faults.some((fault) => fault.severity === "error");
 }

@@ -54,6 +54,11 @@ export class FileTree {
     return path ? [...defects, { kind: "beneath-lower-file", path }] : defects;
   }
 
+  /** What a process sees after chroot to one of its directories. */
+  rootedAt(root: DirectoryNode): FileTree {
+    return Object.assign(new FileTree([]), { root });
+  }
+
   /** Oldest first. */
   changesAt(path: string): Change[] {
     return this.changes.get(path) ?? [];

@@ -46,6 +46,7 @@ export class View {
   private readonly patterns: ((path: string) => boolean)[];
   /** The runtime creates the parents of mount points. */
   private readonly mountParents: Set<string>;
+  private readonly patternFolders: Set<string>;
 
   /** With no mounts, this is the image itself. */
   constructor(
@@ -58,6 +59,7 @@ export class View {
     this.mounts = new Map(base?.mounts);
     this.patterns = [...(base?.patterns ?? [])];
     this.mountParents = new Set(base?.mountParents);
+    this.patternFolders = new Set(base?.patternFolders);
     for (const mount of mounts) this.add(mount);
   }
 
@@ -128,9 +130,21 @@ export class View {
     return found.status === "found" && found.node.type === "file" ? found.node : undefined;
   }
 
-  /** Whether something may arrive beneath this directory at run time. */
-  hasMountsUnder(directory: string): boolean {
+  /** Whether a glob may add names to this directory, which are then not among its mount points. */
+  hasArrivalsUnder(directory: string): boolean {
+    return this.patternFolders.has(directory);
+  }
+
+  /** Whether anything is mounted, or has been written, beneath this directory. */
+  hasChangesUnder(directory: string): boolean {
     return this.mountParents.has(directory);
+  }
+
+  /** The names that mounts add to a directory. */
+  mountPointsIn(directory: string): string[] {
+    if (directory !== "/" && !this.mountParents.has(directory)) return [];
+    const paths = [...this.mounts.keys(), ...this.mountParents];
+    return paths.filter((path) => posix.dirname(path) === directory).map((path) => posix.basename(path));
   }
 
   /** The innermost mount at or above a real path. */
@@ -160,6 +174,7 @@ export class View {
       const start = real + rest.slice(0, rest.indexOf(UNKNOWN));
       this.patterns.push(isKnown(glob) ? globMatcher(real + (rest || "*")) : (path) => path.startsWith(start));
       this.addParents(`${real}*`);
+      this.patternFolders.add(real.replace(/(?<=.)\/$/, ""));
       return;
     }
     // A mount lands where its path leads: /var/run is often a link.

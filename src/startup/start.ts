@@ -1,70 +1,96 @@
-import { asPossible, type Fault, hasError, undecided } from "../domain/findings.ts";
+import { posix } from "node:path";
+import { asPossible, type Fault, hasError } from "../domain/findings.ts";
 import { isKnown } from "../domain/unknown.ts";
+import type { Named } from "../filesystem/named.ts";
 import { checkAccess } from "./access/permissions.ts";
 import { checkBinary } from "./kernel/binary.ts";
 import { asInterpreterFault, type Execution, execute } from "./kernel/execve.ts";
 import { type NonProgram, notAProgram } from "./kernel/formats.ts";
 import { isExecutable, looksExecutable, notOnPath, searchPath } from "./kernel/search-path.ts";
-import type { Named } from "./loader/link.ts";
+import { failed, lost, type Outcome, ran, startedBy, uncertain } from "./process/outcome.ts";
 import type { Caller, Process, Start } from "./process/process.ts";
-import { checkMainFile } from "./programs/interpreters.ts";
-import { recognise, traitsOf } from "./programs/recognise.ts";
-import { wrapperNamed } from "./programs/wrappers.ts";
-import { noteEffects } from "./shell/effects.ts";
-import { runShell } from "./shell/invocation.ts";
+import { MOST_STEPS } from "./process/world.ts";
+import { arrivesLater } from "./programs/main-file.ts";
+import { SHELL_NAME } from "./programs/shells.ts";
+import { recognise } from "./programs/table.ts";
+import { guessWrites, unmodelled } from "./programs/unmodelled.ts";
 
 const MOST_NESTED = 24;
 
 /** Predicts what happens when `caller` executes `argv`, through interpreters, wrappers and shell scripts. */
 export const start: Start = (argv, process, caller) => {
-  const [name] = argv;
-  if (name === undefined || !isKnown(name)) return [];
-  if (process.ancestors.length > MOST_NESTED) {
-    return [
-      undecided(name, `${name} lies more than ${MOST_NESTED} programs deep, and was not followed`, "add a smoke test"),
-    ];
+  const [name, ...args] = argv;
+  if (name === undefined) return ran();
+  if (!isKnown(name)) {
+    guessWrites(args, process);
+    return lost(name, "the command is only known at run time");
   }
-  if (name.includes("/")) return proceed(execute(name, argv, process), argv, process, caller);
+  if (process.ancestors.length > MOST_NESTED)
+    return lost(name, `${name} lies more than ${MOST_NESTED} programs deep, and was not followed`);
+  if (++process.world.steps > MOST_STEPS)
+    return lost(name, `${name} comes after too many other commands, and was not followed`);
+  return name.includes("/") ? attempt(name, argv, process, caller) : startFromPath(name, argv, process, caller);
+};
 
-  const { matches, hasUnknown } = searchPath(name, process);
+function startFromPath(name: string, argv: string[], process: Process, caller: Caller): Outcome {
+  const { matches, hasUnknown, isOpen } = searchPath(name, process);
   const usable = matches.filter((match) =>
     (caller.kind === "runtime" ? looksExecutable : isExecutable)(process, match),
   );
-  if (usable.length === 0 && (hasUnknown || ("applets" in caller && caller.applets?.has(name)))) {
-    noteEffects(name, argv.slice(1), process);
-    return [];
+  const applets = "applets" in caller ? caller.applets : undefined;
+  if (usable.length === 0 && applets?.names.has(name)) return startedBy(name, follow(applets.file, argv, [], process));
+  if (usable.length === 0 && hasUnknown) {
+    guessWrites(argv.slice(1), process);
+    return lost(name, `${name} is not in the image, but a folder on PATH is mounted or written at run time`);
   }
+  // No PATH can find a program that is nowhere in the image, unless one is added at run time.
+  const isCertain = !isOpen || (process.world.premises.isExact && !process.mayFindMore);
   const [first] = usable.length > 0 ? usable : matches;
-  if (!first) return [notOnPath(name, process)];
+  if (!first) {
+    const fault = notOnPath(name, process);
+    const outcome = failed(isOpen ? { ...fault, message: `${name} is nowhere in the image` } : fault);
+    return isCertain ? outcome : uncertain(outcome);
+  }
   if (caller.kind === "runtime" && !first.path.startsWith("/")) {
     const message = `${name} is found only through a relative entry of PATH, which runc refuses`;
-    return [{ rule: "not-found", severity: "error", path: name, message, hint: `call it as ${first.lookup.path}` }];
+    return failed({
+      rule: "not-found",
+      severity: "error",
+      path: name,
+      message,
+      hint: `call it as ${first.lookup.path}`,
+    });
   }
 
-  const attempt = (path: string): Fault[] => proceed(execute(path, argv, process), argv, process, caller);
-  const faults = attempt(first.path);
+  const outcome = attempt(first.path, argv, process, caller);
   // A missing interpreter looks like a missing file, so execvp and dash go on to the next directory.
   const triesOn = caller.kind === "wrapper" || (caller.kind === "shell" && caller.triesOn);
   const next = usable.find(({ lookup }) => lookup.node !== first.lookup.node);
-  if (triesOn && next && faults.some(({ rule, path }) => rule === "missing-interpreter" && path === first.path))
-    return attempt(next.path);
-  return first.mayBeShadowed ? faults.map(asPossible) : faults;
-};
+  if (triesOn && next && outcome.faults.some(({ rule, path }) => rule === "missing-interpreter" && path === first.path))
+    return attempt(next.path, argv, process, caller);
+  return hasError(outcome.faults) && (first.mayBeShadowed || !isCertain) ? uncertain(outcome) : outcome;
+}
 
-function proceed(execution: Execution, argv: string[], process: Process, caller: Caller): Fault[] {
+function attempt(path: string, argv: string[], process: Process, caller: Caller): Outcome {
+  return startedBy(path, proceed(execute(path, argv, process), argv, process, caller));
+}
+
+function proceed(execution: Execution, argv: string[], process: Process, caller: Caller): Outcome {
   switch (execution.outcome) {
     case "unknown":
-      noteEffects(argv[0] ?? "", argv.slice(1), process);
-      return [];
+      guessWrites(argv.slice(1), process);
+      return arrivesLater(execution.asked, execution.path, process);
     case "refused":
-      return [execution.fault];
+      return failed(execution.fault);
     case "unrecognised":
       return fallBackOnShell(execution.file, execution.format, argv, process, caller);
     case "binary": {
-      const { file, script } = execution;
+      const { file, scripts } = execution;
+      const script = scripts.at(-1)?.asked;
       const own = checkBinary(file, process).map((fault) => (script ? asInterpreterFault(fault, script) : fault));
-      if (hasError(own)) return own;
-      return [...own, ...reachableByLuck(file, process), ...follow(file, execution.argv, process, script)];
+      if (hasError(own)) return failed(...own);
+      const outcome = follow(file, execution.argv, scripts, process);
+      return { ...outcome, faults: [...own, ...reachableByLuck(file, process), ...outcome.faults] };
     }
   }
 }
@@ -77,58 +103,60 @@ function reachableByLuck({ asked }: Named, process: Process): Fault[] {
   return fault ? [asPossible(fault)] : [];
 }
 
-/** Where the program is a shell or a wrapper, its own start is only the beginning. */
-function follow(file: Named, argv: string[], process: Process, script: string | undefined): Fault[] {
-  const { names, args } = recognise(file, argv);
-  if (names.some((name) => /^(r?ba|da|a|mk|k|z)?sh(-static|\d.*)?$/.test(name)))
-    return runShell(file, names, args, process, start);
-  const wrapper = wrapperNamed(names);
-  if (!wrapper) {
-    const faults = checkMainFile(file.node, names, args, process);
-    noteEffects(names.at(-1) ?? "", args, process);
-    return faults.map((fault) => ({ ...fault, chain: [file.asked] }));
+/** A binary has started. Where it, or a script that it interprets, has a model, that is only the beginning. */
+function follow(file: Named, argv: string[], scripts: Named[], process: Process): Outcome {
+  const isShell = argv.slice(0, 2).some((word) => SHELL_NAME.test(posix.basename(word)));
+  const isMultiCall = argv[1]?.startsWith("--coreutils-prog-shebang=") ?? false;
+  const callers = isMultiCall ? scripts.slice(0, -1) : scripts;
+  // Some known programs are scripts themselves, such as supervisord and npm.
+  for (const [index, script] of [...callers.entries()].reverse()) {
+    const known = recognise(script, argv.slice(argv.indexOf(script.asked, 1)), isShell);
+    if (!known) continue;
+    const { model, name, args } = known;
+    const interpreter =
+      isShell || !/(^|\/)env$/.test(scripts[index + 1]?.asked ?? file.asked)
+        ? undefined
+        : checkInterpreter(argv, script, process);
+    return interpreter ?? model.follow({ file: script, name, args, process, script: callers[index - 1]?.asked, start });
   }
+  const known = recognise(file, argv);
+  if (!known) return unmodelled(argv.slice(1), process);
+  const { model, name, args } = known;
+  const named = isMultiCall ? { ...file, asked: scripts.at(-1)?.asked ?? file.asked } : file;
+  return model.follow({ file: named, name, args, process, script: callers.at(-1)?.asked, start });
+}
 
-  const traits = traitsOf(file.node);
-  const next = wrapper(args, process, { path: file.asked, traits });
-  if (!next) return [];
-  if ("fault" in next) return [script ? asInterpreterFault(next.fault, script) : next.fault];
-  const inner = next.process.with({ ancestors: [...process.ancestors, file.path] });
-  const faults = start(next.argv, inner, {
-    kind: "wrapper",
-    fallsBackOnShell: traits.usesGlibc,
-    applets: traits.applets,
-  });
-  return faults.map((fault) => {
-    if (!script) return { ...fault, chain: [file.asked, ...(fault.chain ?? [])] };
-    // In `#!/usr/bin/env bash`, env is only how the interpreter is found.
-    return fault.path === next.argv[0] && !fault.chain ? asInterpreterFault(fault, script) : fault;
-  });
+/** For a known script with `#!/usr/bin/env NAME`: the failure, if NAME does not start. */
+function checkInterpreter(argv: string[], script: Named, process: Process): Outcome | undefined {
+  const name = argv[argv.indexOf(script.asked, 1) - 1] ?? "";
+  const { faults } = start([name, "--version"], process, { kind: "wrapper", fallsBackOnShell: false });
+  return hasError(faults) && !name.includes(" ")
+    ? failed(...faults.map((fault) => asInterpreterFault(fault, script.asked)))
+    : undefined;
 }
 
 /** The kernel refuses a file without #!, and then shells, and glibc's execvp, run it as a shell script. */
-function fallBackOnShell(file: Named, format: NonProgram, argv: string[], process: Process, caller: Caller): Fault[] {
+function fallBackOnShell(file: Named, format: NonProgram, argv: string[], process: Process, caller: Caller): Outcome {
   const refusal = notAProgram(file.asked, format);
   const shell = shellFor(caller, process);
-  if (!shell)
-    return [
-      format.kind.endsWith("script")
-        ? { ...refusal, message: `${refusal.message}, so exec fails with "exec format error"` }
-        : refusal,
-    ];
+  if (!shell) {
+    const message = `${refusal.message}, so exec fails with "exec format error"`;
+    return failed(format.kind.endsWith("script") ? { ...refusal, message } : refusal);
+  }
   // To a shell, an empty file is a script that does nothing.
-  if (format.kind === "empty" && caller.kind !== "unknown") return [asPossible(refusal)];
-  if (format.kind === "empty" || format.kind === "data") return [refusal];
+  if (format.kind === "empty" && caller.kind !== "unknown") return uncertain(failed(refusal));
+  if (format.kind === "empty" || format.kind === "data") return failed(refusal);
   const denied = checkAccess(process, "read", file.asked, process.view.lookup(file.asked, { cwd: process.cwd }));
-  if (denied) return [denied];
+  if (denied) return failed(denied);
 
-  const faults = start([shell, file.asked, ...argv.slice(1)], process, { kind: "runtime" });
+  const run = start([shell, file.asked, ...argv.slice(1)], process, { kind: "runtime" });
+  const outcome = { ...run, trails: run.trails.map((trail) => ({ ...trail, route: trail.route.slice(1) })) };
   // Whatever the shell makes of another language, the cause is the misplaced #! line.
   if (format.kind === "other-script")
-    return [hasError(faults) || caller.kind === "unknown" ? refusal : asPossible(refusal)];
-  if (caller.kind !== "unknown") return faults;
+    return hasError(outcome.faults) || caller.kind === "unknown" ? failed(refusal) : uncertain(failed(refusal));
+  if (caller.kind !== "unknown") return outcome;
   const message = `${refusal.message}: it runs when a shell calls it, but not when it is executed directly`;
-  return [{ ...refusal, severity: "warning", message }, ...faults];
+  return { ...outcome, faults: [{ ...refusal, severity: "warning", message }, ...outcome.faults] };
 }
 
 function shellFor(caller: Caller, process: Process): string | undefined {

@@ -25,6 +25,8 @@ const MARKS = {
   busybox: "BusyBox v1.36.1 pipefail",
 };
 
+const TOOL_MARKS = { tini: "tini version", "dumb-init": "dumb-init", gosu: "user-spec", server: "" };
+
 /** `/bin/sh` leads to the given shell. */
 export const userland = (sh = "dash") => [
   ...accounts,
@@ -34,5 +36,7 @@ export const userland = (sh = "dash") => [
   symlink("usr/bin/sh", sh),
   ..."env cat chmod cp dirname id readlink sleep tini dumb-init gosu timeout nohup server"
     .split(" ")
-    .map((name) => program(`usr/bin/${name}`, elf({ text: "GLIBC_2.2.5 split-string" }))),
+    .map((name) =>
+      program(`usr/bin/${name}`, elf({ text: `GLIBC_2.2.5 split-string ${TOOL_MARKS[name] ?? "GNU coreutils"}` })),
+    ),
 ];

@@ -6,6 +6,8 @@ export interface Account {
   name: string;
   uid: number;
   gid: number;
+  home: string;
+  shell: string;
 }
 
 export interface Group {
@@ -31,7 +33,13 @@ const toId = (text = ""): number => (/^[+-]?\d+$/.test(text) ? Number(text) : 0)
 export function accountsOf(view: View): Account[] {
   const file = view.file("/etc/passwd");
   const rows = file ? readTable(file) : [];
-  return rows.map(([name = "", , uid, gid]) => ({ name, uid: toId(uid), gid: toId(gid) }));
+  return rows.map(([name = "", , uid, gid, , home = "", shell = ""]) => ({
+    name,
+    uid: toId(uid),
+    gid: toId(gid),
+    home,
+    shell,
+  }));
 }
 
 export function groupsOf(view: View): Group[] {

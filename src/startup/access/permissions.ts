@@ -11,12 +11,12 @@ export interface Actor {
   user: Identity;
   capabilities: { granted: ReadonlySet<string> };
   /** Whether a script may have changed this path's mode or owner. */
-  isUnsettled?(path: string, needsX?: boolean): boolean;
+  isAccessUnknown?(path: string, needsX?: boolean): boolean;
   /** The runtime looks up the first program before it gives up DAC_OVERRIDE, wherever containerd unpacked the image. */
   readonly isRuntime?: boolean;
 }
 
-const BITS = { read: 4, execute: 1 };
+const BITS = { read: 4, write: 2, execute: 1 };
 
 export type Access = keyof typeof BITS;
 
@@ -31,13 +31,13 @@ function may({ user, capabilities }: Actor, access: Access, node: Node): boolean
   // Only root keeps capabilities across exec. Even with them, a file needs one x bit.
   const has = (name: string): boolean => user.uid === 0 && capabilities.granted.has(name);
   if (user.uid === undefined || has("DAC_OVERRIDE")) return !isExecutingFile || (node.mode & 0o111) !== 0;
-  if (has("DAC_READ_SEARCH") && !isExecutingFile) return true;
+  if (has("DAC_READ_SEARCH") && !isExecutingFile && access !== "write") return true;
   return classesOf(user, node).some((each) => (node.mode >> { u: 6, g: 3, o: 0 }[each]) & BITS[access]);
 }
 
 export function closedDirectory(actor: Actor, lookup: Lookup, access: Access = "execute"): Located | undefined {
   const isExcused = ({ path, node }: Located<DirectoryNode>): boolean =>
-    Boolean(actor.isUnsettled?.(path) || (node.isDisputed && actor.isRuntime && access === "execute"));
+    Boolean(actor.isAccessUnknown?.(path) || (node.isDisputed && actor.isRuntime && access === "execute"));
   return lookup.searched.find((directory) => !may(actor, "execute", directory.node) && !isExcused(directory));
 }
 
@@ -46,7 +46,7 @@ export function obstacle(actor: Actor, access: Access, lookup: Lookup): Located 
   const closed = closedDirectory(actor, lookup, access);
   if (closed || lookup.status !== "found") return closed;
   const needsX = access === "execute" && lookup.node.type === "file" && (lookup.node.mode & 0o111) === 0;
-  return may(actor, access, lookup.node) || actor.isUnsettled?.(lookup.path, needsX) ? undefined : lookup;
+  return may(actor, access, lookup.node) || actor.isAccessUnknown?.(lookup.path, needsX) ? undefined : lookup;
 }
 
 export function readableFile(actor: Actor, path: string): FileNode | undefined {
@@ -61,7 +61,7 @@ export function describeMode({ mode, uid, gid }: Node): string {
 }
 
 /** The fault, if the actor may not read or execute what `path` led to. */
-export function checkAccess(actor: Actor, access: Access, path: string, lookup: Lookup): Fault | undefined {
+export function checkAccess(actor: Actor, access: "read" | "execute", path: string, lookup: Lookup): Fault | undefined {
   const blocker = obstacle(actor, access, lookup);
   if (!blocker) return undefined;
   const { node } = blocker;

@@ -1,28 +1,58 @@
 import { type Fault, hasError, undecided } from "../../domain/findings.ts";
+import type { Named } from "../../filesystem/named.ts";
+import { readFile } from "../../filesystem/nodes.ts";
+import type { Located } from "../../filesystem/view.ts";
 import { platformName } from "../../oci/platform.ts";
+import { describeMode } from "../access/permissions.ts";
 import { isKnownArchitecture } from "../elf/architectures.ts";
 import { cpuLevelOf, goSettingsOf } from "../elf/cpu-level.ts";
-import { type Elf, ET, elfOf, guarded, PF } from "../elf/elf.ts";
+import { type Elf, ET, elfOf, guarded, isElf, PF } from "../elf/elf.ts";
 import { unreadable } from "../loader/binding.ts";
 import { dynamicOf } from "../loader/libraries.ts";
-import { link, type Named } from "../loader/link.ts";
+import { link } from "../loader/link.ts";
 import type { Process } from "../process/process.ts";
+import type { Subject } from "../process/subject.ts";
 import { openForExec } from "./execve.ts";
-import { notAProgram } from "./formats.ts";
+import { HEAD_SIZE, identify, notAProgram, parseShebang } from "./formats.ts";
 import { checkFileCapabilities, privilegesOf } from "./privileges.ts";
+
+const LOADER_VARIABLES = ["LD_LIBRARY_PATH", "LD_PRELOAD", "LD_BIND_NOW"];
 
 /** All that happens to an ELF program from execve to `main`. */
 export function checkBinary(file: Named, process: Process): Fault[] {
+  // A script calls the same few programs many times, and linking is the costly part of following it.
+  const { world, user, cwd, env } = process;
+  const key = JSON.stringify([file.asked, user.label, cwd, LOADER_VARIABLES.map((name) => env.get(name))]);
+  const faults = world.soundBinaries.get(key) ?? examine(file, process);
+  if (!hasError(faults)) world.soundBinaries.set(key, faults);
+  return faults;
+}
+
+function examine(file: Named, process: Process): Fault[] {
   const elf = elfOf(file.node);
   if (elf instanceof Error) return [unreadable(file.asked, elf)];
-  const faults = checkArchitecture(file.asked, elf, process);
+  const faults = checkArchitecture(file.asked, elf, process.subject);
   if (hasError(faults)) return faults;
   const rest = guarded(() => checkKind(file.asked, elf) ?? load(file, elf, process));
   return [...faults, ...(rest instanceof Error ? [unreadable(file.asked, rest)] : rest)];
 }
 
-function checkArchitecture(path: string, { architecture: { name } }: Elf, process: Process): Fault[] {
-  const { platform } = process.subject.image;
+/** The checks that hold in any container that a program is copied to: its kind, its x bit and its architecture. */
+export function checkPortable({ path, node }: Located, subject: Subject, mayGainX: boolean): Fault[] {
+  if (node.type !== "file")
+    return [notAProgram(path, { what: "is not a regular file", hint: "copy the program itself" })];
+  if ((node.mode & 0o111) === 0 && !mayGainX) {
+    const message = `${path} is copied for another container to run, but is not executable (${describeMode(node)})`;
+    return [{ rule: "not-executable", severity: "error", path, message, hint: `chmod +x ${path} in the build` }];
+  }
+  const head = readFile(node, 0, HEAD_SIZE);
+  if (!isElf(head))
+    return parseShebang(head) || identify(node).kind.endsWith("script") ? [] : [notAProgram(path, identify(node))];
+  const elf = elfOf(node);
+  return elf instanceof Error ? [unreadable(path, elf)] : checkArchitecture(path, elf, subject);
+}
+
+function checkArchitecture(path: string, { architecture: { name } }: Elf, { image: { platform } }: Subject): Fault[] {
   if (name === platform.architecture || (name === "386" && platform.architecture === "amd64")) return [];
   if (!isKnownArchitecture(platform.architecture) && !isKnownArchitecture(name)) {
     return [

@@ -1,38 +1,41 @@
 import type { Fault } from "../../domain/findings.ts";
+import { UNKNOWN } from "../../domain/unknown.ts";
+import type { Named } from "../../filesystem/named.ts";
 import { readFile } from "../../filesystem/nodes.ts";
 import type { Lookup } from "../../filesystem/view.ts";
 import { checkAccess } from "../access/permissions.ts";
 import { isElf } from "../elf/elf.ts";
 import { notFound } from "../files/missing.ts";
-import type { Named } from "../loader/link.ts";
 import type { Process } from "../process/process.ts";
 import { HEAD_SIZE, identify, type NonProgram, notAProgram, parseShebang } from "./formats.ts";
 
 /** How far execve gets with a path. */
 export type Execution =
-  | { outcome: "unknown" }
+  | { outcome: "unknown"; asked: string; path: string }
   | { outcome: "refused"; fault: Fault }
   | { outcome: "unrecognised"; file: Named; format: NonProgram }
-  /** `script` is the one whose #! line led to this binary. */
-  | { outcome: "binary"; file: Named; argv: string[]; script: string | undefined };
+  /** `scripts` are those whose #! lines led to this binary, outermost first. */
+  | { outcome: "binary"; file: Named; argv: string[]; scripts: Named[] };
 
 const MOST_NESTED_SCRIPTS = 5;
 
 /** Follows #! lines down to the binary that will really run. */
 export function execute(first: string, firstArgv: string[], process: Process): Execution {
   let [path, argv] = [first, firstArgv];
-  const scripts: string[] = [];
+  const scripts: Named[] = [];
   const refuse = (fault: Fault): Execution => ({ outcome: "refused", fault });
 
   for (;;) {
-    const script = scripts.at(-1);
+    const script = scripts.at(-1)?.asked;
     const lookup = process.view.lookup(path, { cwd: process.cwd });
     const file = openForExec(path, lookup, process);
-    if (!file) return { outcome: "unknown" };
+    if (!file) return { outcome: "unknown", asked: path, path: lookup.path };
     if ("rule" in file) return refuse(script ? asInterpreterFault(file, script) : file);
 
     const head = readFile(file.node, 0, HEAD_SIZE);
-    if (isElf(head)) return { outcome: "binary", file, argv, script };
+    if (file.node.mounted && head.toString().startsWith(UNKNOWN))
+      return { outcome: "unknown", asked: path, path: lookup.path };
+    if (isElf(head)) return { outcome: "binary", file, argv, scripts };
     const shebang = parseShebang(head);
     if (!shebang) {
       const format = identify(file.node);
@@ -43,8 +46,8 @@ export function execute(first: string, firstArgv: string[], process: Process): E
     // The kernel needs no read permission, but the interpreter opens the script like any file.
     const denied = checkAccess(process, "read", path, lookup);
     if (denied) return refuse({ ...denied, message: `${denied.message}, and a script must be read to run` });
-    if (scripts.push(path) > MOST_NESTED_SCRIPTS) {
-      const message = `${first} leads through more #! lines than Linux follows: ${scripts.join(" > ")}`;
+    if (scripts.push(file) > MOST_NESTED_SCRIPTS) {
+      const message = `${first} leads through more #! lines than Linux follows: ${scripts.map(({ asked }) => asked).join(" > ")}`;
       return refuse({
         rule: "missing-interpreter",
         severity: "error",
@@ -56,13 +59,6 @@ export function execute(first: string, firstArgv: string[], process: Process): E
     argv = [shebang.interpreter, ...(shebang.argument === undefined ? [] : [shebang.argument]), path, ...argv.slice(1)];
     path = shebang.interpreter;
   }
-}
-
-/** Why a script or the like cannot be opened. Undefined also if it arrives at run time. */
-export function checkReadable(asked: string, lookup: Lookup, process: Process): Fault | undefined {
-  if (lookup.status === "unknown") return undefined;
-  if (lookup.status === "missing") return notFound(process.view, asked, lookup, process.cwd);
-  return checkAccess(process, "read", asked, lookup);
 }
 
 /** The checks that programs, interpreters and ELF loaders all pass. Undefined if the file arrives at run time. */

@@ -1,8 +1,8 @@
 import { CAPABILITIES } from "../../domain/capabilities.ts";
 import type { Fault } from "../../domain/findings.ts";
+import type { Named } from "../../filesystem/named.ts";
 import type { FileNode } from "../../filesystem/nodes.ts";
 import { ANYONE, type Identity } from "../access/identity.ts";
-import type { Named } from "../loader/link.ts";
 import type { Process } from "../process/process.ts";
 
 /** The security.capability attribute: a header word, then a permitted and an inheritable mask for each 32 bits. */
@@ -32,7 +32,7 @@ export function checkFileCapabilities({ asked, node }: Named, { capabilities }: 
         path: asked,
         subject: name,
         message: `${asked} has the file capability ${name}, which ${who}: exec fails with "operation not permitted"`,
-        hint: `add ${name} to securityContext.capabilities.add (--cap-add), or remove it from the file with setcap -r`,
+        hint: `add ${name}, without the prefix CAP_, to securityContext.capabilities.add (--cap-add), or remove it from the file with setcap -r`,
       },
     ];
   });

@@ -1,7 +1,7 @@
 import { posix } from "node:path";
 import { DEFAULT_PATH } from "../../domain/container.ts";
 import type { Evidence, Fault } from "../../domain/findings.ts";
-import { isKnown } from "../../domain/unknown.ts";
+import { isKnown, UNKNOWN } from "../../domain/unknown.ts";
 import type { Found } from "../../filesystem/view.ts";
 import { someOf } from "../../foundation/wording.ts";
 import { closedDirectory, obstacle } from "../access/permissions.ts";
@@ -19,24 +19,81 @@ export interface PathMatch {
 export interface PathSearch {
   /** Regular files of that name, in order, whether or not they may be executed. */
   matches: PathMatch[];
+  /** A directory on PATH is filled at run time. */
   hasUnknown: boolean;
+  /** Part of PATH itself is not known, so `matches` ends with every other file of that name in the image. */
+  isOpen: boolean;
 }
 
-function pathsFor(name: string, { env }: Process): string[] {
+export function pathsFor(name: string, { env }: Process): string[] {
   return (env.get("PATH") ?? DEFAULT_PATH)
     .split(":", 500)
     .map((directory) => `${directory.replace(/(?<=.)\/$/, "") || "."}/${name}`);
 }
 
 export function searchPath(name: string, process: Process): PathSearch {
-  const search: PathSearch = { matches: [], hasUnknown: false };
+  const { view, cwd } = process;
+  const search: PathSearch = { matches: [], hasUnknown: false, isOpen: false };
+  let anywhere: Found[] = [];
   for (const path of pathsFor(name, process)) {
-    const lookup = process.view.lookup(path, { cwd: process.cwd });
-    search.hasUnknown ||= lookup.status === "unknown";
-    if (lookup.status === "found" && lookup.node.type === "file")
-      search.matches.push({ path, lookup, mayBeShadowed: search.hasUnknown });
+    const lookup = view.lookup(path, { cwd });
+    if (lookup.status === "unknown" && isKnown(lookup.path)) search.hasUnknown = true;
+    else if (lookup.status === "unknown" && !search.isOpen) {
+      search.isOpen = true;
+      anywhere = filesNamed(name, process).filter(({ node }) => node.mode & 0o111);
+    } else if (lookup.status === "found" && lookup.node.type === "file") {
+      const mayBeShadowed = search.hasUnknown || anywhere.some(({ node }) => node !== lookup.node);
+      search.matches.push({ path, lookup, mayBeShadowed });
+    }
+  }
+  if (!search.isOpen) return search;
+  // Documentation and shell completions bear their program's name, and are on no PATH.
+  const others =
+    anywhere.length > 0 ? anywhere : filesNamed(name, process).filter(({ path }) => !path.includes("/share/"));
+  for (const lookup of others) {
+    if (search.matches.some((match) => match.lookup.node === lookup.node)) continue;
+    const mayBeShadowed = search.hasUnknown || others.some(({ node }) => node !== lookup.node);
+    search.matches.push({ path: lookup.path, lookup, mayBeShadowed });
   }
   return search;
+}
+
+/** Every regular file of this name in the image, under the path that bears the name. Those in a bin/ come first. */
+function filesNamed(name: string, { view }: Process): Found[] {
+  const paths = view.tree.pathsNamed(name).filter((path) => path.endsWith(`/${name}`));
+  return paths
+    .toSorted((a, b) => Number(b.endsWith(`bin/${name}`)) - Number(a.endsWith(`bin/${name}`)))
+    .flatMap((path) => {
+      const lookup = view.lookup(path);
+      return lookup.status === "found" && lookup.node.type === "file" ? [{ ...lookup, path }] : [];
+    });
+}
+
+/** Whether something that ran before may have put this command in place. */
+export function mayBeInstalled(name: string, process: Process): boolean {
+  const { view, cwd, world } = process;
+  const paths = name.includes("/") ? [name] : pathsFor(name, process);
+  return paths.some((path) => world.mayBeWritten(view.lookup(path, { cwd }).path));
+}
+
+/** What `command -v` and `which` find: a path, the reason why there is none, or undefined if that is not known. */
+export function findProgram(name: string, process: Process): string | Fault | undefined {
+  if (name.includes("/")) {
+    const lookup = process.view.lookup(name, { cwd: process.cwd });
+    if (lookup.status === "missing")
+      return mayBeInstalled(name, process) ? undefined : notFound(process.view, name, lookup, process.cwd);
+    return lookup.status === "found" && isExecutable(process, { lookup }) ? name : undefined;
+  }
+  const { matches, hasUnknown, isOpen } = searchPath(name, process);
+  const match = matches.find((each) => isExecutable(process, each));
+  if (match)
+    return match.mayBeShadowed
+      ? `/${UNKNOWN}`
+      : isOpen && !pathsFor(name, process).includes(match.path)
+        ? undefined
+        : match.path;
+  const mayExist = hasUnknown || matches.length > 0 || (isOpen && process.mayFindMore) || mayBeInstalled(name, process);
+  return mayExist ? undefined : notOnPath(name, process);
 }
 
 export function isExecutable(process: Process, { lookup }: { lookup: Found }): boolean {

@@ -1,5 +1,6 @@
 import { posix } from "node:path";
 import type { Fault } from "../../domain/findings.ts";
+import { isKnown } from "../../domain/unknown.ts";
 import type { FileNode } from "../../filesystem/nodes.ts";
 import { oncePerFile } from "../../filesystem/once-per-file.ts";
 import type { Found } from "../../filesystem/view.ts";
@@ -83,7 +84,8 @@ export class Libraries {
     for (const path of this.rules.candidates(name, requester)) {
       const lookup = view.lookup(path, { cwd });
       search.tried.push(path);
-      search.mayArrive ||= lookup.status === "unknown" || ++this.tries > MOST_TRIES;
+      search.mayArrive ||=
+        (lookup.status === "unknown" && this.mayBeAt(lookup.path, name)) || ++this.tries > MOST_TRIES;
       if (this.tries > MOST_TRIES) break;
       if (lookup.status !== "found") continue;
 
@@ -100,13 +102,20 @@ export class Libraries {
     return undefined;
   }
 
+  /** A search path that is not known may lead anywhere, but it cannot find a library that is nowhere in the image. */
+  private mayBeAt(path: string, name: string): boolean {
+    const { process } = this.linking;
+    if (isKnown(path) || !isKnown(name) || process.mayFindMore || !process.world.premises.isExact) return true;
+    return process.view.tree.pathsNamed(posix.basename(name)).some((each) => process.view.file(each));
+  }
+
   /** A file that cannot be opened is passed over. One that opens and is no library stops the loader. */
   private inspect(lookup: Found): Dynamic | { problem: string; next: "skip" | "stop" | "unread" } {
     const { process, program } = this.linking;
     const blocker = obstacle(process, "read", lookup);
     if (blocker) {
       return {
-        problem: `is closed to ${process.user.label} (${blocker.path}: ${describeMode(blocker.node)})`,
+        problem: `is not accessible to ${process.user.label} (${blocker.path}: ${describeMode(blocker.node)})`,
         next: "skip",
       };
     }

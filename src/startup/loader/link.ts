@@ -1,18 +1,12 @@
 import { posix } from "node:path";
 import { type Fault, hasError, undecided } from "../../domain/findings.ts";
-import type { FileNode } from "../../filesystem/nodes.ts";
-import type { Located } from "../../filesystem/view.ts";
+import type { Named } from "../../filesystem/named.ts";
 import type { Process } from "../process/process.ts";
 import { checkSymbols, checkVersions, unreadable } from "./binding.ts";
 import { glibcRules } from "./glibc.ts";
 import { dynamicOf, Libraries } from "./libraries.ts";
 import type { Linking, Loaded } from "./model.ts";
 import { muslRules } from "./musl.ts";
-
-/** A file by the name that it was asked for, and where that really is. */
-export interface Named extends Located<FileNode> {
-  asked: string;
-}
 
 /** Does what the dynamic loader does before `main`: finds every library, and binds versions and symbols. */
 export function link(

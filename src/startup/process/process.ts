@@ -1,82 +1,60 @@
-import type { Container, Mount } from "../../domain/container.ts";
-import type { Fault, SourceLocation } from "../../domain/findings.ts";
+import { posix } from "node:path";
+import type { Container } from "../../domain/container.ts";
+import type { Named } from "../../filesystem/named.ts";
 import type { View } from "../../filesystem/view.ts";
 import { type Identity, resolveUser } from "../access/identity.ts";
-import type { Actor } from "../access/permissions.ts";
+import { type Actor, obstacle } from "../access/permissions.ts";
+import type { Outcome } from "./outcome.ts";
 import type { Subject } from "./subject.ts";
+import { type Premises, World } from "./world.ts";
 
-/** What all the processes of one container share. Changes only add up: what one branch may write counts for all. */
-export class World {
-  /** How much of its scripts has been followed. */
-  steps = 0;
-  /** A program has run that may have left data anywhere. */
-  hasStrayData = false;
-  /** Where the user wrote an inline script, by its text. */
-  readonly origins = new Map<string, SourceLocation>();
-  private readonly written = new Set<string>();
-  private readonly unsettled = new Map<string, boolean>();
-  private readonly suspects = new Set<string>();
+/** Tells whether a variable that an environment does not list may be set all the same. */
+export type MayBeSet = (name: string) => boolean;
 
-  constructor(public view: View) {}
-
-  /** From now on, nothing is known of this path or what lies beneath it. */
-  forget(path: string): void {
-    if (this.written.has(path)) return;
-    this.written.add(path);
-    const mount: Mount = {
-      path: this.written.size > 500 ? "/" : path,
-      content: "unknown",
-      label: "the script",
-      isExact: true,
-    };
-    if (this.written.size <= 501) this.view = this.view.with([mount]);
-  }
-
-  /** From now on, who may use the paths that start so is not known. Without `mayAddX`, no x bit has been added. */
-  unsettle(prefix: string, mayAddX: boolean): void {
-    this.unsettled.set(prefix, mayAddX || (this.unsettled.get(prefix) ?? false));
-  }
-
-  isUnsettled(path: string, needsX = false): boolean {
-    return [...this.unsettled].some(([prefix, mayAddX]) => `${path}/`.startsWith(prefix) && (mayAddX || !needsX));
-  }
-
-  /** Programs may have been written somewhere beneath this folder, so faults there are no longer certain. */
-  suspect(folder: string): void {
-    this.suspects.add(folder);
-  }
-
-  isSuspect(path: string): boolean {
-    return [...this.suspects].some((folder) => `${path}/`.startsWith(folder));
-  }
-}
+export const ANY_VARIABLE: MayBeSet = () => true;
 
 interface Inherited {
   user: Identity;
-  /** What is not in here may still be set at run time. */
   env: ReadonlyMap<string, string>;
+  mayBeSet: MayBeSet;
   cwd: string;
-  /** The scripts that led here, each with its arguments and user. */
+  /** The scripts and wrappers that led here. */
   ancestors: string[];
+  /** Its standard input, if that is known. */
+  input: string | undefined;
+  /** The container is there to run this process, so it must not end without doing anything. */
+  isMain: boolean;
 }
+
+/** Builds put code here. Programs that run at start-up write data, and write it elsewhere. */
+const CODE = /\/(s?bin|libexec|scripts?)\/|(?<!^\/var)\/lib(64)?\/|\.(jar|py|[cm]?js|rb|pl)$/;
+
+/** Only some runtimes make these. */
+const RUNTIME_MARKERS = ["/.dockerenv", "/run/.containerenv"];
 
 /** The state in which a program is executed. */
 export class Process implements Actor, Inherited {
   readonly user: Identity;
   readonly env: ReadonlyMap<string, string>;
+  readonly mayBeSet: MayBeSet;
   readonly cwd: string;
   readonly ancestors: string[];
+  readonly input: string | undefined;
+  readonly isMain: boolean;
 
   constructor(
     readonly subject: Subject,
     readonly container: Container,
     readonly world: World,
-    { user, env, cwd, ancestors }: Inherited,
+    private readonly inherited: Inherited,
   ) {
-    this.user = user;
-    this.env = env;
-    this.cwd = cwd;
-    this.ancestors = ancestors;
+    this.user = inherited.user;
+    this.env = inherited.env;
+    this.mayBeSet = inherited.mayBeSet;
+    this.cwd = inherited.cwd;
+    this.ancestors = inherited.ancestors;
+    this.input = inherited.input;
+    this.isMain = inherited.isMain;
   }
 
   get view(): View {
@@ -91,42 +69,61 @@ export class Process implements Actor, Inherited {
     return this.ancestors.length === 0 && this.capabilities.granted.has("DAC_OVERRIDE");
   }
 
-  isUnsettled(path: string, needsX = false): boolean {
-    return this.world.isUnsettled(path, needsX);
+  /** Whether a file that is nowhere in the image could be found through a search path that is not known. */
+  get mayFindMore(): boolean {
+    const hasVolumes = this.container.mounts.some(({ content, isStandard }) => content === "unknown" && !isStandard);
+    return hasVolumes || this.world.mayHaveChangedAnything || this.world.mayBeWritten("/");
   }
 
-  /** Whether something that ran before may have put this command in place, or mended it. */
-  mayBeMended(name: string): boolean {
-    const paths = name.includes("/")
-      ? [name]
-      : (this.env.get("PATH") ?? "").split(":").map((folder) => `${folder}/${name}`);
-    return paths.some((path) => this.world.isSuspect(this.view.lookup(path, { cwd: this.cwd }).path));
+  isAccessUnknown(path: string, needsX = false): boolean {
+    return this.world.isAccessUnknown(path, needsX);
   }
 
-  /** Whether a path that the image lacks could be there by now. Volumes come with data, but hardly with programs. */
+  isInImageVolume(path: string): boolean {
+    return this.subject.image.config.volumes.some((volume) => `${path}/`.startsWith(volume.replace(/\/?$/, "/")));
+  }
+
+  /** Whether a real path that the image lacks could be there by now. */
   mayAppear(path: string, isProgram: boolean): boolean {
-    const volumes = this.subject.image.config.volumes.map((volume) => volume.replace(/\/?$/, "/"));
-    const isMade = volumes.some((folder) => folder.startsWith(`${path}/`));
-    const mayBeData = this.world.hasStrayData || volumes.some((volume) => path.startsWith(volume));
-    return this.world.isSuspect(path) || isMade || (mayBeData && !isProgram);
+    if (this.world.mayBeWritten(path)) return true;
+    if (isProgram) return false;
+    if (this.container.hasUnknownMounts || RUNTIME_MARKERS.includes(path)) return true;
+    if (this.isInImageVolume(path) && !this.world.premises.isExact) return true;
+    const mayBeData = !CODE.test(path) || this.isInImageVolume(path);
+    return mayBeData && [...this.world.strayWriters.values()].some((user) => this.with({ user }).mayCreate(path));
   }
 
   with(changes: Partial<Inherited>): Process {
-    const { user, env, cwd, ancestors } = this;
-    return new Process(this.subject, this.container, this.world, { user, env, cwd, ancestors, ...changes });
+    return new Process(this.subject, this.container, this.world, { ...this.inherited, ...changes });
+  }
+
+  private mayCreate(path: string): boolean {
+    const lookup = this.view.lookup(path);
+    const parent = this.view.lookup(posix.dirname(lookup.status === "missing" ? lookup.at : path));
+    return !obstacle(this, "write", parent);
   }
 }
 
+const ANY_START: Premises = { isExact: false, isEnvironmentFinal: false };
+
 /** A container's first process. An unknown user is reported by the check of the user, and stands for anyone here. */
-export function processOf(subject: Subject, container: Container): Process {
+export function processOf(subject: Subject, container: Container, premises = ANY_START): Process {
   const view = subject.viewOf(container);
-  const user = resolveUser(view, container.user).identity;
-  return new Process(subject, container, new World(view), {
-    user,
+  return new Process(subject, container, new World(view, premises), {
+    user: resolveUser(view, container.user).identity,
     env: container.env,
+    mayBeSet: ANY_VARIABLE,
     cwd: container.workingDir,
     ancestors: [],
+    input: undefined,
+    isMain: false,
   });
+}
+
+/** The applets that a BusyBox build runs by name, without a link on PATH. */
+export interface Applets {
+  file: Named;
+  names: ReadonlySet<string>;
 }
 
 /** Who executes a program. They differ in how they search PATH, and in what they do with a script that has no #!. */
@@ -134,8 +131,7 @@ export type Caller =
   | { kind: "runtime" }
   /** An entry of `executables`: anybody might call it. */
   | { kind: "unknown" }
-  | { kind: "wrapper"; fallsBackOnShell: boolean; applets?: ReadonlySet<string> | undefined }
-  | { kind: "shell"; path: string; triesOn: boolean; applets?: ReadonlySet<string> | undefined };
+  | { kind: "wrapper"; fallsBackOnShell: boolean; applets?: Applets | undefined }
+  | { kind: "shell"; path: string; triesOn: boolean; applets?: Applets | undefined };
 
-/** Errors among the faults mean that it surely fails. */
-export type Start = (argv: string[], process: Process, caller: Caller) => Fault[];
+export type Start = (argv: string[], process: Process, caller: Caller) => Outcome;

@@ -1,4 +1,4 @@
-import type { Container } from "../../domain/container.ts";
+import type { Container, Mount } from "../../domain/container.ts";
 import type { FileTree } from "../../filesystem/tree.ts";
 import { View } from "../../filesystem/view.ts";
 import type { PlatformImage } from "../../image/model.ts";
@@ -17,8 +17,10 @@ export class Subject {
   }
 
   viewOf(container: Container): View {
-    const workingDirectory = { path: container.workingDir, content: "made", label: "the runtime" } as const;
-    const view = this.views.get(container) ?? this.bare.with([...container.mounts, workingDirectory]);
+    const made = (path: string): Mount => ({ path, content: "made", label: "the runtime" });
+    const view =
+      this.views.get(container) ??
+      this.bare.with([...container.mounts, ...[container.workingDir, ...this.image.config.volumes].map(made)]);
     this.views.set(container, view);
     return view;
   }

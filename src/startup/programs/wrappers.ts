@@ -1,133 +1,81 @@
-import { posix } from "node:path";
-import { parseUser } from "../../domain/container.ts";
-import type { Fault } from "../../domain/findings.ts";
-import { isKnown, UNKNOWN, UNKNOWN_WORDS } from "../../domain/unknown.ts";
-import { rooted } from "../../foundation/names.ts";
-import { ANYONE, resolveUser } from "../access/identity.ts";
-import type { Process } from "../process/process.ts";
-import type { Traits } from "./recognise.ts";
+// Programs that change something of no concern here, and then execute their arguments.
 
-/** What a wrapper goes on to execute; undefined where that cannot be told. */
-type Handover = { argv: string[]; process: Process } | { fault: Fault } | undefined;
+import { UNKNOWN_WORDS } from "../../domain/unknown.ts";
+import { ran } from "../process/outcome.ts";
+import { afterOptions } from "./arguments.ts";
+import { handOver } from "./hand-over.ts";
+import { COREUTILS, type ProgramModel, UTIL_LINUX } from "./model.ts";
 
-export type Wrapper = (args: string[], process: Process, program: { path: string; traits: Traits }) => Handover;
-
-/** Skips leading options. An option that is not listed might take a value, so it ends the attempt. */
-export function afterOptions(args: string[], flags: RegExp, valued: RegExp = /^$/): string[] | undefined {
-  for (let index = 0; index < args.length; index++) {
-    const arg = args[index] as string;
-    if (arg === "--") return args.slice(index + 1);
-    if (!arg.startsWith("-")) return args.slice(index);
-    if (valued.test(arg)) index++;
-    else if (!flags.test(arg)) return undefined;
-  }
-  return [];
+interface Syntax {
+  flags?: RegExp;
+  valued?: RegExp;
+  /** How many operands of its own stand before the command. */
+  operands?: number;
+  /** With such an option it acts on a running process, or only reports. */
+  idle?: RegExp;
 }
 
-/** A wrapper that changes nothing, and takes `operands` arguments of its own before the command. */
-function passing(flags: RegExp, valued?: RegExp, operands = 0): Wrapper {
-  return (args, process) => {
-    const rest = afterOptions(args, flags, valued);
-    return rest && !rest.slice(0, operands).includes(UNKNOWN_WORDS)
-      ? { argv: rest.slice(operands), process }
-      : undefined;
+function wrapper(
+  names: RegExp,
+  marks: readonly string[],
+  { flags = /^$/, valued, operands = 0, idle }: Syntax,
+): ProgramModel {
+  return {
+    names,
+    marks,
+    follow(invocation) {
+      const { args } = invocation;
+      if (/^--(version|help)$/.test(args[0] ?? "") || idle?.test(args[0] ?? "")) return ran();
+      const rest = afterOptions(args, flags, valued);
+      const argv = rest?.slice(0, operands).includes(UNKNOWN_WORDS) ? undefined : rest?.slice(operands);
+      // flock takes a shell command too.
+      const outcome = handOver(invocation, argv?.[0] === "-c" ? ["/bin/sh", ...argv] : argv);
+      // The wrapper's own work may fail, where the container lacks a privilege.
+      return { ...outcome, succeeds: outcome.succeeds && undefined };
+    },
   };
 }
 
-const switchUser: Wrapper = ([spec, ...argv], process, { path }) => {
-  if (!spec || spec.startsWith("-") || spec === UNKNOWN_WORDS) return undefined;
-  const { identity, fault } = resolveUser(process.view, parseUser(spec, path));
-  return fault
-    ? { fault }
-    : { argv, process: process.with({ user: identity, env: new Map([...process.env, ["HOME", UNKNOWN]]) }) };
-};
-
-const setpriv: Wrapper = (args, process) => {
-  const argv = afterOptions(
-    args,
-    /^--(\S+=.*|(clear|keep|init)-groups|no-new-privs|nnp)$/s,
-    /^--(re?|e)[ug]id$|^--(groups|\w+-caps|bounding-set)$/,
-  );
-  return argv && { argv, process: process.with({ user: ANYONE }) };
-};
-
-const ENV_OPTION = /^-([iv]*)(?:(?:-(?=\w{2}))?([uCS]|unset|chdir|split-string)=?(.*))?$/s;
-
-const env: Wrapper = (given, process, { path, traits }) => {
-  const args = [...given];
-  const variables = new Map(process.env);
-  let { cwd } = process;
-  for (let splits = 0; args[0]?.startsWith("-") && splits < 10; ) {
-    const arg = args.shift() as string;
-    if (arg === "--") break;
-    const parsed = ENV_OPTION.exec(arg === "--ignore-environment" ? "-i" : arg);
-    if (!parsed) return undefined;
-    const [, flags = "", option, attached] = parsed;
-    if (flags.includes("i") || arg === "-") variables.clear();
-    const value = option && (attached || args.shift());
-    if (!option || value === undefined) continue;
-    if (option.startsWith("u")) variables.delete(value);
-    else if (/^c/i.test(option)) cwd = rooted(value, cwd);
-    else if (!traits.hasEnvSplit) {
-      const message = `${path} does not know -S in this image`;
-      return {
-        fault: {
-          rule: "missing-interpreter",
-          severity: "error",
-          path,
-          subject: "-S",
-          message,
-          hint: "name the interpreter by its path, or install coreutils",
-        },
-      };
-    } else {
-      args.unshift(...splitString(value, variables));
-      splits++;
-    }
-  }
-  for (let arg = args[0]; arg?.includes("="); arg = args[0]) {
-    const name = arg.slice(0, arg.indexOf("="));
-    if (!isKnown(name)) return undefined;
-    variables.set(name, arg.slice(name.length + 1));
-    args.shift();
-  }
-  return { argv: args, process: process.with({ env: variables, cwd }) };
-};
-
-/** env -S splits at blanks, with quotes and ${NAME}. An escape makes its word unknown. */
-function splitString(text: string, variables: ReadonlyMap<string, string>): string[] {
-  const words = text.replace(/(^|\s)#.*/s, "").match(/(?:[^\s'"]|'[^']*'|"[^"]*")+/g) ?? [];
-  const expand = (part: string): string => part.replace(/\$\{(\w+)\}/g, (_, name) => variables.get(name) ?? UNKNOWN);
-  return words.map((word) =>
-    word.includes("\\")
-      ? UNKNOWN_WORDS
-      : word.replace(/'([^']*)'|"([^"]*)"|([^'"]+)/g, (_, single, double, bare) => single ?? expand(double ?? bare)),
-  );
-}
-
-const WRAPPERS: [RegExp, Wrapper][] = [
-  [/^env$/, env],
-  [/^(tini(-[\w-]+)?|docker-init|catatonit)$/, passing(/^-[svwg]+$|^-[pe].+/, /^-[svwg]*[pe]$/)],
-  [/^dumb-init([_-].*)?$/, passing(/^(-[cv]+|--single-child|--verbose|--rewrite=.*|-r.+)$/, /^(-r|--rewrite)$/)],
-  [/^(gosu(-\w+)?|su-exec)$/, switchUser],
-  [/^setpriv$/, setpriv],
-  [
-    /^timeout$/,
-    passing(
-      /^(-v|-[sk].+|--(foreground|preserve-status|verbose|signal=.*|kill-after=.*))$/,
-      /^(-[sk]|--signal|--kill-after)$/,
-      1,
-    ),
-  ],
-  [/^nohup$/, passing(/^$/)],
-  [/^nice$/, passing(/^(-n?-?\d+|--adjustment=.*)$/, /^(-n|--adjustment)$/)],
-  [/^stdbuf$/, passing(/^(-[ioe].+|--(input|output|error)=.*)$/, /^-[ioe]$/)],
+export const WRAPPERS: ProgramModel[] = [
+  wrapper(/^(tini(-[\w-]+)?|docker-init|catatonit)$/, ["TINI_", "tini version", "catatonit"], {
+    flags: /^-[svwg]+$|^-[pe].+/,
+    valued: /^-[svwg]*[pe]$/,
+    idle: /^-[hlP]$/,
+  }),
+  wrapper(/^dumb-init([_-].*)?$/, ["dumb-init"], {
+    flags: /^(-[cv]+|--single-child|--verbose|--rewrite=.*|-r.+)$/,
+    valued: /^(-r|--rewrite)$/,
+  }),
+  wrapper(/^timeout$/, COREUTILS, {
+    flags: /^(-[vfp]+|-[sk].+|--(foreground|preserve-status|verbose|signal=.*|kill-after=.*))$/,
+    valued: /^(-[sk]|--signal|--kill-after)$/,
+    operands: 1,
+  }),
+  wrapper(/^nohup$/, COREUTILS, {}),
+  wrapper(/^nice$/, COREUTILS, { flags: /^(-n?-?\d+|--adjustment=.*)$/, valued: /^(-n|--adjustment)$/ }),
+  wrapper(/^stdbuf$/, COREUTILS, { flags: /^(-[ioe].+|--(input|output|error)=.*)$/, valued: /^-[ioe]$/ }),
+  wrapper(/^setsid$/, UTIL_LINUX, { flags: /^(-[cfw]+|--(ctty|fork|wait))$/ }),
+  wrapper(/^ionice$/, UTIL_LINUX, {
+    flags: /^(-t|-[cn].+|--(ignore|class(data)?=.*))$/,
+    valued: /^(-[cn]|--class(data)?)$/,
+    idle: /^-[pPu]/,
+  }),
+  wrapper(/^chrt$/, UTIL_LINUX, {
+    flags: /^(-[bforiRv]+|--(batch|fifo|other|rr|idle))$/,
+    operands: 1,
+    idle: /^-\w*[pm]/,
+  }),
+  wrapper(/^taskset$/, UTIL_LINUX, { flags: /^(-c|--cpu-list)$/, operands: 1, idle: /^-\w*p/ }),
+  wrapper(/^prlimit$/, UTIL_LINUX, { flags: /^--(?!pid)\w+=/, idle: /^(-p|--pid)/ }),
+  wrapper(/^flock$/, UTIL_LINUX, {
+    flags: /^(-[sxeunoF]+|--[a-z-]+(=.*)?)$/,
+    valued: /^(-[wE]|--(timeout|wait))$/,
+    operands: 1,
+  }),
+  wrapper(/^numactl$/, ["interleave"], {
+    flags: /^(-[lab]|-[imNCp].+|--(localalloc|all|balancing|[a-z-]+=.*))$/,
+    valued: /^(-[imNCp]|--(interleave|membind|cpunodebind|physcpubind|preferred))$/,
+    idle: /^(-[sH]|--show|--hardware)$/,
+  }),
+  wrapper(/^authbind$/, ["AUTHBIND"], { flags: /^--deep$/, valued: /^--depth$/ }),
 ];
-
-export function wrapperNamed(names: string[]): Wrapper | undefined {
-  return WRAPPERS.find(([pattern]) => names.some((name) => pattern.test(name)))?.[1];
-}
-
-export function isWrapper(path: string): boolean {
-  return wrapperNamed([posix.basename(path)]) !== undefined;
-}

@@ -1,56 +1,65 @@
 import { posix } from "node:path";
 import { asPossible, type Fault, undecided } from "../../domain/findings.ts";
-import { isKnown, UNKNOWN, UNKNOWN_WORDS } from "../../domain/unknown.ts";
+import { FAILURE, isKnown, UNKNOWN, UNKNOWN_WORDS } from "../../domain/unknown.ts";
 import { notFound } from "../files/missing.ts";
+import { absolute } from "../process/writes.ts";
 import { Condition } from "./conditions.ts";
 import { describeShell, USE_BASH } from "./dialect.ts";
-import { absolute } from "./effects.ts";
-import { blameInvisible, type Call, failWith, guessHandover, probe, runExternal } from "./external.ts";
-import { either, type Flow, withStatus } from "./flow.ts";
-import { parseShellOptions } from "./options.ts";
-import { placed } from "./shell.ts";
+import { leave } from "./endings.ts";
+import { Expander } from "./expand.ts";
+import { blameInvisible, runExternal } from "./external.ts";
+import { decided, either, type Flow, isFailure, withStatus } from "./flow.ts";
+import { optionNames, parseShellOptions } from "./options.ts";
+import { echo, printf } from "./printing.ts";
+import { probe } from "./probing.ts";
+import { getopts, mapfile, read } from "./reading.ts";
+import { type Call, failWith, isProbing, placed } from "./shell.ts";
 import { evaluate, source } from "./sourcing.ts";
-import { assign, forgetVariables, type State, scalar, withItem } from "./state.ts";
+import { assign, forgetVariables, type State, scalar, variableIn, withCauses, withItem } from "./state.ts";
 
 type Builtin = (call: Call, args: string[]) => Flow;
 
 const operandsOf = (args: string[]): string[] => args.filter((arg) => !/^[-+]/.test(arg));
 
-/** A special builtin that fails ends a POSIX shell. */
-function failHard(call: Call, fault: Fault): Flow {
-  const failure = failWith(call, [fault]);
-  return call.scope.shell.dialect.isPosix ? call.scope.shell.leave(call.scope, failure) : failure;
-}
-
 const exec: Builtin = (call, args) => {
-  const { state, scope, node } = call;
+  const { state, scope, node, causes = [] } = call;
   const argv = [...args];
   while (scope.shell.dialect.kind !== "dash" && /^-([cl]*a?|-)$/.test(argv[0] ?? ""))
     argv.splice(0, argv[0]?.endsWith("a") ? 2 : 1);
   if (argv.length > 0) {
-    guessHandover({ ...call, argv });
-    const flow = runExternal({ ...call, argv });
-    return !flow.ok && state.options.has("execfail") ? flow : scope.shell.leave(scope, flow);
+    const flow = runExternal({ ...call, argv }, true);
+    return !flow.ok && state.options.has("execfail") ? flow : leave(scope, node.pos, flow);
   }
-  if (/\$\{?[@*]/.test(scope.script.text.slice(node.pos, node.end))) {
-    const message = `exec "$@" at ${scope.script.where(node.pos)} has no arguments, so it starts nothing`;
-    scope.shell.remark(
-      undecided(scope.script.name, message, "set CMD, unless the command is always given at run time"),
-    );
-  }
-  return { ok: state };
+  const text = scope.script.text.slice(node.pos, node.end);
+  if (!/^exec\s+"?\$/.test(text)) return { ok: state };
+  if (causes.some(isFailure)) return leave(scope, node.pos, { fail: state, causes });
+  const message = `${text} at ${scope.script.where(node.pos)} has no arguments, so it starts nothing`;
+  const lost = undecided(scope.script.name, message, "set CMD, unless the command is always given at run time");
+  return { ok: state.started.length > 0 ? state : { ...state, started: [{ route: [], lost }] } };
 };
 
 const set: Builtin = (call, args) => {
-  const { state, scope, node } = call;
-  const parsed = parseShellOptions(args, state.options, scope.shell.dialect, scope.script.name);
-  if (parsed.fault) {
-    return failHard(
-      call,
-      blameInvisible(args.join(" "), "so that set refuses its option", scope, node) ?? parsed.fault,
-    );
+  const { state, scope, node, causes = [] } = call;
+  const { shell } = scope;
+  if (args.length === 0) return { ok: shell.write(state, scope, UNKNOWN) };
+  if (args.length === 1 && /^[-+]o$/.test(args[0] ?? "")) {
+    const line = (name: string): string => {
+      const isOn = state.options.has(name);
+      return args[0] === "-o" ? `${name}\t${isOn ? "on" : "off"}\n` : `set ${isOn ? "-" : "+"}o ${name}\n`;
+    };
+    return { ok: shell.write(state, scope, optionNames(shell.dialect).map(line).join("")) };
   }
-  return { ok: { ...state, options: parsed.options, args: parsed.setsArguments ? parsed.operands : state.args } };
+  const { fault, options, operands, setsArguments } = parseShellOptions(
+    args,
+    state.options,
+    shell.dialect,
+    scope.script.name,
+  );
+  if (!fault) return { ok: { ...state, options, args: setsArguments ? withCauses(operands, causes) : state.args } };
+  const cause = blameInvisible(args.join(" "), "so that set refuses its option", scope, node) ?? fault;
+  const failure = failWith(call, [cause], isProbing(scope) || (scope.isTested && scope.exits !== undefined));
+  // A special builtin that fails ends a POSIX shell.
+  return shell.dialect.isPosix ? leave(scope, node.pos, failure) : failure;
 };
 
 const shift: Builtin = ({ state }, [amount = "1"]) => {
@@ -58,34 +67,35 @@ const shift: Builtin = ({ state }, [amount = "1"]) => {
   if (dropped.includes(UNKNOWN_WORDS)) return either({ ...state, args: [UNKNOWN_WORDS] });
   return dropped.length < Number(amount)
     ? { fail: state }
-    : { ok: { ...state, args: state.args.slice(dropped.length) } };
+    : { ok: { ...state, args: withCauses(state.args.slice(dropped.length), state.args.causes ?? []) } };
 };
 
-const cd: Builtin = ({ state, scope, node }, args) => {
-  const [target = scalar(state.variables.get("HOME"))] = args.filter((arg) => !/^-([LPe]+|-)$/.test(arg));
-  const moveTo = (cwd: string): State => assign({ ...state, cwd }, "OLDPWD", [state.cwd]);
-  const wanted = target === "-" ? scalar(state.variables.get("OLDPWD")) : absolute(target, state.cwd);
+const cd: Builtin = (call, args) => {
+  const { state, scope, node, causes = [] } = call;
+  const [target = scalar(variableIn(state, "HOME"))] = args.filter((arg) => !/^-([LPe]+|-)$/.test(arg));
+  const moveTo = (cwd: string): State =>
+    assign(assign({ ...state, cwd }, "OLDPWD", [state.cwd]), "PWD", withCauses([cwd], causes));
+  const wanted = target === "-" ? scalar(variableIn(state, "OLDPWD")) : absolute(target, state.cwd);
   if (!isKnown(wanted)) return either(moveTo(UNKNOWN));
-  const process = scope.shell.child(state);
+  const process = scope.shell.at(state);
   // The shell takes `..` off the text, unless told not to.
-  const path = args.includes("-P") ? wanted : posix.resolve(wanted);
+  const path = args.includes("-P") ? wanted : posix.resolve("/", wanted);
   const lookup = process.view.lookup(path);
   if (lookup.status === "found") return { ok: moveTo(args.includes("-P") ? lookup.path : path) };
   if (lookup.status === "unknown" || state.isOpaque || process.mayAppear(lookup.path, false))
     return either(moveTo(path));
-  // Images often count on a directory being mounted, so this is never more than a warning.
   const fault = blameInvisible(target, "so that cd fails", scope, node) ?? notFound(process.view, path, lookup);
-  if (fault.rule !== "not-found") return failWith({ argv: args, state, scope, node }, [fault]);
-  if (!scope.isTested && !scope.shell.probed.has(target))
-    scope.shell.remark(placed(scope, node.pos, asPossible(fault)));
+  const isAsked = scope.isTested || scope.shell.probed.has(target);
+  if (fault.rule !== "not-found" || process.world.premises.isEnvironmentFinal) return failWith(call, [fault], isAsked);
+  // Outside a pod, images often count on a directory being mounted, so this is never more than a warning.
+  if (!isAsked) scope.shell.verdict.remark(placed(scope, node.pos, asPossible(fault)));
   return either(moveTo(UNKNOWN));
 };
 
 const test: Builtin = (call, args) => {
-  const { argv, state, scope, node } = call;
-  const condition = new Condition(state, scope, node.pos);
+  const { argv, state, scope, node, causes } = call;
   if (argv[0] === "test" || args.at(-1) === "]")
-    return condition.ofArguments(argv[0] === "test" ? args : args.slice(0, -1));
+    return new Condition(state, scope, node.pos).ofArguments(argv[0] === "test" ? args : args.slice(0, -1), causes);
   const fault = blameInvisible(args.at(-1) ?? "", "so that [ misses its ]", scope, node);
   return fault ? failWith(call, [fault]) : either(state);
 };
@@ -94,86 +104,111 @@ const leaveLoop: Builtin = ({ argv, state, scope }, [levels = "1"]) => {
   const loop = scope.loops[Math.min(Number(levels) || 1, scope.loops.length) - 1];
   if (!loop) return { ok: state };
   (argv[0] === "break" ? loop.breaks : loop.continues).push({ ok: state });
-  scope.shell.parked++;
   return {};
 };
 
-const exit: Builtin = ({ state, scope }, [code]) => scope.shell.leave(scope, withStatus(state, code), true);
+/** In `[ "$errors" -eq 0 ] || exit "$errors"`, the status is not known, but the test shows that it is not 0. */
+function statusOf({ scope: { script, decision }, node }: Call, code: string | undefined): string | undefined {
+  const [, name] = /^\w+\s+"?\$\{?(\w+)/.exec(script.text.slice(node.pos, node.end)) ?? [];
+  if (!name || code === undefined || isKnown(code) || !decision.isOpen) return code;
+  const tested = `\\b${name}\\}?"?\\s+`;
+  const isNonZero = new RegExp(
+    `${tested}(-eq|==?) "?0"?[\\s\\])]+\\|\\|\\s*$|${tested}(-ne|-gt|!=|>) "?0"?[\\s\\])]+(&&|;\\s*then)\\s*$`,
+  );
+  return isNonZero.test(script.text.slice(Math.max(node.pos - 200, 0), node.pos)) ? FAILURE : code;
+}
+
+const exit: Builtin = (call, [given]) => {
+  const { state, scope, node, causes = [] } = call;
+  const code = statusOf(call, given) ?? scope.trapStatus;
+  // `[ -x daemon ] || exit 0`: a container that ends so, before it has started anything, has not done its job.
+  const isIdle = scope.shell.process.isMain && !scope.exits && state.started.length + state.background.length === 0;
+  const lacks = scope.decision.causes.filter((cause) => (isFailure(cause) ? cause.isGuarded : cause.kind === "file"));
+  const flow = isIdle && lacks.length > 0 ? { fail: state } : withStatus(state, code, causes);
+  return leave(scope, node.pos, flow, true);
+};
 
 const leaveFrame: Builtin = (call, [code]) => {
-  const { state, scope } = call;
+  const { state, scope, causes = [] } = call;
   // `(return 0 2>/dev/null)` is how a bash script asks whether it is being sourced.
   if (!scope.frame)
     return scope.shell.dialect.kind === "bash" ? { fail: state } : exit(call, code === undefined ? [] : [code]);
-  const flow = withStatus(state, code);
-  scope.frame.returns.push(flow.ok ? flow : { ...flow, causes: [...(flow.causes ?? []), ...scope.blame] });
-  scope.shell.parked++;
+  const flow = withStatus(state, statusOf(call, code), causes);
+  scope.frame.returns.push({ ...flow, causes: [...(flow.causes ?? []), ...scope.decision.causes] });
   return {};
+};
+
+/** A script that ends by waiting for its jobs is there to run them. */
+const wait: Builtin = ({ state, scope }, args) => {
+  const { failedJobs, background } = state;
+  const allFailed = background.every(({ kind }) => kind === "failed");
+  const hasFailed = failedJobs.length > 0 && (args.includes("-n") || (allFailed && (args.length > 0 || scope.isLast)));
+  return hasFailed ? { fail: state, causes: failedJobs } : either(state);
 };
 
 const unset: Builtin = ({ state }, args) => {
   const names = operandsOf(args);
-  if (args.includes("-f"))
-    return { ok: { ...state, functions: new Map([...state.functions].filter(([name]) => !names.includes(name))) } };
+  const functions = new Map([...state.functions].filter(([name]) => !names.includes(name)));
+  if (args.includes("-f")) return { ok: { ...state, functions } };
   const clear = (next: State, name: string): State =>
-    /^\w+$/.test(name) ? assign(next, name, []) : forgetVariables(next, [name.replace(/\[.*/s, "")]);
+    /^\w+$/.test(name)
+      ? assign(next, name, [])
+      : isKnown(name)
+        ? forgetVariables(next, [name.replace(/\[.*/s, "")])
+        : next;
   return { ok: names.reduce(clear, state) };
 };
 
-const print: Builtin = ({ argv, state, scope }, args) => {
-  if (argv[0] === "printf" && args[0] === "-v") return { ok: forgetVariables(state, args.slice(1, 2)) };
-  const isPlain =
-    argv[0] === "echo"
-      ? !args[0]?.startsWith("-") && !args.join("").includes("\\")
-      : /^%s(\\n)?$/.test(args[0] ?? "") && args.length === 2;
-  const text = argv[0] === "echo" ? `${args.join(" ")}\n` : `${args[1]}${args[0] === "%s" ? "" : "\n"}`;
-  scope.shell.write(scope, isPlain ? text : UNKNOWN);
-  return { ok: state };
-};
-
 const pwd: Builtin = ({ state, scope }, args) => {
-  scope.shell.write(scope, `${args.includes("-P") ? scope.shell.process.view.lookup(state.cwd).path : state.cwd}\n`);
-  return { ok: state };
+  const path = args.includes("-P") ? scope.shell.process.view.lookup(state.cwd).path : state.cwd;
+  return { ok: scope.shell.write(state, scope, `${isKnown(state.cwd) ? path : UNKNOWN}\n`) };
 };
 
-const shopt: Builtin = ({ state }, args) => {
-  if (!args.some((arg) => /^-\w*[su]/.test(arg))) return either(state);
+const shopt: Builtin = ({ state, scope }, args) => {
+  if (!args.some((arg) => /^-\w*[su]/.test(arg))) return either(scope.shell.write(state, scope, UNKNOWN));
   const isOn = args.some((arg) => /^-\w*s/.test(arg));
   return {
     ok: { ...state, options: operandsOf(args).reduce((options, name) => withItem(options, name, isOn), state.options) },
   };
 };
 
-/** An alias is as good as a function whose body we do not know. */
 const alias: Builtin = ({ state }, args) => {
-  const names = args.map((arg) => [arg.split("=")[0] ?? "", "unknown"] as const);
+  const names = args.map((arg) => [arg.split("=")[0] ?? "", ["unknown"]] as const);
   return either({ ...state, functions: new Map([...state.functions, ...names]) });
 };
 
-const reads: Builtin = ({ state }, args) => {
-  const names = operandsOf(args).filter(
-    (arg, index, all) => /^\w+$/.test(arg) || (!isKnown(arg) && index === all.length - 1),
-  );
-  return either(forgetVariables(state, [...names, "REPLY", "MAPFILE"]));
-};
-
-const trap: Builtin = (call, [handler = "", ...signals]) => {
+const trap: Builtin = (call, args) => {
   const { state, scope } = call;
   const { shell, script } = scope;
+  const [handler = "", ...signals] = args[0] === "--" ? args.slice(1) : args;
   const refused =
     shell.dialect.kind === "dash" ? signals.find((signal) => /^(SIG\w+|ERR|DEBUG|RETURN)$/.test(signal)) : undefined;
   if (refused) {
     const message = `${describeShell(shell.dialect)} refuses the trap on ${refused} in ${script.name}`;
     const hint = refused.startsWith("SIG") ? `write ${refused.slice(3)}` : USE_BASH;
-    return failWith(call, [
-      { rule: "script-syntax", severity: "error", path: script.name, distinct: refused, message, hint },
-    ]);
+    const fault: Fault = {
+      rule: "script-syntax",
+      severity: "error",
+      path: script.name,
+      distinct: refused,
+      message,
+      hint,
+    };
+    return failWith(call, [fault]);
   }
-  // A handler that can turn a failure into success is a way past every later fault.
-  const called = state.functions.get(handler.split(/[\s;]/, 1)[0] ?? "");
-  const code = handler + (typeof called === "object" ? called.script.text.slice(called.node.pos, called.node.end) : "");
-  if (signals.some((signal) => /^(EXIT|ERR|0)$/.test(signal)) && /\bexec\s+[^\d<>]|\bexit 0/.test(code)) shell.parked++;
-  return either(state);
+  const followed = signals
+    .map((signal) => (signal === "0" ? "EXIT" : signal.toUpperCase()))
+    .filter((signal) => /^(EXIT|ERR)$/.test(signal));
+  const handlers = handler === "-" ? [] : [handler];
+  return {
+    ok: { ...state, traps: new Map([...state.traps, ...followed.map((signal) => [signal, handlers] as const)]) },
+  };
+};
+
+const calculate: Builtin = ({ state, scope, node }, args) => {
+  const expander = new Expander(state, scope);
+  const value = args.map((arg) => expander.arithmetic(arg, node.pos)).at(-1);
+  return decided(expander.state, value === undefined ? undefined : value !== 0);
 };
 
 const changesDirectory: Builtin = ({ state }) => either({ ...state, cwd: UNKNOWN });
@@ -181,7 +216,7 @@ const changesDirectory: Builtin = ({ state }) => either({ ...state, cwd: UNKNOWN
 const BUILTINS: Record<string, Builtin> = {
   ":": ({ state }) => ({ ok: state }),
   true: ({ state }) => ({ ok: state }),
-  false: ({ state }) => ({ fail: state }),
+  false: ({ state, scope }) => ({ fail: state, causes: scope.decision.causes }),
   ".": source,
   source,
   eval: evaluate,
@@ -190,6 +225,7 @@ const BUILTINS: Record<string, Builtin> = {
   return: leaveFrame,
   break: leaveLoop,
   continue: leaveLoop,
+  wait,
   set,
   shift,
   shopt,
@@ -201,24 +237,30 @@ const BUILTINS: Record<string, Builtin> = {
   pushd: (call, args) => (args.length === 1 && /^[^+-]/.test(args[0] ?? "") ? cd : changesDirectory)(call, args),
   popd: changesDirectory,
   pwd,
-  echo: print,
-  printf: print,
+  echo,
+  printf,
   test,
   "[": test,
-  read: reads,
-  mapfile: reads,
-  readarray: reads,
-  getopts: ({ state }, args) => either(forgetVariables(state, [...args.slice(1, 2), "OPTARG", "OPTIND"])),
-  let: ({ state }, args) => either(forgetVariables(state, args.join(" ").match(/[A-Za-z_]\w*/g) ?? [])),
-  type: (call, args) =>
-    probe({ ...call, argv: operandsOf(args) }, { programsOnly: args.includes("-P"), prints: args.includes("-P") }),
-  hash: (call, args) => probe({ ...call, argv: operandsOf(args) }, {}),
+  read,
+  mapfile,
+  readarray: mapfile,
+  getopts,
+  let: calculate,
+  type: (call, args) => {
+    const flags = args.filter((arg) => arg.startsWith("-")).join("");
+    return probe(
+      call,
+      operandsOf(args),
+      /p/i.test(flags) ? "path" : flags.includes("t") ? "kind" : "text",
+      flags.includes("P"),
+    );
+  },
+  hash: (call, args) => probe(call, operandsOf(args), "text"),
 };
 
-/** Builtins that are not listed change nothing that we track. */
+/** Builtins that are not listed change nothing that is tracked. */
 export function runBuiltin(call: Call): Flow {
   const [name = "", ...args] = call.argv;
   if (Object.hasOwn(BUILTINS, name)) return (BUILTINS[name] as Builtin)(call, args);
-  call.scope.shell.write(call.scope, UNKNOWN);
-  return either(call.state);
+  return either(call.scope.shell.write(call.state, call.scope, UNKNOWN));
 }

@@ -1,5 +1,5 @@
 import type { ParameterExpansionPart, SyntaxNode } from "unbash";
-import type { Traits } from "../programs/recognise.ts";
+import type { Applets } from "../process/process.ts";
 
 export interface Dialect {
   kind: "bash" | "dash" | "ash";
@@ -9,7 +9,7 @@ export interface Dialect {
   isPosix: boolean;
   hasPipefail: boolean;
   usesGlibc: boolean;
-  applets: Traits["applets"];
+  applets: Applets | undefined;
 }
 
 const COMMON = `. : [ alias bg break cd command continue echo eval exec exit export false fg getopts hash jobs kill local

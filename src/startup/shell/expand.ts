@@ -1,14 +1,18 @@
-import type { ParameterExpansionPart, ParsedScript, Word, WordPart } from "unbash";
+import { type ParsedScript, type ProcessSubstitutionPart, parse, type Word, type WordPart } from "unbash";
 import type { Fault } from "../../domain/findings.ts";
-import { isKnown, UNKNOWN, UNKNOWN_WORDS } from "../../domain/unknown.ts";
-import { describeShell, isForeignExpansion, USE_BASH } from "./dialect.ts";
+import { FILLED, UNKNOWN, UNKNOWN_WORDS } from "../../domain/unknown.ts";
+import { calculate } from "./arithmetic.ts";
+import { expandBraces } from "./braces.ts";
+import { leave } from "./endings.ts";
 import { type Piece, toFields } from "./fields.ts";
-import type { Flow } from "./flow.ts";
-import { elementAt, isFilled, LIKELY, lengthOf, parameter } from "./parameters.ts";
-import { escapePattern, removePattern } from "./pattern.ts";
-import type { Scope } from "./shell.ts";
-import { assign, forgetVariables, type State, scalar, type Value } from "./state.ts";
-import { inSubshell } from "./subshell.ts";
+import { type Flow, isFailure } from "./flow.ts";
+import { expandParameter } from "./parameter-expansion.ts";
+import { parameter } from "./parameters.ts";
+import { escapePattern } from "./pattern.ts";
+import { escapeRegex } from "./regex.ts";
+import { type Call, failWith, type Scope } from "./shell.ts";
+import { ANY_VALUE, assign, type Cause, type State, scalar, type Value, variableIn } from "./state.ts";
+import { capture, inSubshell } from "./subshell.ts";
 
 /** Expands the words of one command. Expansion can assign, run commands and fail, so it carries that along. */
 export class Expander {
@@ -16,57 +20,113 @@ export class Expander {
   substitution: Flow | undefined;
   /** An expansion that this shell does not know, and stops at. */
   fault: Fault | undefined;
+  /** The unset variables and failed commands that went into the words so far. */
+  readonly causes: Cause[] = [];
+  /** A variable without which the shell stops here. */
+  private required: string | undefined;
+  /** What is being expanded is only used on some paths. */
+  private isConditional = false;
 
   constructor(
     public state: State,
-    private scope: Scope,
+    public scope: Scope,
   ) {}
 
   /** Split and globbed, as arguments are. */
   fields(words: readonly Word[]): string[] {
-    return words.flatMap((word) => toFields(this.pieces(word, false), this.state, this.scope));
+    const expanded = this.scope.shell.dialect.kind === "bash" ? words.flatMap(expandBraces) : words;
+    return expanded.flatMap((word) => toFields(this.pieces(word, false), this.state, this.scope));
   }
 
   /** As one string, as in an assignment. */
   text(word: Word | undefined): string {
-    return this.joined(word, (piece) => piece.text);
+    return joined(word ? this.pieces(word, false) : []);
+  }
+
+  /** As between double quotes. */
+  quoted(parts: readonly WordPart[]): string {
+    return joined(parts.flatMap((part) => this.part(part, true)));
   }
 
   pattern(word: Word): string {
-    return this.joined(word, ({ kind, text }) => (kind === "quoted" ? escapePattern(text) : text));
+    return joined(this.pieces(word, false), ({ kind, text }) => (kind === "quoted" ? escapePattern(text) : text));
   }
 
-  /** Runs the substitutions in text whose value does not matter. */
-  visit(parts: readonly WordPart[] = []): void {
-    for (const part of parts) this.part(part, true);
+  /** The right side of `=~`, where only what is quoted stands for itself. */
+  regex(word: Word): string {
+    const show = (part: WordPart): string => {
+      if (part.type === "Literal" || part.type === "Glob")
+        return /\$[\w{(]|[`'"]/.test(part.text) ? UNKNOWN : part.text;
+      return joined(this.part(part, false), ({ kind, text }) => (kind === "quoted" ? escapeRegex(text) : text));
+    };
+    return partsOf(word).map(show).join("");
   }
 
-  /** Arithmetic is not evaluated, so whatever it may assign is lost. */
-  arithmetic(text: string): void {
-    if (/[^=!<>]=(?!=)|\+\+|--|<<=|>>=/.test(text))
-      this.state = forgetVariables(this.state, text.match(/[A-Za-z_]\w*/g) ?? []);
+  arithmetic(text: string, position: number): number | undefined {
+    const expanded = /[$`"]/.test(text) ? this.reparsed(text.replaceAll('"', ""), position) : text;
+    return calculate(expanded, {
+      get: (name) => scalar(this.read(name)),
+      set: (name, value) => {
+        this.state = assign(this.state, name, value === undefined || this.isConditional ? ANY_VALUE : [String(value)]);
+      },
+    });
   }
 
-  private joined(word: Word | undefined, show: (piece: Piece) => string): string {
-    const pieces = word ? this.pieces(word, false) : [];
-    return pieces
-      .map((piece) => (piece.kind === "break" ? " " : show(piece)))
-      .join("")
-      .replaceAll(UNKNOWN_WORDS, UNKNOWN);
+  outputOf({ script, pos }: ProcessSubstitutionPart): string {
+    const { substitution } = this;
+    const output = this.substitute(script, pos);
+    this.substitution = substitution;
+    return output;
   }
 
-  private pieces(word: Word, isQuoted: boolean): Piece[] {
+  read(name: string): Value {
+    const value = parameter(name, this.state, this.scope);
+    this.causes.push(...(value.causes ?? []));
+    return value;
+  }
+
+  /** The shell stops here if the variable is unset. Where a user can still set it, go on as if that had been done. */
+  require(name: string): Value {
+    if (!/^[A-Za-z]/.test(name) || this.isConditional) return [];
+    if (this.scope.shell.process.world.premises.isEnvironmentFinal) this.required ??= name;
+    else this.state = assign(this.state, name, [FILLED]);
+    return [FILLED];
+  }
+
+  /** Under `set -u`. Variables in lower case are the script's own, which it is trusted to have set. */
+  checkSet(name: string, value: Value): Value {
+    const isUnset = value.length === 0 && /^[A-Z][A-Z\d_]*$/.test(name) && value.causes?.length;
+    return isUnset && this.state.options.has("nounset") ? this.require(name) : value;
+  }
+
+  /** Expands what is only used on some paths. */
+  conditionally<T>(expand: () => T): T {
+    const { isConditional } = this;
+    this.isConditional = true;
+    const result = expand();
+    this.isConditional = isConditional;
+    return result;
+  }
+
+  /** The flow of a command that is not run because its words could not be expanded. */
+  stop(node: Call["node"]): Flow | undefined {
+    const { state, scope, fault, required } = this;
+    if (required) return leave(scope, node.pos, { fail: state, causes: [{ kind: "variable", name: required }] });
+    const failure = fault && failWith({ argv: [], state, scope, node }, [fault]);
+    return failure && scope.shell.dialect.isPosix ? leave(scope, node.pos, failure) : failure;
+  }
+
+  pieces(word: Word, isQuoted: boolean): Piece[] {
     const pieces: Piece[] = word.parts
       ? word.parts.flatMap((part) => this.part(part, isQuoted))
       : [{ kind: "quoted", text: word.value }];
     const [first, ...rest] = pieces;
     if (isQuoted || !first || !word.text.startsWith("~")) return pieces;
-    const home = /^~(\/|$)/.test(first.text) ? scalar(this.state.variables.get("HOME")) : UNKNOWN;
+    const home = /^~(\/|$)/.test(first.text) ? scalar(variableIn(this.state, "HOME")) : UNKNOWN;
     return [{ ...first, text: home + first.text.slice(1) }, ...rest];
   }
 
-  private part(part: WordPart, isQuoted: boolean): Piece[] {
-    const result = (text: string): Piece[] => [{ kind: isQuoted ? "quoted" : "expanded", text }];
+  part(part: WordPart, isQuoted: boolean): Piece[] {
     switch (part.type) {
       case "Literal":
       case "SingleQuoted":
@@ -80,147 +140,84 @@ export class Expander {
         return part.parts.length === 0
           ? [{ kind: "quoted", text: "" }]
           : part.parts.flatMap((child) => this.part(child, true));
-      case "SimpleExpansion":
-        return this.spread(parameter(part.text.slice(1), this.state, this.scope), part.text.slice(1), isQuoted);
-      case "ParameterExpansion":
-        return this.braced(part, isQuoted);
-      case "CommandExpansion":
-        return result(this.substitute(part.script, part.pos));
-      case "ProcessSubstitution": {
-        const { substitution } = this;
-        this.substitute(part.script, part.pos);
-        this.substitution = substitution;
-        return [{ kind: "quoted", text: `/dev/fd/${UNKNOWN}` }];
+      case "SimpleExpansion": {
+        const name = part.text.slice(1);
+        return this.spread(this.checkSet(name, this.read(name)), name, isQuoted);
       }
+      case "ParameterExpansion":
+        return this.scope.shell.nested(() => expandParameter(part, this, isQuoted));
+      case "CommandExpansion":
+        return [
+          {
+            kind: isQuoted ? "quoted" : "expanded",
+            text: this.substitute(part.script, part.pos).replace(/\n{1,100}$/, ""),
+          },
+        ];
+      case "ProcessSubstitution":
+        this.outputOf(part);
+        return [{ kind: "quoted", text: `/dev/fd/${UNKNOWN}` }];
       case "ArithmeticExpansion":
-        this.arithmetic(part.text);
-        return [{ kind: "quoted", text: UNKNOWN }];
+        return [
+          {
+            kind: "quoted",
+            text: this.arithmetic(part.text.replace(/^\$(\(\(|\[)|(\)\)|\])$/g, ""), part.pos)?.toString() ?? FILLED,
+          },
+        ];
       default:
         return [{ kind: "expanded", text: UNKNOWN }];
     }
   }
 
   /** `selector` is @ or * for all elements, and anything else for the first. */
-  private spread(value: Value, selector: string | undefined, isQuoted: boolean): Piece[] {
+  spread(value: Value, selector: string | undefined, isQuoted: boolean): Piece[] {
     const kind = isQuoted ? "quoted" : "expanded";
     if (selector !== "@" && selector !== "*") return [{ kind, text: scalar(value) }];
-    if (selector === "*" && isQuoted)
-      return [
-        {
-          kind,
-          text:
-            this.state.variables.has("IFS") && value.length > 1
-              ? UNKNOWN
-              : value.join(" ").replaceAll(UNKNOWN_WORDS, UNKNOWN),
-        },
-      ];
-    return value.flatMap((text, index): Piece[] =>
-      index === 0
-        ? [{ kind, text }]
-        : [
-            { kind: "break", text: "" },
-            { kind, text },
-          ],
-    );
-  }
-
-  private braced(part: ParameterExpansionPart, isQuoted: boolean): Piece[] {
-    const { operation, prefix } = part;
-    const one = (text: string): Piece[] => this.spread([text], undefined, isQuoted);
-    const { dialect } = this.scope.shell;
-    const isInvalid = /^\$\{(\{|[A-Za-z_]\w*[. ])/.test(part.text);
-    if (isInvalid || isForeignExpansion(dialect, part)) {
-      const { name } = this.scope.script;
-      const message = `${describeShell(dialect)} stops at ${part.text} in ${name} with "bad substitution"`;
-      const hint = isInvalid ? "correct it, or quote it with ' if it is meant for another tool" : USE_BASH;
-      this.fault ??= { rule: "script-syntax", severity: "error", path: name, distinct: part.text, message, hint };
-      return one(UNKNOWN);
+    if (selector === "*" && isQuoted) {
+      const separators = this.state.variables.get("IFS");
+      const separator = separators?.length ? scalar(separators).charAt(0) : " ";
+      return [{ kind, text: value.join(separator).replaceAll(UNKNOWN_WORDS, UNKNOWN) }];
     }
-
-    const { name, value, selector } = this.select(part);
-    const isList = selector === "@" || selector === "*";
-    const text = isList ? value.join(" ") : scalar(value);
-    if (prefix === "#") return one(isList ? lengthOf(value) : isKnown(text) ? String(text.length) : UNKNOWN);
-    if (!operation) return this.spread(value, selector, isQuoted);
-    if (operation.type === "Remove" && !isList)
-      return one(removePattern(text, operation.operator, this.pattern(operation.operand)));
-    if (operation.type === "Slice") {
-      const [offset = "", length = ""] = [operation.offset, operation.length].map((word) => word && this.text(word));
-      const [from, to] = [Number(offset), length ? Number(offset) + Number(length) : undefined];
-      if (/^\d+$/.test(offset + length) && isKnown(text)) {
-        const all = name === selector ? [this.scope.shell.name, ...value] : value;
-        return isList ? this.spread(all.slice(from, to), selector, isQuoted) : one(text.slice(from, to));
-      }
-    }
-    if (operation.type !== "Default") return this.spread([isList ? UNKNOWN_WORDS : UNKNOWN], selector, isQuoted);
-
-    const { operator, operand } = operation;
-    const isSet =
-      isFilled(text) || (operator.startsWith(":") ? isFilled(text) : isKnown(text) ? value.length > 0 : undefined);
-    const isAlternative = operator.endsWith("+");
-    if (operator.endsWith("?") || isSet === !isAlternative) return this.spread(value, selector, isQuoted);
-    if (isSet === undefined) return one(this.eitherOr(name, operator, operand));
-    if (!operator.endsWith("=")) return this.operand(operand, isQuoted);
-    const assigned = this.text(operand);
-    this.state = assign(this.state, name, [assigned]);
-    return one(assigned);
+    return value.flatMap((text, index): Piece[] => [
+      ...(index > 0 ? [{ kind: "break", text: "" } as const] : []),
+      { kind, text },
+    ]);
   }
 
-  private select({ parameter: written, prefix, index }: ParameterExpansionPart): {
-    name: string;
-    value: Value;
-    selector: string;
-  } {
-    const read = (name: string): Value => parameter(name, this.state, this.scope);
-    const name = prefix === "!" ? scalar(read(written)) : written;
-    const value = (prefix === "!" && index) || !/^(\w+|[@*#?])$/.test(name) ? [UNKNOWN_WORDS] : read(name);
-    if (!index || index.text === "@" || index.text === "*") return { name, value, selector: index?.text ?? name };
-    const subscript = this.text(index);
-    return {
-      name,
-      value: /^\d+$/.test(subscript) ? elementAt(value, Number(subscript)) : [UNKNOWN_WORDS],
-      selector: "",
-    };
-  }
-
-  /** Unquoted blanks in the operand of an unquoted expansion split it. */
-  private operand(word: Word, isQuoted: boolean): Piece[] {
-    const parts = partsOf(word);
-    if (word.text.startsWith("~")) return this.pieces(word, isQuoted);
-    return parts.flatMap((part): Piece[] =>
-      part.type === "Literal" && !isQuoted && !part.text.includes("\\")
-        ? [{ kind: "expanded", text: part.value }]
-        : this.part(part, isQuoted),
-    );
-  }
-
-  /** The variable may or may not be set, so its operand may or may not be used. */
-  private eitherOr(name: string, operator: string, operand: Word): string {
+  /** Expands text that the parser has not split into parts. */
+  private reparsed(text: string, position: number): string {
+    const { commands, errors } = parse(`"${text}"`);
+    const command = commands[0]?.command;
+    if (errors?.length || command?.type !== "Command" || !command.name) return UNKNOWN;
     const { scope } = this;
-    this.scope = { ...scope, doubt: scope.doubt + 1 };
-    const fallback = this.text(operand);
+    this.scope = { ...scope, position: scope.position ?? position };
+    const expanded = this.text(command.name);
     this.scope = scope;
-    const isLikely = !operator.endsWith("+") && isKnown(fallback) && fallback !== "" && !this.state.variables.has(name);
-    const text = isLikely ? LIKELY + fallback : UNKNOWN;
-    if (operator.endsWith("=")) this.state = assign(this.state, name, [text]);
-    return text;
+    return expanded;
   }
 
   private substitute(script: ParsedScript | undefined, position: number): string {
     if (!script || script.errors?.length) return UNKNOWN;
-    const { shell, doubt } = this.scope;
-    const output = { text: "", doubt, parked: shell.parked };
-    const scope = {
-      ...this.scope,
-      output,
-      position: this.scope.position ?? (script.source === undefined ? undefined : position),
-    };
+    const { scope, state } = this;
     // Bash, unlike the others, turns errexit off in a substitution.
-    const inherits = shell.dialect.isPosix || this.state.options.has("inherit_errexit");
+    const inherits = scope.shell.dialect.isPosix || state.options.has("inherit_errexit");
     const body = { type: "CompoundList", pos: script.pos, end: script.end, commands: script.commands } as const;
-    this.substitution = inSubshell(body, this.state, { ...scope, isTested: scope.isTested || !inherits });
-    return output.text.replace(/\n{1,100}$/, "");
+    const inner = {
+      ...scope,
+      position: scope.position ?? (script.source === undefined ? undefined : position),
+      isTested: scope.isTested || !inherits,
+    };
+    const { flow, output = UNKNOWN } = capture(state, inner, (from, within) => inSubshell(body, from, within));
+    this.substitution = flow;
+    if (!flow.ok) this.causes.push(...(flow.causes ?? []).filter(isFailure));
+    return output;
   }
+}
+
+function joined(pieces: Piece[], show = (piece: Piece): string => piece.text): string {
+  return pieces
+    .map((piece) => (piece.kind === "break" ? " " : show(piece)))
+    .join("")
+    .replaceAll(UNKNOWN_WORDS, UNKNOWN);
 }
 
 /** The parser gives a plain word no parts. */

@@ -1,98 +1,115 @@
-import { posix } from "node:path";
-import type { Command } from "unbash";
-import { DEFAULT_PATH } from "../../domain/container.ts";
-import { asPossible, type Fault, undecided } from "../../domain/findings.ts";
+import { type Fault, hasError, undecided } from "../../domain/findings.ts";
 import { isKnown, UNKNOWN } from "../../domain/unknown.ts";
-import { isExecutable, notOnPath, searchPath } from "../kernel/search-path.ts";
-import type { Process } from "../process/process.ts";
+import { mayBeInstalled } from "../kernel/search-path.ts";
+import { mapFaults, type Outcome, RUN_IT, type Trail } from "../process/outcome.ts";
 import { describeShell, isBuiltin, USE_BASH } from "./dialect.ts";
-import { noteEffects } from "./effects.ts";
-import { decided, either, type Flow } from "./flow.ts";
-import { outputOf } from "./outputs.ts";
-import { LIKELY } from "./parameters.ts";
+import { decided, either, type Flow, isFailure } from "./flow.ts";
 import { HARMFUL } from "./script.ts";
-import { placed, type Scope } from "./shell.ts";
-import type { State } from "./state.ts";
+import { type Call, failureAt, failWith, isProbing, placed, type Scope } from "./shell.ts";
+import { type Cause, type State, variableIn } from "./state.ts";
 
-/** A simple command with its words expanded. */
-export interface Call {
-  argv: string[];
-  state: State;
-  scope: Scope;
-  node: Pick<Command, "pos" | "end">;
-}
-
-/** Sends a program through the whole start-up model. */
-export function runExternal(call: Call): Flow {
-  const { argv, state, scope } = call;
-  const { shell } = scope;
-  const [written = "", ...args] = argv;
-  const name = written.replace(LIKELY, "");
-  const process = shell.child(state);
-  const mayBeFunction = !name.includes("/") && (state.isOpaque || state.functions.has("command_not_found_handle"));
-  if (!isKnown(name) || name === "" || mayBeFunction || (name !== written && isBuiltin(shell.dialect, name))) {
-    noteEffects(name, args, process);
-    shell.write(scope, UNKNOWN);
-    return either(state);
-  }
-
-  // A pattern that matches nothing names a folder that is filled at run time.
-  const isPattern = name.includes("*");
-  const isCertain = name === written && !state.isOpaque && !process.mayBeMended(name) && !isPattern;
-  const errors = launch(call, [name, ...args], process);
-  if (errors.length === 0 && posix.basename(name) === "which")
-    return probe({ ...call, argv: args }, { programsOnly: true, prints: true });
-  const output = errors.length === 0 ? outputOf(name, args, process) : undefined;
-  shell.write(scope, output === undefined ? UNKNOWN : `${output}\n`);
-  if (errors.length === 0) return decided(state, output === undefined ? undefined : true);
-
-  const wasAsked = shell.probed.has(name) || isPattern || (name === "which" && scope.isTested);
-  const isRunAnyway = isCertain && shell.isSure(scope) && !scope.isTested;
-  const flow = failWith(
-    call,
-    errors.map((fault) => explain(fault, name, call)),
-    { isGuarded: wasAsked && !isRunAnyway, isCertain },
-  );
-  return isCertain ? flow : either(state);
-}
-
-/** Keeps the program's warnings, and returns its errors. */
-function launch({ scope, node }: Call, argv: string[], process: Process): Fault[] {
-  const { shell } = scope;
-  const { path, kind, applets } = shell.dialect;
-  shell.step(5);
-  const faults = shell.start(argv, process, { kind: "shell", path, triesOn: kind !== "bash", applets });
-  for (const fault of faults) if (fault.severity !== "error") shell.remark(placed(scope, node.pos, fault));
-  return faults.filter(({ severity }) => severity === "error");
-}
-
-/** With PATH lost, the program that a script hands over to is still worth a look on the PATH that it began with. */
-export function guessHandover(call: Call): void {
-  const { argv, state, scope, node } = call;
+/** Sends a program through the whole start-up model. With `isExec` it replaces the shell, and is no function. */
+export function runExternal(call: Call, isExec = false): Flow {
+  const { argv, state, scope, node, causes = [] } = call;
   const { shell } = scope;
   const [name = ""] = argv;
-  const process = shell.child(state);
-  if (!isKnown(name) || name === "" || name.includes("/") || isKnown(process.env.get("PATH") ?? "")) return;
-  const env = new Map([...process.env, ["PATH", shell.process.env.get("PATH") ?? DEFAULT_PATH]]);
-  for (const fault of launch(call, argv, process.with({ env }))) {
-    const isOnlyAbsent = fault.rule === "not-found" && fault.path === name;
-    if (isOnlyAbsent && process.view.tree.pathsNamed(name).length > 0) continue;
-    const absent = undecided(
-      name,
-      `${name} is nowhere in the image; PATH is not known here, so it may come from elsewhere`,
-      fault.hint,
-    );
-    shell.remark(placed(scope, node.pos, isOnlyAbsent ? absent : asPossible(fault)));
+  if (name === "") return runNothing(call);
+  const process = shell.child(state, shell.process.isMain && !scope.exits && (isExec || scope.isLast));
+  const { path, kind, applets } = shell.dialect;
+  shell.step(5);
+  const outcome = locate(shell.start(argv, process, { kind: "shell", path, triesOn: kind !== "bash", applets }), call);
+
+  const errors = outcome.faults.filter(({ severity }) => severity === "error");
+  const isAbsent = ({ rule, path, chain }: Fault): boolean => rule === "not-found" && path === name && !chain;
+  const mayBeFunction =
+    !isExec && !name.includes("/") && (state.isOpaque || state.functions.has("command_not_found_handle"));
+  const wasDeleted = outcome.faults.some(({ evidence }) => evidence?.some(({ label }) => label === "history"));
+  if (mayBeFunction && outcome.faults.some(isAbsent) && !wasDeleted) {
+    const message = `${name} is no program, but may be a function of code that could not be read`;
+    return either(runUnknown(call, message));
   }
+  for (const fault of outcome.faults) if (!errors.includes(fault)) shell.verdict.remark(placed(scope, node.pos, fault));
+  const trails = mapFaults({ ...outcome, faults: [] }, (fault) => placed(scope, node.pos, fault)).trails;
+  if (errors.length === 0) {
+    const isQuestion =
+      scope.isTested &&
+      outcome.succeeds === undefined &&
+      trails.every(({ route, kind }) => route.length === 1 && !kind);
+    if (isQuestion && state.args[0] && argv.includes(state.args[0], 1)) shell.askedAbout.add(state.args[0]);
+    const after = shell.write(withStarted(state, trails), scope, outcome.output ?? UNKNOWN);
+    const wants = outcome.wants?.map((want) => ({ ...want, place: want.place && placed(scope, node.pos, want.place) }));
+    return decided(after, outcome.succeeds, wants?.length ? wants : causes);
+  }
+
+  if (outcome.isAnswer) shell.probed.add(argv[1] ?? "");
+  // A pattern that matches nothing names a folder that is filled at run time.
+  const isPattern = name.includes("*");
+  const isGuarded =
+    outcome.isAnswer ||
+    isPattern ||
+    isProbing(scope) ||
+    (shell.probed.has(name) && scope.decision.isOpen) ||
+    (name === "which" && scope.isTested);
+  const faults = errors.map((fault) => explain(fault, name, call));
+  const after = isGuarded ? state : withStarted(state, [{ route: [name], kind: "failed" }]);
+  if (outcome.isAnswer && state.isOpaque) return either(shell.write(state, scope, UNKNOWN));
+  const mayBeFixed = process.world.mayHaveChangedAnything || (errors.some(isAbsent) && mayBeInstalled(name, process));
+  // In `if app help "$1"; then set -- app "$@"; fi`, the bare `$1` is run only where it is no subcommand of app.
+  if (errors.some(isAbsent) && shell.askedAbout.has(name)) return isExec ? { ok: state } : either(state);
+  if (isPattern || mayBeFixed || mayBeFunction || (state.isOpaque && name.includes("/"))) {
+    failureAt(scope, node.pos, faults, isGuarded);
+    return either(shell.write(after, scope, UNKNOWN));
+  }
+  const complaint = scope.stderr === "captured" ? UNKNOWN : "";
+  const silent = shell.write(after, scope, errors.some(({ chain }) => chain) ? UNKNOWN : complaint);
+  const flow = failWith(
+    { ...call, state: silent, causes: [...causes, ...settingCauses(state, errors)] },
+    faults,
+    isGuarded,
+  );
+  return { ...flow, causes: [...(flow.causes ?? []), ...(outcome.wants ?? [])] };
 }
 
-export function failWith(
-  { state, scope, node }: Call,
-  faults: Fault[],
-  how?: { isGuarded?: boolean; isCertain?: boolean },
-): Flow {
-  const located = faults.map((fault) => placed(scope, node.pos, fault));
-  return { fail: state, causes: [scope.shell.sight(scope, located, how)] };
+/** `"$PROGRAM"` with nothing in it. */
+function runNothing(call: Call): Flow {
+  const { state, causes = [] } = call;
+  return causes.length > 0 ? { fail: state, causes } : either(runUnknown(call, "the command is empty"));
+}
+
+/** The state after a command of which nothing is known. */
+export function runUnknown({ argv: [name = ""], state, scope, node }: Call, why: string): State {
+  const message = `the command at ${scope.script.where(scope.position ?? node.pos)} was not followed: ${why}`;
+  const lost = placed(
+    scope,
+    node.pos,
+    undecided(isKnown(name) && !/^(\.|source|)$/.test(name) ? name : scope.script.name, message, RUN_IT),
+  );
+  return scope.shell.write(withStarted(state, [{ route: [], lost }]), scope, UNKNOWN);
+}
+
+/** A tool does not take the place of the program that ran before it. */
+function withStarted(state: State, trails: readonly Trail[]): State {
+  return trails.every(({ kind }) => kind === "tool") ? state : { ...state, started: trails };
+}
+
+/** A command that is not known has no name to be reported by, so its line stands for it. */
+function locate(outcome: Outcome, { scope, node }: Call): Outcome {
+  if (hasError(outcome.faults)) return outcome;
+  const where = scope.script.where(scope.position ?? node.pos);
+  return mapFaults(outcome, (fault) =>
+    fault.rule === "undecided" && !fault.chain && !isKnown(fault.path)
+      ? { ...fault, path: scope.script.name, message: `the command at ${where} is only known at run time` }
+      : fault,
+  );
+}
+
+/** The unset variables that went into where a command is looked for, and into the paths that it inherits. */
+function settingCauses(state: State, errors: Fault[]): Cause[] {
+  const isNested = errors.some(({ chain }) => chain);
+  const paths = isNested ? [...state.exported].filter((name) => variableIn(state, name)[0]?.includes("/")) : [];
+  return ["PATH", "LD_LIBRARY_PATH", "PWD", ...paths].flatMap(
+    (name) => state.variables.get(name)?.causes?.filter((cause) => !isFailure(cause) && cause.name !== name) ?? [],
+  );
 }
 
 /** Puts the blame where it belongs when a name is missing only because of how the script is written. */
@@ -111,7 +128,7 @@ export function explain(fault: Fault, name: string, { scope, node }: Call): Faul
   if (name !== "[[" && !isBuiltin({ kind: "bash" }, name) && !/^\w+\+=/.test(name)) return fault;
   return {
     ...fault,
-    message: `${name} is bash's own, and ${describeShell(scope.shell.dialect)} does not find it`,
+    message: `${name} is a bash builtin, and ${describeShell(scope.shell.dialect)} does not find it`,
     hint: USE_BASH,
     evidence: [],
   };
@@ -130,35 +147,4 @@ export function blameInvisible(
   const here = written >= 0 && written < end ? written + word.indexOf(character) : script.text.indexOf(character, pos);
   const offset = here >= 0 && here < end ? here : script.text.lastIndexOf(character, pos);
   return offset < 0 ? undefined : { ...script.invisibleAt(offset, `, ${effect}`), severity: "error" };
-}
-
-/** `command -v`, `type`, `hash` and `which`. */
-export function probe(call: Call, { programsOnly = false, prints = false }): Flow {
-  const { argv, state, scope } = call;
-  const { shell } = scope;
-  const [name = ""] = argv;
-  const answer = (text: string, flow: Flow): Flow => {
-    shell.write(scope, prints ? text : UNKNOWN);
-    return flow;
-  };
-  for (const each of argv) shell.probed.add(each.replace(LIKELY, ""));
-  if (argv.length !== 1 || !isKnown(name) || state.isOpaque || state.functions.get(name) === "unknown")
-    return answer(UNKNOWN, either(state));
-  if (!programsOnly && (state.functions.has(name) || isBuiltin(shell.dialect, name)))
-    return answer(name, { ok: state });
-
-  const process = shell.child(state);
-  if (name.includes("/")) {
-    const lookup = process.view.lookup(name, { cwd: process.cwd });
-    if (lookup.status === "missing" && !process.mayBeMended(name)) return answer("", { fail: state });
-    return lookup.status === "found" && isExecutable(process, { lookup })
-      ? answer(name, { ok: state })
-      : answer(UNKNOWN, either(state));
-  }
-  const { matches, hasUnknown } = searchPath(name, process);
-  const match = matches.find((each) => isExecutable(process, each));
-  if (match) return answer(match.mayBeShadowed ? `/${UNKNOWN}` : match.path, { ok: state });
-  if (hasUnknown || matches.length > 0 || shell.dialect.applets?.has(name) || process.mayBeMended(name))
-    return answer(UNKNOWN, either(state));
-  return answer("", failWith(call, [notOnPath(name, process)], { isGuarded: true }));
 }

@@ -1,5 +1,6 @@
-import { isKnown, UNKNOWN, UNKNOWN_WORDS } from "../../domain/unknown.ts";
-import { escapePattern, matchesPattern } from "./pattern.ts";
+import { FILLED, isKnown, UNKNOWN, UNKNOWN_WORDS } from "../../domain/unknown.ts";
+import { matchFiles } from "./globs.ts";
+import { escapePattern } from "./pattern.ts";
 import type { Scope } from "./shell.ts";
 import { bounded, type State, scalar } from "./state.ts";
 
@@ -15,9 +16,14 @@ interface Field {
   hasGlob: boolean;
 }
 
+export function separatorsOf({ variables }: State): string {
+  const value = variables.get("IFS");
+  return value?.length ? scalar(value) : " \t\n";
+}
+
 /** Field splitting and pathname expansion. */
 export function toFields(pieces: Piece[], state: State, scope: Scope): readonly string[] {
-  const separators = state.variables.get("IFS")?.length ? scalar(state.variables.get("IFS")) : " \t\n";
+  const separators = separatorsOf(state);
   const fields: Field[] = [];
   let current: Field | undefined;
   const add = (text: string, isActive: boolean): void => {
@@ -36,14 +42,14 @@ export function toFields(pieces: Piece[], state: State, scope: Scope): readonly 
     else {
       for (const [index, part] of split(text, separators).entries()) {
         if (index > 0) current = undefined;
-        if (part) add(part === UNKNOWN ? UNKNOWN_WORDS : part, true);
+        if (part) add(part === UNKNOWN || part === FILLED ? UNKNOWN_WORDS : part, true);
       }
     }
   }
   scope.shell.step(fields.length / 20);
   return bounded(
     fields.flatMap((field) =>
-      field.hasGlob && !state.options.has("noglob") ? matchFiles(field, state, scope) : field.text,
+      field.hasGlob && !state.options.has("noglob") ? expandGlob(field, state, scope) : field.text,
     ),
   );
 }
@@ -59,32 +65,13 @@ function split(text: string, separators: string): string[] {
   return /\S/.test(separators) && parts.slice(0, -1).includes("") ? [UNKNOWN] : parts;
 }
 
-function matchFiles({ text, pattern }: Field, { cwd, options }: State, { shell }: Scope): string[] {
+function expandGlob({ text, pattern }: Field, state: State, { shell }: Scope): string[] {
+  const { cwd, options } = state;
   const { view } = shell.process;
-  const [head = "", ...tail] = pattern.split("/");
-  let paths = [head === "" ? "/" : ""];
-  for (const component of head === "" ? tail : [head, ...tail]) {
-    const next: string[] = [];
-    for (const path of paths) {
-      if (!/(?<!\\)[*?[]/.test(component)) {
-        next.push(`${path}${component.replace(/\\(.)/g, "$1")}/`);
-        continue;
-      }
-      const folder = view.lookup(path || ".", { cwd });
-      if (folder.status === "unknown" || view.hasMountsUnder(folder.path)) return [UNKNOWN_WORDS];
-      const names =
-        folder.status === "found" && folder.node.type === "directory" ? [...folder.node.children.keys()] : [];
-      shell.step(names.length / 20);
-      for (const name of names.filter((each) => !each.startsWith(".") || component.startsWith(".")).sort()) {
-        const matches = matchesPattern(component, name);
-        if (matches === undefined) return [UNKNOWN_WORDS];
-        if (matches) next.push(`${path}${name}/`);
-      }
-    }
-    paths = next;
-  }
-  const found = paths
-    .map((path) => path.slice(0, -1))
-    .filter((path) => view.lookup(path, { cwd, follow: false }).status !== "missing");
-  return found.length > 0 || options.has("nullglob") ? found : [text];
+  const found = matchFiles(pattern, shell.at(state), options.has("dotglob")) ?? [UNKNOWN_WORDS];
+  if (found.length > 0) return found;
+  // A pattern that matches nothing in the image may be waiting for files that a program has written.
+  const folder = view.lookup(text.slice(0, text.search(/[^/]*[*?[]/)) || ".", { cwd });
+  if (shell.process.mayAppear(`${folder.path}/*`, false)) return [UNKNOWN_WORDS];
+  return options.has("nullglob") ? [] : [text];
 }

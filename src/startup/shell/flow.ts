@@ -1,39 +1,41 @@
-import { UNKNOWN } from "../../domain/unknown.ts";
-import type { Sighting } from "./shell.ts";
-import { join, type State } from "./state.ts";
+import { FAILURE, UNKNOWN } from "../../domain/unknown.ts";
+import { join } from "./join.ts";
+import type { Cause, Failure, State } from "./state.ts";
 
-/** How a command can end. With both states the outcome is open; with neither, it does not come back. */
+/** How a command can end. With both states the outcome is unknown; with neither, what follows is unreachable. */
 export interface Flow {
   ok?: State | undefined;
   fail?: State | undefined;
-  /** The faults that decided the outcome. */
-  causes?: Sighting[] | undefined;
-  /** Files whose absence decided the outcome. The user may yet mount them. */
-  absent?: string[] | undefined;
+  /** What decided the outcome. */
+  causes?: readonly Cause[] | undefined;
+}
+
+export function isFailure(cause: Cause): cause is Failure {
+  return cause.kind === "failure";
 }
 
 export function either(state: State): Flow {
   return { ok: state, fail: state };
 }
 
-export function decided(state: State, outcome: boolean | undefined): Flow {
-  return outcome === undefined ? either(state) : outcome ? { ok: state } : { fail: state };
+export function decided(state: State, outcome: boolean | undefined, causes?: readonly Cause[]): Flow {
+  return outcome === undefined ? either(state) : outcome ? { ok: state, causes } : { fail: state, causes };
 }
 
 export function negate(flow: Flow): Flow {
   return { ...flow, ok: flow.fail, fail: flow.ok };
 }
 
-export function isDead({ ok, fail }: Flow): boolean {
+export function isUnreachable({ ok, fail }: Flow): boolean {
   return !ok && !fail;
 }
 
 export function merge(flows: Flow[]): Flow {
-  const live = flows.filter((flow) => !isDead(flow));
+  const live = flows.filter((flow) => !isUnreachable(flow));
   if (live.length <= 1) return live[0] ?? {};
   const ok = live.map((flow) => flow.ok).reduce(join);
-  const fail = live.map((flow) => flow.fail).reduce(join);
-  return { ok, fail, causes: ok ? undefined : live.flatMap((flow) => flow.causes ?? []) };
+  const fail = live.every((flow) => flow.ok === flow.fail) ? ok : live.map((flow) => flow.fail).reduce(join);
+  return { ok, fail, causes: ok ? undefined : [...new Set(live.flatMap((flow) => flow.causes ?? []))] };
 }
 
 /** The state in which the next command starts. */
@@ -48,13 +50,11 @@ export function settle(flow: Flow): State | undefined {
   );
 }
 
-/** An exit status that is not known, except that it is not 0. */
-export const FAILURE = `${UNKNOWN}\uE003`;
-
 /** The flow that `exit` or `return` makes of an operand, or of `$?` without one. */
-export function withStatus(state: State, operand = state.status): Flow {
-  if (operand === FAILURE) return { fail: state, causes: state.causes };
-  return decided(state, /^-?\d+$/.test(operand) ? Number(operand) % 256 === 0 : undefined);
+export function withStatus(state: State, operand: string | undefined, causes: readonly Cause[]): Flow {
+  const status = operand ?? state.status;
+  const succeeds = status === FAILURE ? false : /^-?\d+$/.test(status) ? Number(status) % 256 === 0 : undefined;
+  return decided(state, succeeds, operand === undefined ? state.causes : causes);
 }
 
 export function mapStates(flow: Flow, change: (state: State) => State): Flow {

@@ -1,38 +1,54 @@
+/*
+ * The shell model is an abstract interpreter. It walks a script's syntax tree without running anything.
+ *
+ * - A value is text in which any part may be unknown (domain/unknown.ts). A State holds all that is known at one point.
+ * - Each command maps a state to a Flow: one state for success and one for failure. A missing state is unreachable.
+ * - A test on known values is decided, and one path is taken. Otherwise both are, and their states are joined
+ *   (join.ts). A loop is unrolled while all is known, and then joined until it reaches a fixed point.
+ * - An external command goes through `Shell.start`, the whole start-up model. If it cannot start, that is a Failure,
+ *   which travels with the flow as the cause of its status.
+ * - Certainty is a must-analysis. A failure that ends the script enters the state's `fatal` set, and a join keeps only
+ *   what both paths have. A fault is an error if it is fatal at every ending, else a warning (verdict.ts).
+ * - Files are not part of the state: what any path may write is unknown from then on (process/world.ts).
+ */
+
 import type { AndOr, Case, CommandNode, CompoundList, Elif, Pipeline, PipelineNode, TestCommand } from "unbash";
 import { UNKNOWN, UNKNOWN_WORDS } from "../../domain/unknown.ts";
 import { Condition } from "./conditions.ts";
 import { isBuiltin } from "./dialect.ts";
+import { underErrexit } from "./endings.ts";
 import { Expander } from "./expand.ts";
-import { failWith, runExternal } from "./external.ts";
-import { either, type Flow, isDead, merge, negate, settle } from "./flow.ts";
+import { runExternal } from "./external.ts";
+import { decided, either, type Flow, isFailure, mapStates, merge, negate, settle } from "./flow.ts";
+import { join, joinTrails } from "./join.ts";
 import { runFor, runWhile } from "./loops.ts";
 import { matchesPattern } from "./pattern.ts";
+import { redirected } from "./redirections.ts";
 import type { Runnable, Scope } from "./shell.ts";
-import { redirect, runSimpleCommand } from "./simple-command.ts";
-import { join, type State } from "./state.ts";
-import { inSubshell } from "./subshell.ts";
+import { runSimpleCommand } from "./simple-command.ts";
+import { ANY_VALUE, assign, type State } from "./state.ts";
+import { capture, inSubshell } from "./subshell.ts";
 
-/** Follows one node of a script along every way that it may take. */
+/** Follows one node of a script along every path that it may take. */
 export function run(node: Runnable, state: State, scope: Scope): Flow {
-  scope.shell.step(1 + state.variables.size / 200);
-  if (isDetached(node, scope)) {
-    inSubshell(node.type === "Statement" ? node.command : withoutRedirections(node), state, {
-      ...scope,
-      output: undefined,
-    });
-    return { ok: state };
-  }
+  scope.shell.step(1 + state.variables.size / 500);
+  return scope.shell.nested(() =>
+    isDetached(node, scope) ? runInBackground(node, state, scope) : runNode(node, state, scope),
+  );
+}
+
+function runNode(node: Runnable, state: State, scope: Scope): Flow {
   switch (node.type) {
     case "Statement":
-      return run(node.command, state, scope);
+      return runNode(node.command, state, scope);
     case "CompoundList":
       return runList(node, state, scope);
     case "BraceGroup":
       return runList(node.body, state, scope);
     case "Command":
-      return underErrexit(runSimpleCommand(node, state, scope), scope);
+      return underErrexit(runSimpleCommand(node, state, scope), scope, node.pos);
     case "Subshell":
-      return underErrexit(inSubshell(node.body, state, scope), scope);
+      return underErrexit(inSubshell(node.body, state, scope), scope, node.pos);
     case "Pipeline":
       return runPipeline(node, state, scope);
     case "AndOr":
@@ -48,26 +64,30 @@ export function run(node: Runnable, state: State, scope: Scope): Flow {
     case "ArithmeticFor":
       return runFor(node, state, scope);
     case "TestCommand":
-      return underErrexit(runTest(node, state, scope), scope);
-    case "Function":
-      return {
-        ok: { ...state, functions: new Map(state.functions).set(node.name.value, { node, script: scope.script }) },
-      };
-    case "Redirected": {
-      const expander = new Expander(state, scope);
-      const inner = redirect(node.redirects, expander, scope);
-      return run(node.command, expander.state, inner);
+      return underErrexit(runTest(node, state, scope), scope, node.pos);
+    case "Function": {
+      const functions = new Map(state.functions).set(node.name.value, [{ node, script: scope.script }]);
+      return { ok: { ...state, functions } };
     }
+    case "Redirected":
+      return redirected(
+        node,
+        new Expander(state, scope),
+        scope,
+        (next, inner) => run(node.command, next, inner),
+        (flow) => underErrexit(flow, scope, node.pos),
+      );
     case "ArithmeticCommand": {
       // To dash these are two subshells, and the first word in them is a command.
       const [, command] =
         scope.shell.dialect.kind === "dash" ? (/^\s*([A-Za-z_][\w+-]*)(\s|$)/.exec(node.body) ?? []) : [];
       if (command && !state.functions.has(command) && !isBuiltin(scope.shell.dialect, command)) {
-        return underErrexit(runExternal({ argv: [command, UNKNOWN_WORDS], state, scope, node }), scope);
+        return underErrexit(runExternal({ argv: [command, UNKNOWN_WORDS], state, scope, node }), scope, node.pos);
       }
+      if (scope.shell.dialect.kind !== "bash") return either(state);
       const expander = new Expander(state, scope);
-      expander.arithmetic(node.body);
-      return either(expander.state);
+      const value = expander.arithmetic(node.body, node.pos);
+      return underErrexit(decided(expander.state, value === undefined ? undefined : value !== 0), scope, node.pos);
     }
     case "Coproc":
       return either(state);
@@ -75,19 +95,32 @@ export function run(node: Runnable, state: State, scope: Scope): Flow {
 }
 
 /** To dash, `command &>/dev/null` is `command &` and then a redirection, which always succeeds. */
-function isDetached(node: Runnable, { shell }: Scope): boolean {
-  if (node.type === "Statement") return node.background ?? false;
+function isDetached(node: Runnable, scope: Scope): boolean {
+  if (node.type === "Statement") return node.background || isDetached(node.command, scope);
   return (
     node.type === "Command" &&
-    shell.dialect.kind === "dash" &&
+    scope.shell.dialect.kind === "dash" &&
     node.redirects.some(({ operator }) => operator.startsWith("&>"))
   );
 }
 
-function withoutRedirections(node: Runnable): Runnable {
-  return node.type === "Command"
-    ? { ...node, type: "Command", name: node.name, prefix: node.prefix, args: node.args, redirects: [] }
-    : node;
+function runInBackground(node: Runnable, state: State, scope: Scope): Flow {
+  const command = node.type === "Statement" ? node.command : node;
+  const job: Runnable =
+    command.type === "Command" && isDetached(command, scope)
+      ? { ...command, name: command.name, prefix: command.prefix, args: command.args, redirects: [] }
+      : command;
+  const flow = inSubshell(job, { ...state, started: [], input: UNKNOWN }, { ...scope, stdout: "elsewhere" });
+  const { started = [], background = [] } = settle(flow) ?? {};
+  const programs = started.filter(({ kind }) => kind !== "tool");
+  const failures = flow.ok ? [] : (flow.causes ?? []).filter(isFailure);
+  return {
+    ok: {
+      ...assign(state, "!", ANY_VALUE),
+      background: joinTrails(background, programs),
+      failedJobs: failures.length > 0 ? [...state.failedJobs, ...failures].slice(0, 20) : state.failedJobs,
+    },
+  };
 }
 
 function runList({ commands }: CompoundList, state: State, scope: Scope): Flow {
@@ -100,63 +133,47 @@ function runList({ commands }: CompoundList, state: State, scope: Scope): Flow {
   return flow;
 }
 
-function underErrexit(flow: Flow, scope: Scope): Flow {
-  const { ok, fail, causes = [] } = flow;
-  if (scope.isTested || !fail?.options.has("errexit")) return flow;
-  const own = ok ? [] : causes.filter((cause) => !cause.isGuarded);
-  if (scope.exits) scope.shell.leave(scope, { fail, causes: own });
-  else if (!ok) scope.shell.die(scope, own.length > 0 ? own : scope.blame.filter((cause) => !cause.isGuarded));
-  // Going on as if the fault were mended shows the next one in the same run.
-  return { ok: ok ?? (own.length > 0 && !scope.exits ? fail : undefined) };
-}
-
 type Continuation = (state: State, scope: Scope) => Flow;
 
-/** Goes on from a tested command, along one way or both. */
+/** Goes on from a tested command, along one path or both. */
 function branch(test: Flow, scope: Scope, onOk: Continuation, onFail: Continuation): Flow {
-  const { shell } = scope;
-  const enter = (flow: Flow): State | undefined => settle({ ...flow, causes: test.causes });
-  const [ok, fail] = [enter({ ok: test.ok }), enter({ fail: test.fail })];
-  if (ok && fail) {
-    const open = { ...scope, doubt: scope.doubt + 1 };
-    return merge([onOk(ok, open), onFail(fail, open)]);
-  }
-  const state = ok ?? fail;
-  if (!state) return {};
-  const { parked } = shell;
-  const flow = (ok ? onOk : onFail)(state, test.causes?.length ? { ...scope, blame: test.causes } : scope);
-  if (!isDead(flow) || shell.parked !== parked || !test.absent?.length) return flow;
-  // The script gives up without some file. Its users will mount that file, so the other way is the one to check.
-  for (const path of test.absent) shell.process.world.forget(path);
-  return (ok ? onFail : onOk)(state, scope);
+  const { causes = [] } = test;
+  const [ok, fail] = [settle({ ok: test.ok }), settle({ fail: test.fail, causes })];
+  const inner = { ...scope, decision: ok && fail ? { isOpen: true, causes: [] } : { isOpen: false, causes } };
+  return scope.shell.nested(() => merge([ok ? onOk(ok, inner) : {}, fail ? onFail(fail, inner) : {}]));
 }
 
 const tested = (scope: Scope): Scope => ({ ...scope, isTested: true, isLast: false });
 
-function runIf([first, ...rest]: Elif[], otherwise: CompoundList | undefined, state: State, scope: Scope): Flow {
-  if (!first) return otherwise ? runList(otherwise, state, scope) : { ok: state };
+function runIf(clauses: Elif[], otherwise: CompoundList | undefined, state: State, scope: Scope, index = 0): Flow {
+  const clause = clauses[index];
+  if (!clause) return otherwise ? runList(otherwise, state, scope) : { ok: state };
   return branch(
-    runList(first.clause, state, tested(scope)),
+    runList(clause.clause, state, tested(scope)),
     scope,
-    (next, inner) => runList(first.then, next, inner),
-    (next, inner) => runIf(rest, otherwise, next, inner),
+    (next, inner) => runList(clause.then, next, inner),
+    (next, inner) => runIf(clauses, otherwise, next, inner, index + 1),
   );
 }
 
 function runAndOr({ commands, operators }: AndOr, state: State, scope: Scope): Flow {
   // In a script's last line `a && b`, a failure of a is the script's too, so b is no mere branch. Unless a is a question.
-  const isChain = scope.isLast && !operators.includes("||");
+  let isChain = scope.isLast && !operators.includes("||");
   let flow = run(commands[0] as PipelineNode, state, tested(scope));
   for (const [index, operator] of operators.entries()) {
-    const { causes, absent } = flow;
+    const { causes } = flow;
     const isFinal = index === operators.length - 1;
     const next: Continuation = (from, inner) =>
       run(commands[index + 1] as PipelineNode, from, isFinal ? inner : tested(inner));
-    if (isChain && flow.ok && commands.slice(0, index + 1).every(isAction)) flow = { ok: flow.ok };
+    isChain &&= isAction(commands[index] as PipelineNode);
+    if (isChain && flow.ok && flow.fail) {
+      scope.shell.verdict.mayFail = true;
+      flow = { ok: flow.ok };
+    }
     flow =
       operator === "&&"
-        ? branch(flow, scope, next, (fail) => ({ fail, causes, absent }))
-        : branch(flow, scope, (ok) => ({ ok, causes, absent }), next);
+        ? branch(flow, scope, next, (fail) => ({ fail, causes }))
+        : branch(flow, scope, (ok) => ({ ok, causes }), next);
   }
   return flow;
 }
@@ -168,45 +185,70 @@ function isAction(node: PipelineNode): boolean {
   );
 }
 
-function runPipeline({ commands, prefixes }: Pipeline, state: State, outer: Scope): Flow {
+function runPipeline({ commands, prefixes, pos }: Pipeline, state: State, outer: Scope): Flow {
   const isNegated = prefixes.filter(({ type }) => type === "Negation").length % 2 === 1;
   const scope = isNegated ? tested(outer) : outer;
   const [only] = commands;
-  if (commands.length <= 1) {
-    const flow = only ? run(only, state, scope) : { ok: state };
-    return isNegated ? negate(flow) : flow;
+  const flow = commands.length > 1 ? runStages(commands, state, scope) : only ? run(only, state, scope) : { ok: state };
+  return isNegated ? negate(flow) : commands.length > 1 ? underErrexit(flow, scope, pos) : flow;
+}
+
+function runStages(commands: readonly CommandNode[], state: State, scope: Scope): Flow {
+  const earlier: Flow[] = [];
+  let { input } = state;
+  let programs: State["started"] = [];
+  for (const command of commands.slice(0, -1)) {
+    const { flow, output = UNKNOWN } = capture({ ...state, input, started: [] }, scope, (from, inner) =>
+      inSubshell(command, from, inner),
+    );
+    programs = joinTrails(programs, settle(flow)?.started.filter(({ kind }) => kind !== "tool") ?? []);
+    earlier.push(flow);
+    input = output;
   }
-  const stage = (command: CommandNode): Flow =>
-    inSubshell(command, state, command === commands.at(-1) ? scope : { ...scope, output: undefined });
-  const counted = commands.map(stage).slice(state.options.has("pipefail") ? 0 : -1);
-  const failed = counted.filter(({ ok }) => !ok);
-  const flow = failed.length > 0 ? merge(failed) : merge(counted);
-  return isNegated ? negate(flow) : underErrexit(flow, scope);
+  const last = (state.options.has("lastpipe") ? run : inSubshell)(
+    commands.at(-1) as CommandNode,
+    { ...state, input, started: [] },
+    scope,
+  );
+  const flow = mapStates(last, (after) => {
+    const started = joinTrails(
+      programs,
+      after.started.filter(({ kind }) => kind !== "tool"),
+    );
+    return { ...after, input: state.input, started: started.length > 0 ? started : state.started };
+  });
+  const broken = earlier.filter(({ ok }) => !ok).flatMap(({ causes = [] }) => causes);
+  // What reads a failed command's output may fail for lack of it.
+  if (!flow.ok) return { ...flow, causes: [...broken, ...(flow.causes ?? [])] };
+  if (!state.options.has("pipefail") || !earlier.some(({ fail }) => fail)) return flow;
+  const fail = join(flow.ok, flow.fail);
+  return earlier.some(({ ok }) => !ok) ? { fail, causes: broken } : { ok: flow.ok, fail };
 }
 
 function runCase({ word, items, pos, end }: Case, before: State, scope: Scope): Flow {
   const expander = new Expander(before, scope);
-  const subject = before.options.has("nocasematch") ? UNKNOWN : expander.text(word);
+  const text = expander.text(word);
+  const subject = before.options.has("nocasematch") ? text.toLowerCase() : text;
   const { state } = expander;
-  if (expander.fault)
-    return scope.shell.leave(scope, failWith({ argv: [], state, scope, node: { pos, end } }, [expander.fault]));
+  const stopped = expander.stop({ pos, end });
+  if (stopped) return stopped;
   const flows: Flow[] = [];
-  let inner = scope;
+  let decision = { isOpen: false, causes: [...expander.causes] };
   let unmatched: State | undefined = state;
   let falling: State | undefined;
 
   for (const { pattern, body, terminator } of items) {
-    const matches = unmatched ? pattern.map((each) => matchesPattern(expander.pattern(each), subject)) : [];
+    const patterns = (unmatched ? pattern : []).map((each) => expander.pattern(each));
+    const matches = patterns.map((each) =>
+      matchesPattern(state.options.has("nocasematch") ? each.toLowerCase() : each, subject),
+    );
     const isTaken = matches.includes(true);
-    if (!isTaken && matches.includes(undefined)) inner = { ...scope, doubt: scope.doubt + 1 };
+    if (!isTaken && matches.includes(undefined)) decision = { isOpen: true, causes: [] };
     const entry = join(falling, isTaken || matches.includes(undefined) ? unmatched : undefined);
     if (!entry) continue;
     if (isTaken) unmatched = undefined;
-    const flow = runList(
-      body,
-      entry,
-      terminator === ";&" || terminator === ";;&" ? { ...inner, isLast: false } : inner,
-    );
+    const goesOn = terminator === ";&" || terminator === ";;&";
+    const flow = runList(body, entry, { ...scope, decision, isLast: scope.isLast && !goesOn });
     falling = terminator === ";&" ? settle(flow) : undefined;
     if (terminator === ";;&") unmatched = join(unmatched, settle(flow));
     else if (!falling) flows.push(flow);
@@ -216,5 +258,7 @@ function runCase({ word, items, pos, end }: Case, before: State, scope: Scope): 
 
 function runTest(node: TestCommand, state: State, scope: Scope): Flow {
   if (scope.shell.dialect.kind === "dash") return runExternal({ argv: ["[[", UNKNOWN_WORDS], state, scope, node });
-  return new Condition(state, scope, node.pos).ofExpression(node.expression, new Expander(state, scope));
+  const expander = new Expander(state, scope);
+  const flow = new Condition(state, scope, node.pos).ofExpression(node.expression, expander);
+  return expander.stop(node) ?? flow;
 }

@@ -1,169 +1,119 @@
-import { type Fault, undecided } from "../../domain/findings.ts";
-import { isKnown, UNKNOWN_WORDS } from "../../domain/unknown.ts";
-import { readFile } from "../../filesystem/nodes.ts";
-import { isElf } from "../elf/elf.ts";
-import { invisibleCharacter } from "../files/invisible.ts";
-import { checkReadable } from "../kernel/execve.ts";
-import { identify, notAProgram } from "../kernel/formats.ts";
-import { searchPath } from "../kernel/search-path.ts";
-import type { Named } from "../loader/link.ts";
+import { undecided } from "../../domain/findings.ts";
+import { UNKNOWN } from "../../domain/unknown.ts";
+import { lost, type Outcome, RUN_IT, ran } from "../process/outcome.ts";
 import type { Process, Start } from "../process/process.ts";
-import { traitsOf } from "../programs/recognise.ts";
 import type { Dialect } from "./dialect.ts";
+import { leave } from "./endings.ts";
+import { type Flow, isFailure, mapStates, settle } from "./flow.ts";
 import { run } from "./interpreter.ts";
-import { parseShellOptions } from "./options.ts";
-import { Script } from "./script.ts";
-import { type Scope, Shell, TooComplex } from "./shell.ts";
-import { runScript } from "./sourcing.ts";
-import { makeOpaque, type State } from "./state.ts";
+import type { Script } from "./script.ts";
+import { NO_DECISION, type Scope, Shell, TooComplex } from "./shell.ts";
+import { runScript, source } from "./sourcing.ts";
+import { makeOpaque, type State, type Value, withCauses } from "./state.ts";
 
-/** Follows a shell from its command line: `sh -c STRING`, or `sh [flags] SCRIPT`. */
-export function runShell(file: Named, names: string[], args: string[], process: Process, start: Start): Fault[] {
-  const { shell: kind, hasPipefail, usesGlibc, applets } = traitsOf(file.node);
-  // Whatever it reads instead, from a pipe say, may do anything.
-  const unfollowed = (...faults: Fault[]): Fault[] => {
-    process.world.suspect("/");
-    return faults;
-  };
-  if (!args.some(isKnown)) return unfollowed();
-  if (!kind) {
-    const message = `${file.asked} is not bash, dash or BusyBox ash, so its scripts were not followed`;
-    return unfollowed(undecided(file.asked, message, "add a smoke test"));
-  }
-  if (kind === "ash" && names.at(-1) === "bash" && !traitsOf(file.node).hasBashApplet) {
-    const message = `${file.asked} is a link to BusyBox, which has no bash in this build`;
-    return [
-      {
-        rule: "missing-interpreter",
-        severity: "error",
-        path: file.asked,
-        subject: "bash",
-        message,
-        hint: "install bash, or use /bin/sh",
-      },
-    ];
-  }
-  const isPosix = kind !== "bash" || names.at(-1) === "sh" || args[0] === "--posix";
-  const dialect: Dialect = { kind, path: file.asked, isPosix, hasPipefail, usesGlibc, applets };
-
-  const scriptName = args.slice(1).find((arg) => process.view.file(arg)) ?? file.asked;
-  if (/^([-+].*)?\r$/s.test(args[0] ?? "") && scriptName !== file.asked) {
-    const position = { line: 1, column: `#!${file.asked} ${args[0]}`.length };
-    return [
-      {
-        ...invisibleCharacter(scriptName, "\r", position, ", so that its shell refuses the #! line"),
-        severity: "error",
-      },
-    ];
-  }
-  const { options, operands, fault } = parseShellOptions(args, new Set(), dialect, scriptName);
-  if (fault) return [fault];
-  const [first, ...rest] = operands;
-  const isIdle = ["s", "noexec", "--version", "--help", "--rcfile", "--init-file"].some((option) =>
-    options.has(option),
-  );
-  if (first === undefined || first.includes(UNKNOWN_WORDS) || (isIdle && !options.has("c")) || options.has("noexec"))
-    return unfollowed();
-
-  if (options.has("c")) {
-    const script = new Script(`${names.at(-1)} -c`, first, dialect, {
-      isInline: true,
-      origin: process.world.origins.get(first),
-    });
-    const [name = file.asked, ...positional] = rest;
-    return interpret(
-      script,
-      { dialect, name, args: name === UNKNOWN_WORDS ? rest : positional, options },
-      process,
-      start,
-    );
-  }
-  const script = openScript(first, dialect, process);
-  return script instanceof Script
-    ? interpret(script, { dialect, name: first, args: rest, options }, process, start)
-    : script;
-}
-
-function openScript(name: string, dialect: Dialect, process: Process): Script | Fault[] {
-  const { view, cwd } = process;
-  const isElsewhere = dialect.kind === "bash" && !name.includes("/") && view.lookup(name, { cwd }).status === "missing";
-  const search = isElsewhere ? searchPath(name, process) : undefined;
-  const path = search?.matches[0]?.path ?? name;
-  const lookup = view.lookup(path, { cwd });
-  if (lookup.status === "unknown" || (search?.hasUnknown && path === name)) {
-    process.world.suspect("/");
-    return [];
-  }
-  const fault = checkReadable(path, lookup, process);
-  if (fault) return [fault];
-  if (lookup.status !== "found" || lookup.node.type !== "file") return [];
-
-  if (isElf(readFile(lookup.node, 0, 4))) {
-    return [
-      notAProgram(path, {
-        what: `is a binary, which ${dialect.path} cannot read as a script`,
-        hint: "execute it directly, or through sh -c",
-      }),
-    ];
-  }
-  const format = identify(lookup.node);
-  return format.kind === "data" ? [notAProgram(path, format)] : Script.ofFile(path, lookup.node, dialect);
-}
-
-interface Launch {
+export interface Launch {
   dialect: Dialect;
+  /** `$0` */
   name: string;
   args: string[];
   options: ReadonlySet<string>;
 }
 
-function interpret(script: Script, { dialect, name, args, options }: Launch, parent: Process, start: Start): Fault[] {
+/** Follows one run of a shell from its first line to every ending. */
+export function interpret(script: Script, launch: Launch, parent: Process, start: Start): Outcome {
   // A script that starts itself again, as another user or with other arguments, is followed; an exact repeat is not.
-  const identity = JSON.stringify([script.isInline ? script.text : script.name, args, parent.user.uid]);
-  if (parent.ancestors.filter((each) => each === identity).length > 1) return [];
+  const identity = JSON.stringify([script.isInline ? script.text : script.name, launch.args, parent.user.uid]);
+  if (parent.ancestors.filter((each) => each === identity).length > 1) return ran();
   const process = parent.with({ ancestors: [...parent.ancestors, identity] });
-  const shell = new Shell(dialect, process, name, start, run);
+  const shell = new Shell(launch.dialect, process, launch.name, start, run);
   const scope: Scope = {
     shell,
     script,
-    trail: [],
+    calls: [],
     callers: [],
-    doubt: 0,
+    decision: NO_DECISION,
     isTested: false,
     isLast: true,
-    blame: [],
     loops: [],
+    stdout: "captured",
+    stderr: "elsewhere",
   };
+  const initial = initialState(process, launch);
   try {
-    const end = runScript(initialState(process, dialect, args, options), scope);
-    shell.leave(scope, end);
+    const state = afterStartUpFiles(initial, scope);
+    if (state) finish(runScript(state, scope), scope);
   } catch (error) {
-    if (!(error instanceof TooComplex || error instanceof RangeError)) throw error;
-    shell.parked++;
-    shell.remark(
-      undecided(script.name, `${script.name} is too large or too deep to follow to its end`, "add a smoke test"),
-    );
+    if (!(error instanceof TooComplex)) throw error;
+    const { state = initial, position = 0 } = shell.checkpoint ?? {};
+    const message = `${script.name} is too large or too deep to follow beyond ${script.where(position)}`;
+    process.world.noteUnknownCode();
+    shell.verdict.end({
+      state: { ...state, output: UNKNOWN, started: lost(script.name, message).trails },
+      succeeds: undefined,
+    });
   }
-  return shell.faults();
+  return shell.verdict.outcome();
 }
 
-function initialState({ env, cwd }: Process, dialect: Dialect, args: string[], options: ReadonlySet<string>): State {
+/** The script has run off its end. */
+function finish(flow: Flow, scope: Scope): void {
+  const { shell, script } = scope;
+  const { firstSkipped } = shell.verdict;
+  const idle = (state: State): State => {
+    if (!shell.process.isMain || !firstSkipped || state.started.length + state.background.length > 0) return state;
+    const message = `${script.name} ends without starting a program, after it found that ${firstSkipped.message}`;
+    return {
+      ...state,
+      started: [{ route: [], lost: { ...undecided(script.name, message, RUN_IT), chain: firstSkipped.chain ?? [] } }],
+    };
+  };
+  // A last line that only asks, such as `[ -x hook ] && hook`, says nothing of how the script did.
+  const causes = flow.causes?.filter((cause) => !isFailure(cause) || !cause.isGuarded);
+  const isAnswer = !flow.ok && !causes?.some(isFailure) && script.statements.at(-1)?.command.type === "AndOr";
+  const end = mapStates({ ...flow, causes, ok: isAnswer ? flow.fail : flow.ok }, idle);
+  leave(scope, script.statements.at(-1)?.pos ?? 0, end);
+}
+
+function initialState({ env, mayBeSet, cwd, input }: Process, { dialect, args, options }: Launch): State {
   const inherited = [...env].filter(([name]) => name !== "IFS");
   const functions =
     dialect.kind === "bash" ? inherited.flatMap(([name]) => /^BASH_FUNC_(.+)%%$/.exec(name)?.[1] ?? []) : [];
-  const state: State = {
-    variables: new Map(inherited.map(([name, value]) => [name, [value]])),
+  // `ENV PASSWORD=""` is as much a request to the user as no variable at all.
+  const toValue = (name: string, text: string): Value =>
+    withCauses([text], text === "" ? [{ kind: "variable", name }] : []);
+  return {
+    variables: new Map([
+      ...inherited.map(([name, text]) => [name, toValue(name, text)] as const),
+      ["IFS", [" \t\n"]],
+      ["OPTIND", ["1"]],
+    ]),
+    mayBeSet,
     exported: new Set(env.keys()),
-    functions: new Map(functions.map((name) => [name, "unknown"])),
+    functions: new Map(functions.map((name) => [name, ["unknown"]])),
+    traps: new Map(),
     args,
     cwd,
     options,
     isOpaque: false,
     status: "0",
     causes: [],
+    input: input ?? UNKNOWN,
+    output: "",
+    started: [],
+    background: [],
+    failedJobs: [],
+    fatal: new Set(),
   };
-  // Start-up files may do anything, and usually set PATH.
-  const readsStartUpFiles =
-    ["l", "i", "--login"].some((option) => options.has(option)) || (!dialect.isPosix && env.has("BASH_ENV"));
-  return readsStartUpFiles ? makeOpaque(state) : state;
+}
+
+/** The files of a login shell may do anything, and usually set PATH. BASH_ENV names one file, which may be absent. */
+function afterStartUpFiles(state: State, scope: Scope): State | undefined {
+  const { dialect, process } = scope.shell;
+  if (["l", "i", "--login"].some((option) => state.options.has(option))) return makeOpaque(state);
+  const path = dialect.isPosix ? undefined : process.env.get("BASH_ENV");
+  if (!path || (!path.includes("$") && process.view.lookup(path, { cwd: state.cwd }).status === "missing"))
+    return state;
+  if (!path.startsWith("/") || path.includes("$")) return makeOpaque(state);
+  const inner = { ...scope, isLast: false, isTested: true };
+  return settle(source({ argv: [".", path], state, scope: inner, node: { pos: 0, end: 0 } }));
 }

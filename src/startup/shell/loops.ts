@@ -1,12 +1,16 @@
 import type { ArithmeticFor, CompoundList, For, Select, While } from "unbash";
 import { UNKNOWN, UNKNOWN_WORDS } from "../../domain/unknown.ts";
+import { leave } from "./endings.ts";
 import { Expander } from "./expand.ts";
-import { either, type Flow, merge, negate, settle } from "./flow.ts";
+import { decided, either, type Flow, isFailure, merge, negate, settle } from "./flow.ts";
+import { join } from "./join.ts";
 import type { Scope } from "./shell.ts";
-import { assign, join, type State } from "./state.ts";
+import { assign, type State, withCauses } from "./state.ts";
 
-/** Rounds that are followed one by one while all is known. After that, a round stands for all later ones. */
-const MOST_EXACT_ROUNDS = 24;
+/** Rounds that are followed one by one while the loop's test is decided. After that, one stands for all later ones. */
+const MOST_EXACT_ROUNDS = 200;
+/** A loop that may leave in any round is a retry, and its later rounds show nothing new. */
+const MOST_RETRIES = 3;
 
 /** Decides whether round `round` takes place: `ok` enters it, `fail` leaves the loop. */
 type Gate = (state: State, round: number, scope: Scope) => Flow;
@@ -14,59 +18,82 @@ type Gate = (state: State, round: number, scope: Scope) => Flow;
 function runLoop(gate: Gate, exactRounds: number, body: CompoundList, entry: State, outer: Scope): Flow {
   const { shell } = outer;
   const loop = { breaks: [] as Flow[], continues: [] as Flow[] };
-  let scope: Scope = { ...outer, isLast: false, loops: [loop, ...outer.loops] };
+  const scope: Scope = { ...outer, isLast: false, loops: [loop, ...outer.loops] };
   const ends: (State | undefined)[] = [];
-  let isOpen = false;
+  let isWidening = false;
+  let last: Flow = {};
 
   for (let round = 0, state: State | undefined = entry; state; round++) {
-    const { ok, fail } = gate(state, round, { ...scope, isTested: true });
+    last = gate(state, round, { ...scope, isTested: true });
+    const { ok, fail } = last;
     ends.push(fail);
     if (!ok) break;
-    if (fail && scope.doubt === outer.doubt) scope = { ...scope, doubt: scope.doubt + 1 };
-    const end = shell.run(body, ok, scope);
-    shell.parked -= loop.continues.length;
+    const end = shell.run(body, ok, fail ? { ...scope, decision: { isOpen: true, causes: [] } } : scope);
     const next = settle(merge([end, ...loop.continues.splice(0)]));
-    isOpen ||= fail !== undefined || round >= exactRounds;
-    // Joining only ever loses knowledge, so this comes to rest.
-    const widened: State | undefined = isOpen && next ? join(state, next) : next;
-    if (widened === state && round >= (isOpen ? 0 : exactRounds)) break;
+    if (!next) last = {};
+    isWidening ||= fail !== undefined || round >= exactRounds;
+    // Joining only ever loses knowledge, so this reaches a fixed point.
+    const widened: State | undefined = isWidening && next ? join(state, next) : next;
+    if (widened === state && isWidening) break;
     state = widened;
   }
 
-  shell.parked -= loop.breaks.length;
   const after = [...ends, ...loop.breaks.map(({ ok }) => ok)].reduce(join, undefined);
-  // A loop that never ends is a service that runs, and so a way for the script to do well.
-  if (!after && isOpen) shell.leave(outer, { ok: entry });
-  return after ? either(after) : {};
+  if (after) return either(after);
+  if (!last.ok) return {};
+  // A loop that never ends is a service that runs, unless it waits for a program that cannot start.
+  const causes = last.causes?.filter(isFailure) ?? [];
+  return leave(outer, body.pos, causes.length > 0 ? { fail: last.ok, causes } : { ok: last.ok });
 }
 
 export function runWhile({ kind, clause, body }: While, entry: State, outer: Scope): Flow {
-  const gate: Gate = (state, round, scope) => {
+  const { world } = outer.shell.process;
+  let before: Flow | undefined;
+  const gate: Gate = (state, _, scope) => {
     const test = outer.shell.run(clause, state, scope);
-    // A script waits for a file, or for a program to succeed, because it expects that to change.
-    const mayChange = round > 0 && (test.absent?.length || test.causes?.length);
-    for (const path of round > 0 ? (test.absent ?? []) : []) outer.shell.process.world.forget(path);
-    const flow = mayChange ? either(join(test.ok, test.fail) ?? state) : test;
-    return kind === "until" ? negate(flow) : flow;
+    const flow = kind === "until" ? negate(test) : test;
+    // A script waits for a file because it expects one to come.
+    const awaited = (each: Flow | undefined): string[] =>
+      (each?.ok ? (each.causes ?? []) : []).flatMap((cause) => {
+        if (!isFailure(cause)) return cause.kind === "file" ? cause.name : [];
+        return cause.isGuarded ? cause.faults.flatMap(({ file }) => file ?? []) : [];
+      });
+    const files = awaited(flow).filter((path) => awaited(before).includes(path));
+    before = flow;
+    for (const path of files) world.forget(path);
+    return files.length > 0 ? either(join(flow.ok, flow.fail) ?? state) : flow;
   };
-  const isEndless = /^(true|:)$/.test(outer.script.text.slice(clause.pos, clause.end).replace(/[;\s]/g, ""));
-  return runLoop(gate, isEndless ? 0 : MOST_EXACT_ROUNDS, body, entry, outer);
+  const text = outer.script.text.slice(clause.pos, clause.end);
+  const isEndless = /^(true|:)$/.test(text.replace(/[;\s]/g, ""));
+  const waits = /\bsleep\b/.test(outer.script.text.slice(body.pos, body.end));
+  return runLoop(gate, waits ? MOST_RETRIES : isEndless ? 24 : MOST_EXACT_ROUNDS, body, entry, outer);
 }
 
 export function runFor(node: For | Select | ArithmeticFor, entry: State, scope: Scope): Flow {
+  if (node.type === "ArithmeticFor") return runArithmeticFor(node, entry, scope);
   const expander = new Expander(entry, scope);
-  if (node.type === "ArithmeticFor") {
-    expander.arithmetic(scope.script.text.slice(node.pos, node.body.pos));
-    return runLoop(either, 0, node.body, expander.state, scope);
-  }
   const name = node.name.value;
   const words = node.wordlist ? expander.fields(node.wordlist) : entry.args;
-  const known = node.type === "Select" ? [] : words.slice(0, MOST_EXACT_ROUNDS);
+  const stopped = expander.stop(node);
+  if (stopped) return stopped;
+  const known = node.type === "Select" ? [] : words;
   const items = known.includes(UNKNOWN_WORDS) ? known.slice(0, known.indexOf(UNKNOWN_WORDS)) : known;
   const gate: Gate = (state, round) => {
     const item = items[round];
-    if (item !== undefined) return { ok: assign(state, name, [item]) };
+    if (item !== undefined) return { ok: assign(state, name, withCauses([item], expander.causes)) };
     return items.length === words.length ? { fail: state } : { ok: assign(state, name, [UNKNOWN]), fail: state };
   };
   return runLoop(gate, items.length, node.body, expander.state, scope);
+}
+
+function runArithmeticFor({ initialize, test, update, body }: ArithmeticFor, entry: State, outer: Scope): Flow {
+  const gate: Gate = (state, round, scope) => {
+    const expander = new Expander(state, scope);
+    const [, value] = [round === 0 ? initialize : update, test].map((part) =>
+      part ? expander.arithmetic(scope.script.text.slice(part.pos, part.end), part.pos) : 1,
+    );
+    return decided(expander.state, value === undefined ? undefined : value !== 0);
+  };
+  // Offsets within rewritten text do not lead to the loop's own text.
+  return runLoop(outer.position === undefined ? gate : either, MOST_EXACT_ROUNDS, body, entry, outer);
 }

@@ -3,11 +3,16 @@ import { isKnown, UNKNOWN_WORDS } from "../../domain/unknown.ts";
 import { type Dialect, describeShell, USE_BASH } from "./dialect.ts";
 import { withItem } from "./state.ts";
 
-const LETTERS: Record<string, string> = { e: "errexit", a: "allexport", f: "noglob", n: "noexec" };
+const LETTERS: Record<string, string> = { e: "errexit", a: "allexport", f: "noglob", n: "noexec", u: "nounset" };
 
 const NAMES = `allexport braceexpand debug emacs errexit errtrace functrace hashall histexpand history ignoreeof
   interactive interactive-comments keyword monitor noclobber noexec noglob nolog notify nounset onecmd physical pipefail
   posix privileged stdin verbose vi xtrace`.split(/\s+/);
+
+/** What `set -o` lists. */
+export function optionNames({ hasPipefail }: Dialect): string[] {
+  return NAMES.filter((name) => name !== "pipefail" || hasPipefail);
+}
 
 export interface ShellOptions {
   options: ReadonlySet<string>;

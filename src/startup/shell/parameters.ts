@@ -1,47 +1,67 @@
-import { isKnown, UNKNOWN, UNKNOWN_WORDS } from "../../domain/unknown.ts";
+import { FILLED, isKnown, UNKNOWN, UNKNOWN_WORDS } from "../../domain/unknown.ts";
 import type { Scope } from "./shell.ts";
-import { type State, UNSURE, type Value } from "./state.ts";
-
-/** Marks the default in `${NAME:-default}` where NAME may be set at run time: likely, but not known. */
-export const LIKELY = `${UNKNOWN}\uE002`;
+import { ANY_VALUE, type State, type Value, variableIn, withCauses } from "./state.ts";
 
 /** The element at an index, which is lost after a run of unknown length. */
 export function elementAt(value: Value, index: number): Value {
-  return value.slice(0, index + 1).includes(UNKNOWN_WORDS) ? UNSURE : value.slice(index, index + 1);
+  const before = index < 0 ? value : value.slice(0, index + 1);
+  if (before.includes(UNKNOWN_WORDS)) return ANY_VALUE;
+  return withCauses(value.slice(index, index + 1 || undefined), value.causes ?? []);
 }
 
 export function lengthOf(value: Value): string {
   return value.includes(UNKNOWN_WORDS) ? UNKNOWN : String(value.length);
 }
 
-/** Whether a text is not empty; a known part is enough to tell. */
-export function isFilled(text: string): boolean | undefined {
-  return isKnown(text) ? text !== "" : (!text.includes(LIKELY) && /[^\uE000-\uE003]/.test(text)) || undefined;
-}
+/** What shells set themselves, to values that do not matter here. */
+const SET_BY_SHELLS =
+  /^(BASH\w+|RANDOM|SRANDOM|SECONDS|LINENO|PPID|PIPESTATUS|SHELLOPTS|SHELL|SHLVL|TERM|GROUPS|EPOCH\w+|(HOST|MACH)TYPE|PS[24]|OPTERR|_|-)$/;
 
 export function parameter(name: string, state: State, scope: Scope): Value {
-  const { shell, script, callers } = scope;
-  if (name === "0") return [shell.name];
+  if (name === "0") return [scope.shell.name];
   if (/^\d+$/.test(name)) return elementAt(state.args, Number(name) - 1);
   if (name === "@" || name === "*") return state.args;
   if (name === "#") return [lengthOf(state.args)];
-  if (name === "?") return [state.status];
-  if (name === "PWD") return [state.cwd];
-  const set = state.variables.get(name);
-  if (set) return set;
-  if (name === "ZSH_VERSION" || name === "KSH_VERSION") return [];
+  if (name === "?") return withCauses([state.status], state.causes);
+  if (name === "$") return [FILLED];
+  if (name === "PWD") return withCauses([state.cwd], state.variables.get("PWD")?.causes ?? []);
+  const value = state.variables.get(name) ?? ownVariable(name, scope);
+  if (value) return value;
+  if (state.mayBeSet(name)) return variableIn(state, name);
+  scope.shell.process.world.unsetVariables.add(name);
+  return withCauses([], /^[A-Za-z]/.test(name) ? [{ kind: "variable", name }] : []);
+}
 
-  const { uid } = shell.process.user;
-  const ofBash: Record<string, Value> = {
-    BASH_VERSION: [`${UNKNOWN}-release`],
-    BASH: [shell.dialect.path],
-    OSTYPE: [shell.dialect.usesGlibc ? "linux-gnu" : "linux-musl"],
-    BASH_SOURCE: script.isInline ? UNSURE : [script.name, UNKNOWN_WORDS],
+function ownVariable(name: string, { shell, script, callers }: Scope): Value | undefined {
+  if (name === "ZSH_VERSION" || name === "KSH_VERSION") return [];
+  const { dialect, process } = shell;
+  if (dialect.kind !== "bash") {
+    if (/^(BASH|BASH_VERSION|BASH_SOURCE)$/.test(name)) return [];
+    return SET_BY_SHELLS.test(name) || name === "FUNCNAME" ? ANY_VALUE : undefined;
+  }
+  switch (name) {
+    case "BASH_VERSION":
+      return [`${UNKNOWN}-release`];
+    case "BASH":
+      return [dialect.path];
+    case "OSTYPE":
+      return [dialect.usesGlibc ? "linux-gnu" : "linux-musl"];
+    case "BASH_SOURCE":
+      return script.isInline ? ANY_VALUE : [script.name, UNKNOWN_WORDS];
     // How the official images tell being run from being sourced.
-    FUNCNAME: callers.every((caller) => caller === "source") ? [] : [...callers, "main"],
-    EUID: [uid === undefined ? UNKNOWN : String(uid)],
-    UID: [uid === undefined ? UNKNOWN : String(uid)],
-  };
-  if (!Object.hasOwn(ofBash, name)) return UNSURE;
-  return shell.dialect.kind === "bash" ? (ofBash[name] as Value) : /UID$|OSTYPE/.test(name) ? UNSURE : [];
+    case "FUNCNAME":
+      return callers.every((caller) => caller === "source") ? [] : [...callers, "main"];
+    case "EUID":
+    case "UID":
+      return [process.user.uid?.toString() ?? FILLED];
+    default:
+      return SET_BY_SHELLS.test(name) ? ANY_VALUE : undefined;
+  }
+}
+
+/** The names of the set variables that start so, unless there may be others. */
+export function namesStartingWith(start: string, { variables, mayBeSet }: State): Value {
+  const names = [...variables].filter(([name, value]) => name.startsWith(start) && value.length > 0);
+  const isComplete = isKnown(start) && !mayBeSet(`${start}X`) && names.every(([, [first]]) => first !== UNKNOWN_WORDS);
+  return isComplete ? names.map(([name]) => name).sort() : ANY_VALUE;
 }

@@ -1,10 +1,10 @@
-import { isKnown, UNKNOWN } from "../../domain/unknown.ts";
+import { isFilled, isKnown, knownStart, UNKNOWN } from "../../domain/unknown.ts";
 
 // Shell patterns. They come from the image, so they are matched without a backtracking regular expression.
 
 type Token = "*" | ((character: string) => boolean);
 
-const CLASSES: Record<string, string> = {
+export const CLASSES: Record<string, string> = {
   alpha: "A-Za-z",
   digit: "0-9",
   alnum: "A-Za-z0-9",
@@ -16,6 +16,16 @@ const CLASSES: Record<string, string> = {
 };
 
 const LONGEST = 1024;
+const LONGEST_TEXT = 16_384;
+
+/** Whether a pattern looks for another operating system in the output of uname, whose details are not known. */
+export function namesOtherSystem(pattern: string, text: string): boolean {
+  return (
+    /^linux /i.test(text) &&
+    /cygwin|mingw|msys|darwin|bsd|sunos|aix|os.?[34][09]0/i.test(pattern) &&
+    !/linux/i.test(pattern)
+  );
+}
 
 export function escapePattern(text: string): string {
   return text.replace(/[\\*?[\]]/g, "\\$&");
@@ -55,13 +65,45 @@ function matchingLengths(tokens: Token[], text: string[]): number[] {
 
 export function matchesPattern(pattern: string, text: string): boolean | undefined {
   if (pattern === "*") return true;
-  const tokens = isKnown(text) && text.length <= LONGEST ? tokenize(pattern) : undefined;
-  return tokens && matchingLengths(tokens, text.split("")).at(-1) === text.length;
+  const tokens = text.length * pattern.length <= LONGEST ** 2 ? tokenize(pattern) : undefined;
+  if (!tokens) return undefined;
+  if (isKnown(text)) return matchingLengths(tokens, text.split("")).at(-1) === text.length;
+
+  // Of a text that is partly unknown, its start can still decide.
+  const start = knownStart(text).split("");
+  if (tokens.length === 0) return isFilled(text) ? false : undefined;
+  if (namesOtherSystem(pattern, start.join(""))) return false;
+  if (tokens.at(-1) === "*" && matchingLengths(tokens, start).length > 0) return true;
+  const fixed = tokens.includes("*") ? tokens.slice(0, tokens.indexOf("*")) : tokens;
+  const isTooLong = fixed === tokens && start.length > tokens.length;
+  return isTooLong || matchingLengths(fixed.slice(0, start.length), start).length === 0 ? false : undefined;
+}
+
+/** `${text/pattern/replacement}` and its siblings. */
+export function replacePattern(text: string, operator: string, pattern: string, replacement: string): string {
+  const tokens = isKnown(text) && text.length <= LONGEST && !replacement.includes("&") ? tokenize(pattern) : undefined;
+  if (!tokens || (tokens.includes("*") && text.length * tokens.length > LONGEST * 8)) return UNKNOWN;
+  const characters = text.split("");
+  let result = "";
+  for (let at = 0; at <= text.length; at++) {
+    const length = matchingLengths(tokens, characters.slice(at)).at(-1);
+    const isMatch =
+      operator === "/#"
+        ? at === 0 && length !== undefined
+        : operator === "/%"
+          ? length === text.length - at
+          : Boolean(length);
+    if (isMatch && operator !== "//") return result + replacement + text.slice(at + (length ?? 0));
+    result += isMatch ? replacement : text.charAt(at);
+    if (isMatch) at += (length ?? 1) - 1;
+    if (result.length > LONGEST_TEXT) return UNKNOWN;
+  }
+  return result;
 }
 
 /** `${text#pattern}` and its three siblings. */
 export function removePattern(text: string, operator: string, pattern: string): string {
-  const tokens = isKnown(text) && text.length <= LONGEST ? tokenize(pattern) : undefined;
+  const tokens = isKnown(text) && text.length * pattern.length <= LONGEST ** 2 ? tokenize(pattern) : undefined;
   if (!tokens) return UNKNOWN;
   const isSuffix = operator.startsWith("%");
   const lengths = isSuffix

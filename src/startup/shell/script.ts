@@ -1,10 +1,12 @@
 import { forEachChild, type ParseError, parse, type Statement, type SyntaxNode } from "unbash";
 import { type Fault, type SourceLocation, undecided } from "../../domain/findings.ts";
 import { isKnown } from "../../domain/unknown.ts";
-import { type FileNode, readFile } from "../../filesystem/nodes.ts";
+import type { FileNode } from "../../filesystem/nodes.ts";
 import { oncePerFile } from "../../filesystem/once-per-file.ts";
 import { formatBytes, shorten } from "../../foundation/wording.ts";
 import { INVISIBLE, invisibleCharacter, type Position } from "../files/invisible.ts";
+import { RUN_IT } from "../process/outcome.ts";
+import { textOf } from "../process/reads.ts";
 import { type Dialect, describeShell, foreignSyntax, USE_BASH } from "./dialect.ts";
 
 /** Installers carry a payload after their code, so a long file is read in part instead of being refused. */
@@ -13,8 +15,8 @@ const MOST_INVISIBLES = 10;
 
 export const HARMFUL = new RegExp(`${INVISIBLE.source}|\r`, "g");
 
-const textOf = oncePerFile((file) => ({
-  text: readFile(file, 0, LONGEST).toString(),
+const contentOf = oncePerFile((file) => ({
+  text: textOf(file, LONGEST),
   parsed: new Map<string, Script>(),
 }));
 
@@ -41,20 +43,20 @@ export class Script {
     const { commands, problem } = this.read(text);
     this.statements = problem ? this.before(commands, problem.pos) : commands;
     this.ending = details.isCut
-      ? undecided(
-          name,
-          `${name} is longer than ${formatBytes(LONGEST)}, and was followed only that far`,
-          "add a smoke test",
-        )
+      ? undecided(name, `${name} is longer than ${formatBytes(LONGEST)}, and was followed only that far`, RUN_IT)
       : problem && this.explain(problem, commands);
   }
 
   static ofFile(path: string, file: FileNode, dialect: Dialect): Script {
-    const { text, parsed } = textOf(file);
+    const { text, parsed } = contentOf(file);
     const isCut = file.size > LONGEST;
     const key = `${dialect.kind} ${dialect.path} ${path}`;
     const script =
-      parsed.get(key) ?? new Script(path, isCut ? text.slice(0, text.lastIndexOf("\n") + 1) : text, dialect, { isCut });
+      parsed.get(key) ??
+      new Script(path, isCut ? text.slice(0, text.lastIndexOf("\n") + 1) : text, dialect, {
+        isCut,
+        origin: file.mounted?.source,
+      });
     parsed.set(key, script);
     return script;
   }
@@ -146,11 +148,7 @@ export class Script {
   private explain({ message, pos, isForeign }: Problem, commands: readonly Statement[]): Fault {
     const { name, text, dialect } = this;
     if (!isKnown(text) || /nesting|depth/i.test(message)) {
-      return undecided(
-        name,
-        `${this.where(pos)} could not be parsed, so the rest was not followed`,
-        "add a smoke test",
-      );
+      return undecided(name, `${this.where(pos)} could not be parsed, so the rest was not followed`, RUN_IT);
     }
     const culprits = commands
       .slice(this.statements.length)

@@ -1,68 +1,78 @@
-import type { CompoundList, Statement } from "unbash";
-import { asPossible, type Fault } from "../../domain/findings.ts";
+import type { Command, CompoundList, Statement } from "unbash";
+import type { Fault } from "../../domain/findings.ts";
 import { UNKNOWN } from "../../domain/unknown.ts";
 import type { Process, Start } from "../process/process.ts";
+import { MOST_STEPS } from "../process/world.ts";
 import type { Dialect } from "./dialect.ts";
 import type { Flow } from "./flow.ts";
 import type { Script } from "./script.ts";
-import { type State, scalar } from "./state.ts";
+import { type Cause, type Failure, type State, scalar } from "./state.ts";
+import { Verdict } from "./verdict.ts";
 
-/** A command that will fail if it is reached. */
-export interface Sighting {
-  faults: Fault[];
-  /** False after code that could not be read, which may have mended it. */
-  isCertain: boolean;
-  isSurelyReached: boolean;
-  /** Its failure surely ends the script. */
-  isFatal: boolean;
-  /** The script asked first, so it is told of only if the script then gives up. */
-  isGuarded: boolean;
+/** The test that chose the innermost branch. */
+export interface Decision {
+  /** It may go either way. */
+  isOpen: boolean;
+  causes: readonly Cause[];
 }
+
+export const NO_DECISION: Decision = { isOpen: false, causes: [] };
 
 /** Where in a script a command stands. */
 export interface Scope {
   shell: Shell;
   script: Script;
-  /** Stands for all positions within a command substitution that the parser has rewritten. */
+  /** Stands for all positions within text that the parser has rewritten. */
   position?: number | undefined;
   /** The calls that led here, as "file:line". */
-  trail: string[];
+  calls: string[];
   /** Innermost first, as FUNCNAME has them. */
   callers: string[];
-  /** How many open questions this point depends on. */
-  doubt: number;
+  decision: Decision;
   /** The status is being tested, so errexit does not apply. */
   isTested: boolean;
   /** Nothing follows, so a failure here is the script's. */
   isLast: boolean;
-  /** The failures that led into this branch. */
-  blame: Sighting[];
-  /** Where `exit`, `return`, `break` and `continue` leave their flows. No `exits` means the shell itself ends. */
+  /** The status that a bare `exit` has in a trap's handler. */
+  trapStatus?: string | undefined;
+  /** Where `exit`, `return`, `break` and `continue` leave their flows. No `exits` means that the shell itself ends. */
   exits?: Flow[] | undefined;
   frame?: { returns: Flow[]; locals: Set<string> } | undefined;
   loops: { breaks: Flow[]; continues: Flow[] }[];
-  /** Collects standard output for a command substitution. */
-  output?: { text: string; doubt: number; parked: number } | undefined;
+  /** Where standard output and standard error go. What is `captured` ends up in the state's `output`. */
+  stdout: Stream;
+  stderr: Stream;
+}
+
+export type Stream = "captured" | "discarded" | "elsewhere";
+
+/** A simple command with its words expanded. */
+export interface Call {
+  argv: string[];
+  state: State;
+  scope: Scope;
+  node: Pick<Command, "pos" | "end">;
+  /** The unset variables and failed commands that went into its words. */
+  causes?: readonly Cause[];
 }
 
 export type Runnable = Statement | Statement["command"] | CompoundList;
 
 export class TooComplex extends Error {}
 
-const MOST_STEPS = 60_000;
+/** Well within the stack that Node gives us. */
+const DEEPEST = 500;
+const LONGEST_OUTPUT = 65_536;
 
-/**
- * One run of a shell, followed without running it. A fault is an error only if its command is surely reached and its
- * failure surely ends the script. "Surely" means that every other way through the script ends in failure too.
- */
+/** One run of a shell, and all that it asks of the world outside it. */
 export class Shell {
-  /** Ways through the script that left by exit, exec, return or break and have not rejoined. They bypass what follows. */
-  parked = 0;
+  readonly verdict = new Verdict();
   /** Names and paths that the script has asked about. */
   readonly probed = new Set<string>();
-  private readonly sightings: Sighting[] = [];
-  private readonly remarks = new Map<string, Fault>();
-  private readonly deaths: Sighting[][] = [];
+  /** First arguments that the script has put to a program, to see what it says of them. */
+  readonly askedAbout = new Set<string>();
+  /** The state before the statement of the main script that is being followed. */
+  checkpoint: { state: State; position: number } | undefined;
 
   constructor(
     readonly dialect: Dialect,
@@ -78,77 +88,82 @@ export class Shell {
     if (this.process.world.steps > MOST_STEPS) throw new TooComplex();
   }
 
-  isSure(scope: Scope): boolean {
-    return scope.doubt === 0 && this.parked === 0;
+  /** Every recursion of the walk goes through here. */
+  nested<T>(walk: () => T): T {
+    const { world } = this.process;
+    try {
+      if (++world.depth > DEEPEST) throw new TooComplex();
+      return walk();
+    } finally {
+      world.depth--;
+    }
   }
 
   /** The process that a command would be. A shell searches its PATH whether or not that is exported. */
-  child({ variables, exported, cwd }: State): Process {
-    const names = [...exported, "PATH"].filter((name) => variables.get(name)?.length);
-    return this.process.with({ env: new Map(names.map((name) => [name, scalar(variables.get(name))])), cwd });
+  child({ variables, exported, mayBeSet, cwd, input }: State, isMain = false): Process {
+    const env = new Map<string, string>();
+    for (const name of [...exported, "PATH"]) {
+      const value = variables.get(name);
+      if (value?.length) env.set(name, scalar(value));
+    }
+    return this.process.with({ env, mayBeSet, cwd, isMain, input: input === UNKNOWN ? undefined : input });
   }
 
-  write({ output, doubt }: Scope, text: string): void {
-    if (!output || output.text.length > 65_536) return;
-    output.text += doubt === output.doubt && this.parked === output.parked ? text : UNKNOWN;
+  /** The same for looking at files, which needs no environment. */
+  at({ cwd }: State): Process {
+    return this.process.with({ cwd });
   }
 
-  /** Keeps a warning or notice. */
-  remark(fault: Fault): void {
-    const key = JSON.stringify([fault.rule, fault.path, fault.subject, fault.distinct]);
-    if (!this.remarks.has(key)) this.remarks.set(key, fault);
-  }
-
-  /** Notes faults that make a command fail. What comes of that failure decides their severity. */
-  sight(scope: Scope, faults: Fault[], { isGuarded = false, isCertain = true } = {}): Sighting {
-    const sighting = { faults, isCertain, isSurelyReached: isCertain && this.isSure(scope), isFatal: false, isGuarded };
-    this.sightings.push(sighting);
-    return sighting;
-  }
-
-  /** The shell, or the subshell of this scope, ends. */
-  leave(scope: Scope, flow: Flow, isDeliberate = false): Flow {
-    if (flow.ok) this.parked++;
-    const causes = flow.ok ? [] : [...(flow.causes ?? []), ...(isDeliberate ? scope.blame : [])];
-    if (scope.exits) scope.exits.push({ ...flow, causes });
-    else if (flow.fail) this.die(scope, isDeliberate ? causes : causes.filter((cause) => !cause.isGuarded));
-    return {};
-  }
-
-  die(scope: Scope, causes: Sighting[]): void {
-    for (const cause of causes) cause.isFatal ||= cause.isSurelyReached && this.isSure(scope);
-    if (causes.length > 0) this.deaths.push(causes);
-  }
-
-  /** Call when the script has ended. */
-  faults(): Fault[] {
-    const keyOf = ({ faults: [fault] }: Sighting): string => JSON.stringify([fault?.rule, fault?.path, fault?.subject]);
-    const fatal = this.deaths.flat().filter((sighting) => !sighting.isGuarded && sighting.isCertain);
-    // `if …; then exec gosu app "$@"; else exec "$@"; fi`: no branch is sure, but each dies of the same fault.
-    const isUnanimous = this.parked === 0 && fatal.length > 1 && new Set(fatal.map(keyOf)).size === 1;
-    const judged = this.sightings.flatMap((sighting): Fault[] => {
-      if (sighting.isFatal || (isUnanimous && fatal.includes(sighting))) return sighting.faults;
-      return sighting.isGuarded ? [] : sighting.faults.map(asPossible);
-    });
-    const gravestFirst = judged.sort((a, b) => Number(b.severity === "error") - Number(a.severity === "error"));
-    const remarks = [...this.remarks.values()];
-    this.remarks.clear();
-    for (const fault of [...gravestFirst, ...remarks]) this.remark(fault);
-    return [...this.remarks.values()];
+  write(state: State, { stdout }: Scope, text: string): State {
+    if (stdout !== "discarded") {
+      // A script that gives up for lack of a variable usually names it.
+      for (const [name] of text.matchAll(/\b[A-Z][A-Z\d_]{2,}\b/g)) this.process.world.printedNames.add(name);
+    }
+    const { output } = state;
+    if (stdout !== "captured" || output === undefined || text === "") return state;
+    const added = output.length > LONGEST_OUTPUT ? UNKNOWN : text;
+    return added === UNKNOWN && output.endsWith(UNKNOWN) ? state : { ...state, output: output + added };
   }
 }
 
 /** The calls that led to a place in the script, and then that place. */
-export function trailTo(scope: Scope, position: number): string[] {
-  return [...scope.trail, scope.script.where(scope.position ?? position)];
+export function callsTo(scope: Scope, position: number): string[] {
+  return [...scope.calls, scope.script.where(scope.position ?? position)];
 }
 
 /** Ties a fault to a place in the script, and to the calls that led there. */
-export function placed(scope: Scope, position: number, fault: Fault): Fault {
+export function placed<T extends Pick<Fault, "chain" | "source">>(scope: Scope, position: number, fault: T): T {
   const source = fault.source ?? scope.script.sourceOf(scope.position ?? position);
   return {
     ...fault,
     ...(source && { source }),
-    chain: [...trailTo(scope, position), ...(fault.chain ?? [])],
+    chain: [...callsTo(scope, position), ...(fault.chain ?? [])],
   };
+}
+
+/** Notes faults that make a command fail. What comes of that failure decides their severity. */
+export function failureAt(scope: Scope, position: number, faults: Fault[], isGuarded = false): Failure {
+  return scope.shell.verdict.note({
+    kind: "failure",
+    faults: faults.map((fault) => placed(scope, position, fault)),
+    isGuarded,
+  });
+}
+
+/** A command that is tested, with its complaints thrown away, is the script's way to ask whether it would work. */
+export function isProbing({ isTested, stderr }: Scope): boolean {
+  return isTested && stderr === "discarded";
+}
+
+export function failWith(
+  { state, scope, node, causes = [] }: Call,
+  faults: Fault[],
+  isGuarded = isProbing(scope),
+): Flow {
+  // A command that was put together from a failed command's output is not at fault itself.
+  const earlier = causes.filter((cause) => cause.kind === "failure" && !cause.isGuarded);
+  if (earlier.length > 0) return { fail: state, causes: earlier };
+  for (const cause of causes)
+    if (cause.kind === "variable") scope.shell.process.world.variablesInFaults.add(cause.name);
+  return { fail: state, causes: [failureAt(scope, node.pos, faults, isGuarded)] };
 }

@@ -1,57 +1,93 @@
-import type { Assignment, Command, CommandArgument, Redirection, Word } from "unbash";
+import type { Command, Word } from "unbash";
 import type { Fault } from "../../domain/findings.ts";
-import { isKnown, UNKNOWN, UNKNOWN_WORDS } from "../../domain/unknown.ts";
+import { UNKNOWN } from "../../domain/unknown.ts";
+import { applyAssignment, asWord, DECLARERS, declare, nameIn } from "./assignments.ts";
 import { runBuiltin } from "./builtins.ts";
 import { choicesFor } from "./choices.ts";
 import { isBuiltin } from "./dialect.ts";
-import { noteWrite } from "./effects.ts";
-import { Expander, partsOf } from "./expand.ts";
-import { type Call, failWith, probe, runExternal } from "./external.ts";
-import { either, type Flow, mapStates, merge } from "./flow.ts";
-import type { Scope } from "./shell.ts";
+import { leave } from "./endings.ts";
+import { Expander } from "./expand.ts";
+import { runExternal, runUnknown } from "./external.ts";
+import { either, type Flow, isFailure, mapStates, merge } from "./flow.ts";
+import { probe } from "./probing.ts";
+import { redirected } from "./redirections.ts";
+import type { Call, Scope } from "./shell.ts";
 import { inFrame } from "./sourcing.ts";
-import { assign, forgetVariables, type State, scalar, withItem } from "./state.ts";
+import { assign, type Cause, forgetVariables, type ShellFunction, type State, withCauses, withItem } from "./state.ts";
 
-const DECLARERS = ["export", "readonly", "local", "declare", "typeset"];
 const MOST_RECURSION = 3;
 
-export function runSimpleCommand(node: Command, before: State, outer: Scope): Flow {
+export function runSimpleCommand(node: Command, before: State, scope: Scope): Flow {
   const choices = choicesFor(node, before.args);
-  if (choices) {
-    const open = { ...outer, doubt: outer.doubt + 1 };
-    return merge(choices.map((args) => runSimpleCommand(node, { ...before, args }, open)));
-  }
-  const expander = new Expander(before, outer);
-  const { dialect } = outer.shell;
-  const assignments = node.prefix.filter((item) => item.type === "Assignment");
-  const declarer =
-    node.name && DECLARERS.includes(node.name.value) && isBuiltin(dialect, node.name.value)
-      ? node.name.value
-      : undefined;
-  const words = node.args.map(asWord);
-  const argv = node.name && !declarer ? expander.fields([node.name, ...words]) : [];
-  const scope = redirect(node.redirects, expander, outer);
+  if (choices) return merge(choices.map((args) => runSimpleCommand(node, { ...before, args }, scope)));
+  const expander = new Expander(before, scope);
+  const { dialect } = scope.shell;
+  const written = node.name?.value ?? "";
+  const declarer = DECLARERS.includes(written) && isBuiltin(dialect, written) ? written : undefined;
+  const { argv, causes } = expandWords(node.name && !declarer ? [node.name, ...node.args.map(asWord)] : [], expander);
+  const stopped = expander.stop(node);
+  if (stopped) return stopped;
 
-  const appends = dialect.kind === "bash" ? undefined : assignments.find((assignment) => assignment.append);
-  if (appends) return runExternal({ argv: [`${appends.name}+=`], state: expander.state, scope, node });
-  const unassigned = expander.state;
-  if (declarer) declare(declarer, node.args, expander, scope);
-  for (const assignment of assignments) apply(assignment, expander);
-  const call: Call = { argv, state: expander.state, scope, node };
-  const isStrayLocal = declarer === "local" && scope.callers.every((caller) => caller === "source");
-  const fault = expander.fault ?? (isStrayLocal ? strayLocal(scope) : undefined);
-  if (fault) return dialect.isPosix ? scope.shell.leave(scope, failWith(call, [fault])) : failWith(call, [fault]);
+  // A special builtin whose redirection fails ends a POSIX shell.
+  const isSpecial = dialect.isPosix && /^(exec|:|\.|eval|set)$/.test(argv[0] ?? "");
+  return redirected(
+    node,
+    expander,
+    scope,
+    (state, inner) => {
+      expander.state = state;
+      return assignAndRun(node, { argv, causes, state, scope: inner, node }, declarer, expander);
+    },
+    (failure) => (isSpecial ? leave(scope, node.pos, failure) : failure),
+  );
+}
+
+/** An empty `$WRAPPER` before a program is meant to be optional, so that program's faults are not put down to it. */
+function expandWords(words: Word[], expander: Expander): { argv: string[]; causes: Cause[] } {
+  const [argv, causes, leading]: [string[], Cause[], Cause[]] = [[], [], []];
+  const program = (): string | undefined => argv[argv[0] === "exec" ? 1 : 0];
+  for (const word of words) {
+    const before = expander.causes.length;
+    argv.push(...expander.fields([word]));
+    (program() === undefined ? leading : causes).push(...expander.causes.slice(before));
+    if (argv.length > 10_000) return { argv: [UNKNOWN], causes: [] };
+  }
+  const isMissed = program()?.startsWith("-") ?? true;
+  return {
+    argv,
+    causes: [...(isMissed ? leading : leading.filter((cause) => isFailure(cause) && !cause.isGuarded)), ...causes],
+  };
+}
+
+function assignAndRun(node: Command, call: Call, declarer: string | undefined, expander: Expander): Flow {
+  const { argv, scope, state: unassigned } = call;
+  const assignments = node.prefix.filter((item) => item.type === "Assignment");
+  const appends = scope.shell.dialect.kind === "bash" ? undefined : assignments.find(({ append }) => append);
+  if (appends) return runExternal({ ...call, argv: [`${appends.name}+=`] });
+  const declared = declarer ? declare(declarer, node.args, expander) : undefined;
+  for (const assignment of assignments) applyAssignment(assignment, expander);
+  if (declarer === "local" && scope.callers.every((caller) => caller === "source"))
+    expander.fault ??= strayLocal(scope);
+  const stopped = expander.stop(node);
+  if (stopped) return stopped;
+  const { state } = expander;
   // A declaration hides the status of its substitutions; a plain assignment passes it on.
-  if (argv.length === 0) return mapStates((!declarer && expander.substitution) || { ok: before }, () => call.state);
+  if (declarer) return declared ?? { ok: state };
+  if (argv.length === 0) {
+    // `$(< file)` is bash's short form of `$(cat file)`.
+    const reads = !node.name && assignments.length === 0 && node.redirects[0]?.operator === "<";
+    const after = reads ? scope.shell.write(state, scope, state.input) : state;
+    return mapStates(expander.substitution ?? { ok: after }, () => after);
+  }
 
   const names = assignments.map(({ name }) => name);
-  const exported = names.reduce((set, name) => withItem(set, name), call.state.exported);
-  const flow = dispatch({ ...call, state: names.length > 0 ? { ...call.state, exported } : call.state });
-  const restore = (state: State, name: string): State => ({
-    ...assign(state, name, unassigned.variables.get(name)),
-    exported: withItem(state.exported, name, unassigned.exported.has(name)),
+  if (names.length === 0) return dispatch({ ...call, state });
+  const exported = names.reduce((set, name) => withItem(set, name), state.exported);
+  const restore = (after: State, name: string): State => ({
+    ...assign(after, name, unassigned.variables.get(name)),
+    exported: withItem(after.exported, name, unassigned.exported.has(name)),
   });
-  return mapStates(flow, (state) => names.reduce(restore, state));
+  return mapStates(dispatch({ ...call, state: { ...state, exported } }), (after) => names.reduce(restore, after));
 }
 
 function strayLocal({ script: { name } }: Scope): Fault {
@@ -69,104 +105,28 @@ function strayLocal({ script: { name } }: Scope): Fault {
 function dispatch(call: Call, skipsFunctions = false): Flow {
   const { argv, state, scope } = call;
   const [name = "", ...args] = argv;
-  const defined = skipsFunctions ? undefined : state.functions.get(name);
-  if (defined) {
-    if (defined !== "unknown" && scope.callers.filter((caller) => caller === name).length < MOST_RECURSION) {
-      return inFrame(call, name, defined.script, (inner) =>
-        scope.shell.run(defined.node.body, { ...state, args }, inner),
-      );
-    }
-    scope.shell.write(scope, UNKNOWN);
-    return either(forgetVariables(state, [UNKNOWN]));
-  }
+  const definitions = skipsFunctions ? undefined : state.functions.get(name);
+  if (definitions) return merge(definitions.map((definition) => callFunction(definition, call)));
   if (!isBuiltin(scope.shell.dialect, name)) return runExternal(call);
   if (name !== "command" && name !== "builtin")
     return DECLARERS.includes(name) ? either(forgetVariables(state, args.map(nameIn))) : runBuiltin(call);
 
   const at = args.findIndex((arg) => !arg.startsWith("-"));
   const [flags, rest] = at < 0 ? [args.join(""), []] : [args.slice(0, at).join(""), args.slice(at)];
-  if (/[vV]/.test(flags)) return probe({ ...call, argv: rest }, { prints: flags.includes("v") });
+  if (/[vV]/.test(flags)) return probe(call, rest, flags.includes("v") ? "path" : "text");
   // With -p another PATH is searched, and `command .` survives a missing file.
-  const isUnclear = rest.length === 0 || flags.includes("p") || rest[0] === ".";
-  return isUnclear
-    ? either(forgetVariables(state, rest[0] === "." ? [UNKNOWN] : []))
-    : dispatch({ ...call, argv: rest }, true);
+  if (rest.length === 0 || flags.includes("p") || rest[0] === ".")
+    return either(scope.shell.write(forgetVariables(state, rest[0] === "." ? [UNKNOWN] : []), scope, UNKNOWN));
+  return scope.shell.nested(() => dispatch({ ...call, argv: rest }, true));
 }
 
-/** Notes what the redirections write, and gives the scope in which the command's output is seen, or not. */
-export function redirect(redirections: readonly Redirection[], expander: Expander, scope: Scope): Scope {
-  let { output } = scope;
-  for (const redirection of redirections) {
-    if (redirection.type === "HereDoc") {
-      expander.visit(redirection.body.parts);
-      continue;
-    }
-    const target = expander.text(redirection.target);
-    const { operator, descriptor } = redirection;
-    if (!operator.includes(">")) continue;
-    if (!(operator === ">&" && /^(\d+|-)$/.test(target)) && !target.startsWith("/dev/"))
-      noteWrite(target, scope.shell.child(expander.state));
-    if (!descriptor || (descriptor.type === "FileDescriptor" && descriptor.value === 1)) output = undefined;
+function callFunction(definition: ShellFunction, call: Call): Flow {
+  const { argv, state, scope, causes = [] } = call;
+  const [name = "", ...args] = argv;
+  if (definition === "unknown" || scope.callers.filter((caller) => caller === name).length >= MOST_RECURSION) {
+    const after = runUnknown(call, `${name} is an alias, an inherited function or a deep recursion`);
+    return either(forgetVariables(after, [UNKNOWN]));
   }
-  return output === scope.output ? scope : { ...scope, output };
-}
-
-function asWord(argument: CommandArgument): Word {
-  if (argument.type === "Word") return argument;
-  const { pos, end, text, name, value } = argument;
-  const head = { type: "Literal", pos, end, text: `${name}=`, value: `${name}=` } as const;
-  const tail = value.type === "Word" ? partsOf(value) : [{ ...head, value: UNKNOWN }];
-  return { type: "Word", pos, end, text, value: text, parts: [head, ...tail] };
-}
-
-function apply({ name, value, append, index }: Assignment, expander: Expander): void {
-  // `LD_LIBRARY_PATH=/opt/lib:$LD_LIBRARY_PATH` should be as well known as the loader takes that variable to be.
-  if (name === "LD_LIBRARY_PATH" && !expander.state.variables.has(name))
-    expander.state = assign(expander.state, name, []);
-  const isSparse = value.type === "ArrayValue" && value.elements.some(({ text }) => text.startsWith("["));
-  const given = value.type === "Word" ? [expander.text(value)] : expander.fields(value.elements);
-  const old = expander.state.variables.get(name);
-  const appended = value.type === "Word" ? [scalar(old) + given[0]] : [...(old ?? [UNKNOWN_WORDS]), ...given];
-  const hasTilde = value.type === "Word" && value.text.includes(":~");
-  expander.state = assign(
-    expander.state,
-    name,
-    index || isSparse || hasTilde ? [UNKNOWN_WORDS] : append ? appended : given,
-  );
-}
-
-const nameIn = (text: string): string => text.split(/\+?=|\[/, 1)[0] ?? "";
-
-function declare(builtin: string, args: readonly CommandArgument[], expander: Expander, scope: Scope): void {
-  const flags = args.map(({ text }) => (text.startsWith("-") ? text : "")).join("");
-  const isLocal = builtin !== "export" && builtin !== "readonly" && !flags.includes("g") && scope.frame !== undefined;
-  const isExported = builtin === "export" ? !flags.includes("n") : flags.includes("x");
-  if (/[pF]/.test(flags)) scope.shell.write(scope, UNKNOWN);
-
-  const note = (name: string): void => {
-    // Bash hands exported functions to its children under such names.
-    const variable = flags.includes("f") ? `BASH_FUNC_${name}%%` : name;
-    if (isLocal) scope.frame?.locals.add(variable);
-    if (!isKnown(name) || (/[Ailuf]/.test(flags) && builtin !== "export") || variable !== name)
-      expander.state = forgetVariables(expander.state, [variable]);
-    // What is assigned through a reference lands in a variable that we do not follow.
-    if (flags.includes("n") && builtin !== "export") expander.state = forgetVariables(expander.state, [UNKNOWN]);
-    if (isExported) expander.state = { ...expander.state, exported: withItem(expander.state.exported, variable) };
-  };
-
-  for (const argument of args.filter(({ text }) => !/^[-+]/.test(text))) {
-    if (argument.type === "Assignment") {
-      apply(argument, expander);
-      note(argument.name);
-      continue;
-    }
-    for (const field of expander.fields([argument])) {
-      const name = nameIn(field);
-      if (field.startsWith(`${name}=`)) expander.state = assign(expander.state, name, [field.slice(name.length + 1)]);
-      // A bare `local` starts out unset in bash, and with the outer value in dash.
-      else if (field !== name || (isLocal && !/[pFf]/.test(flags)))
-        expander.state = forgetVariables(expander.state, [name]);
-      note(name);
-    }
-  }
+  const entry = { ...state, args: withCauses(args, causes) };
+  return inFrame(call, name, definition.script, (inner) => scope.shell.run(definition.node.body, entry, inner));
 }

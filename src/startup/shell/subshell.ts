@@ -1,15 +1,32 @@
-import { type Flow, isDead, mapStates, merge } from "./flow.ts";
-import type { Runnable, Scope } from "./shell.ts";
+import { type Flow, isUnreachable, mapStates, merge } from "./flow.ts";
+import { joinOutputs } from "./join.ts";
+import { NO_DECISION, type Runnable, type Scope } from "./shell.ts";
 import type { State } from "./state.ts";
 
-/** Only the status comes back: variables, the directory and `exit` stay inside. */
+/** The status and the output come back, and the programs that it started. Variables and `exit` stay inside. */
 export function inSubshell(body: Runnable, state: State, scope: Scope): Flow {
-  const { shell } = scope;
-  const { parked } = shell;
   const exits: Flow[] = [];
   const frame = scope.frame && { returns: exits, locals: new Set<string>() };
-  const end = shell.run(body, state, { ...scope, exits, frame, loops: [], blame: [], isLast: false });
-  shell.parked = parked;
-  const flow = merge([end, ...exits].map((each) => mapStates(each, () => state)));
-  return isDead(flow) ? { ok: state, fail: state } : flow;
+  const inner = { ...scope, exits, frame, loops: [], decision: NO_DECISION, isLast: false };
+  const end = scope.shell.run(body, state, inner);
+  const outside = ({ output, started, background }: State): State =>
+    output === state.output && started === state.started && background === state.background
+      ? state
+      : { ...state, output, started, background };
+  const flow = merge([end, ...exits].map((each) => mapStates(each, outside)));
+  return isUnreachable(flow) ? { ok: state, fail: state } : flow;
+}
+
+/** Runs something with its output captured. The flow's states get back the output that they had before. */
+export function capture(
+  state: State,
+  scope: Scope,
+  run: (state: State, scope: Scope) => Flow,
+): { flow: Flow; output: string | undefined } {
+  const stderr = scope.stderr === "captured" ? "elsewhere" : scope.stderr;
+  const flow = run({ ...state, output: "" }, { ...scope, stdout: "captured", stderr });
+  return {
+    flow: mapStates(flow, (after) => ({ ...after, output: state.output })),
+    output: joinOutputs(flow.ok?.output, flow.fail?.output),
+  };
 }

@@ -1,0 +1,98 @@
+import { asPossible, type Fault, undecided } from "../../domain/findings.ts";
+
+import { isKnown } from "../../domain/unknown.ts";
+
+/** One place where a start may end. */
+export interface Trail {
+  /** The programs that lead there, outermost first. */
+  route: readonly string[];
+  /**
+   * A `tool` does a small job and ends, so it is seldom what the container is for. A `console` reads commands from its
+   * input. A `failed` program could not start, and a fault says why. A trail is lost at a command that is `unknown`, where a script `gave-up`, or for another reason.
+   */
+  kind?: "tool" | "console" | "failed" | "unknown" | "gave-up";
+  /** Why it could not be followed further. */
+  lost?: Fault;
+}
+
+/** Something that a script asks for before it gives up. */
+export interface Want {
+  kind: "variable" | "file";
+  name: string;
+  /** The script only named it in a message. */
+  isGuess?: boolean;
+  /** Where the script gave up. */
+  place?: Pick<Fault, "chain" | "source">;
+}
+
+/** What comes of executing a command. */
+export interface Outcome {
+  /** An error among them means that the command surely fails. */
+  faults: Fault[];
+  trails: readonly Trail[];
+  /** Undefined where only running it would tell. */
+  succeeds?: boolean | undefined;
+  /** Its standard output, if that is known. It may hold UNKNOWN. */
+  output?: string | undefined;
+  /** The program only reports on what its faults are about, as `which` does. */
+  isAnswer?: boolean;
+  /** What it lacks, if it fails by its own decision. */
+  wants?: Want[];
+}
+
+export const RUN_IT = "check it with trial-start or a smoke test, or list the program in executables";
+
+/** The program starts, and is not followed further. */
+export function reached(faults: Fault[] = []): Outcome {
+  return { faults, trails: [{ route: [] }] };
+}
+
+/** A small tool has run. */
+export function ran(result: Partial<Outcome> = {}): Outcome {
+  return { faults: [], trails: [{ route: [], kind: "tool" }], ...result };
+}
+
+export function printed(output: string | undefined): Outcome {
+  return output === undefined ? ran() : ran({ output, succeeds: true });
+}
+
+export function failed(...faults: Fault[]): Outcome {
+  return { faults, trails: [{ route: [], kind: "failed" }] };
+}
+
+export function lost(path: string, message: string, hint = RUN_IT): Outcome {
+  return {
+    faults: [],
+    trails: [{ route: [], lost: undecided(path, message, hint), ...(!isKnown(path) && { kind: "unknown" }) }],
+  };
+}
+
+/** The same outcome where its errors are not certain. */
+export function uncertain({ faults, trails }: Outcome): Outcome {
+  return { faults: faults.map(asPossible), trails };
+}
+
+/** Changes every fault, those of lost trails included. */
+export function mapFaults(outcome: Outcome, change: (fault: Fault) => Fault): Outcome {
+  return {
+    ...outcome,
+    faults: outcome.faults.map(change),
+    trails: outcome.trails.map((trail) => (trail.lost ? { ...trail, lost: change(trail.lost) } : trail)),
+  };
+}
+
+/** Adds a step to the start of each fault's chain. */
+export function through(step: string, outcome: Outcome): Outcome {
+  return mapFaults(outcome, (fault) => ({ ...fault, chain: [step, ...(fault.chain ?? [])] }));
+}
+
+/** Adds a program to the start of each route. */
+export function startedBy(program: string, outcome: Outcome): Outcome {
+  const lead = ({ route }: Trail): readonly string[] => (route[0] === program ? route : [program, ...route]);
+  return { ...outcome, trails: outcome.trails.map((trail) => ({ ...trail, route: lead(trail) })) };
+}
+
+/** Several programs that all have to start. */
+export function together(outcomes: Outcome[]): Outcome {
+  return { faults: outcomes.flatMap(({ faults }) => faults), trails: outcomes.flatMap(({ trails }) => trails) };
+}

@@ -1,0 +1,112 @@
+import { posix } from "node:path";
+import type { Fault, SourceLocation } from "../../domain/findings.ts";
+import type { View } from "../../filesystem/view.ts";
+import type { Identity } from "../access/identity.ts";
+
+export const MOST_STEPS = 200_000;
+const MOST_WRITES = 500;
+
+/** Which starts of a container are followed. */
+export interface Premises {
+  /** One real start: volumes hold only what the image put there, so a missing file or a refused write is a fault. */
+  isExact: boolean;
+  /** Nobody will add a variable, so a script that needs one stops. */
+  isEnvironmentFinal: boolean;
+}
+
+/**
+ * What all the processes of one container share. Changes only add up: what one branch may write counts for all, which
+ * can hide a fault but never makes one up.
+ */
+export class World {
+  /** How much of its scripts has been followed, and how deep the walk is now. */
+  steps = 0;
+  depth = 0;
+  /** Who has run a program that may have left data anywhere. */
+  readonly strayWriters = new Map<number | undefined, Identity>();
+  /** Where the user wrote an inline script, by its text. */
+  readonly origins = new Map<string, SourceLocation>();
+  /** For each path that a file was copied to, where it came from. Undefined if that is not one known file. */
+  readonly copies = new Map<string, string | undefined>();
+  /** Paths that were to be executed or sourced, but whose content is not known. */
+  readonly unknownCode = new Set<string>();
+  /** The variables that were read while unset, and the words of printed messages that look like variables. */
+  readonly unsetVariables = new Set<string>();
+  readonly printedNames = new Set<string>();
+  /** Unset variables that a failing command was put together from. */
+  readonly variablesInFaults = new Set<string>();
+  /** The warnings of binaries that have been found to start. Later writes cannot be known to break them. */
+  readonly soundBinaries = new Map<string, Fault[]>();
+  private readonly written = new Set<string>();
+  private readonly accessChanges = new Map<string, boolean>();
+  private readonly guessedPrefixes = new Set<string>();
+  private readonly guessedNames = new Set<string>();
+  private readonly madeFolders: string[] = [];
+  private hasRunUnknownCode = false;
+  private readonly guessedFolders = new Set<string>();
+
+  constructor(
+    public view: View,
+    readonly premises: Premises,
+  ) {}
+
+  /** From now on, nothing is known of this path or what lies beneath it. */
+  forget(path: string): void {
+    if (this.written.has(path) || this.written.size > MOST_WRITES) return;
+    this.written.add(path);
+    const covered = this.written.size > MOST_WRITES ? "/" : path;
+    this.view = this.view.with([{ path: covered, content: "unknown", label: "the script", isExact: true }]);
+  }
+
+  /** From now on, who may use the paths that start so is not known. Without `mayAddX`, no x bit has been added. */
+  changeAccess(prefix: string, mayAddX: boolean): void {
+    this.accessChanges.set(prefix, mayAddX || (this.accessChanges.get(prefix) ?? false));
+  }
+
+  isAccessUnknown(path: string, needsX = false): boolean {
+    return [...this.accessChanges].some(([prefix, mayAddX]) => `${path}/`.startsWith(prefix) && (mayAddX || !needsX));
+  }
+
+  /** Any file, even a program, may have been added at a path that starts so. */
+  guessWritesUnder(prefix: string): void {
+    this.guessedPrefixes.add(prefix);
+  }
+
+  /** The same for the direct children of a folder. */
+  guessWritesIn(folder: string): void {
+    this.guessedFolders.add(folder);
+  }
+
+  mayBeWritten(path: string): boolean {
+    return (
+      path.split("/").some((name) => this.guessedNames.has(name)) ||
+      this.guessedFolders.has(posix.dirname(path)) ||
+      [...this.guessedPrefixes].some((prefix) => `${path}/`.startsWith(prefix))
+    );
+  }
+
+  /** The same for a name, in any folder. */
+  guessWritesNamed(name: string): void {
+    this.guessedNames.add(name);
+  }
+
+  /** Code that could not be read has run, and may have changed any file. */
+  noteUnknownCode(): void {
+    this.guessWritesUnder("/");
+    this.hasRunUnknownCode = true;
+  }
+
+  get mayHaveChangedAnything(): boolean {
+    return this.hasRunUnknownCode || this.written.has("/");
+  }
+
+  /** The script makes this folder, on some path at least. It starts empty, and its owner is not known. */
+  makeFolder(path: string): void {
+    if (this.madeFolders.push(path) > MOST_WRITES) this.forget("/");
+    else this.view = this.view.with([{ path, content: "made", label: "the script" }]);
+  }
+
+  mayBeMade(path: string): boolean {
+    return this.madeFolders.some((folder) => `${folder}/`.startsWith(`${path}/`));
+  }
+}

@@ -1,0 +1,102 @@
+import { posix } from "node:path";
+import type { Fault } from "../../domain/findings.ts";
+import { isKnown, UNKNOWN } from "../../domain/unknown.ts";
+import type { Located } from "../../filesystem/view.ts";
+import { rooted } from "../../foundation/names.ts";
+import { describeMode, obstacle } from "../access/permissions.ts";
+import { attributeHistory } from "../files/history.ts";
+import { notFound } from "../files/missing.ts";
+import type { Process } from "./process.ts";
+
+/**
+ * `content` opens the file, or creates it. `entry` adds, replaces or removes its name in the folder. `folders` also
+ * makes the missing folders above it. `attributes` changes its mode or owner.
+ */
+export type Write = "content" | "entry" | "folders" | "attributes";
+
+export function absolute(path: string, cwd: string): string {
+  return path.startsWith(UNKNOWN) ? path : rooted(path, cwd);
+}
+
+/** How every real path that this one may stand for begins. Empty if nothing is known of it. */
+export function prefixOf(path: string, { view, cwd }: Process): string {
+  const full = absolute(path, cwd);
+  return isKnown(full) ? view.lookup(full).path.replace(/\/?$/, "/") : full.slice(0, full.indexOf(UNKNOWN));
+}
+
+export function noteStrayWrites({ world, user }: Process): void {
+  world.strayWriters.set(user.uid, user);
+}
+
+/** The script writes this path, so the image no longer tells what is there. */
+export function noteWrite(path: string, process: Process): void {
+  const { world, cwd } = process;
+  const full = absolute(path, cwd);
+  if (isKnown(full)) world.forget(world.view.lookup(full).path);
+  else if (prefixOf(path, process).length > 1) world.forget(full);
+  else noteStrayWrites(process);
+}
+
+/** Why a write surely fails, if it does. Only one real start can tell: another may have a volume there. */
+export function checkWrite(path: string, how: Write, process: Process): Fault | undefined {
+  const { world, view, cwd, user } = process;
+  if (!world.premises.isExact || path === "" || !isKnown(absolute(path, cwd))) return undefined;
+  // On a read-only root, containerd makes an image's VOLUME writable. CRI-O may not, which is not certain enough to report.
+  const follow = how !== "entry";
+  const refusal = checkReadOnly(path, follow, process);
+  if (refusal) return refusal;
+
+  const lookup = view.lookup(path, { cwd, follow });
+  // A program of another user may have handed the path over.
+  const mayBeGiven = [...world.strayWriters.keys()].some((uid) => uid !== user.uid);
+  if (lookup.status === "unknown" || world.mayBeWritten(lookup.path) || mayBeGiven) return undefined;
+  if (how === "attributes") {
+    const isForeign = lookup.status === "found" && Boolean(user.uid) && lookup.node.uid !== user.uid;
+    return isForeign && !process.isAccessUnknown(lookup.path) ? refused(path, lookup, "change", process) : undefined;
+  }
+  if (lookup.status === "missing" && lookup.at !== lookup.path && how !== "folders") {
+    if (process.mayAppear(lookup.at, false)) return undefined;
+    const message = `${path} cannot be written: its folder ${posix.dirname(lookup.path)} does not exist`;
+    return { ...notFound(view, path, lookup, cwd), rule: "not-writable", message, hint: "create the folder first" };
+  }
+  const isOpened = lookup.status === "found" && how !== "entry";
+  const target = isOpened ? lookup : view.lookup(posix.dirname(lookup.status === "found" ? lookup.path : lookup.at));
+  // A folder that only the script's own writes brought about has no known owner.
+  if (process.subject.viewOf(process.container).lookup(target.path).status !== "found") return undefined;
+  const blocker = obstacle(process, "write", target);
+  return blocker && refused(path, blocker, "write", process);
+}
+
+function checkReadOnly(path: string, follow: boolean, process: Process): Fault | undefined {
+  const { subject, container, cwd } = process;
+  const view = subject.viewOf(container);
+  const lookup = view.lookup(path, { cwd, follow });
+  const mount = view.mountOver(lookup.path);
+  const isOnRoot = !mount && lookup.status !== "unknown" && !process.isInImageVolume(lookup.path);
+  if (!(mount?.isReadOnly || (isOnRoot && container.hasReadOnlyRoot))) return undefined;
+  const folder =
+    lookup.status === "found" && lookup.node.type === "directory" ? lookup.path : posix.dirname(lookup.path);
+  return {
+    rule: "not-writable",
+    severity: "error",
+    path,
+    message: `${path} cannot be written: ${mount ? `${mount.label} is mounted read-only at ${mount.path}` : "the root file system is read-only"}`,
+    hint: mount || folder === "/" ? "write to an emptyDir volume instead" : `mount an emptyDir volume at ${folder}`,
+  };
+}
+
+function refused(path: string, blocker: Located, verb: "write" | "change", { user, view }: Process): Fault {
+  const who = user.uid === 0 ? "root without DAC_OVERRIDE" : user.label;
+  const what = `${blocker.path === path ? "it has" : `${blocker.path} has`} ${describeMode(blocker.node)}`;
+  return {
+    rule: "not-writable",
+    severity: "error",
+    path,
+    message: `${who} may not ${verb === "write" ? "write" : "change the mode or owner of"} ${path}: ${what}`,
+    hint:
+      verb === "change"
+        ? "set the mode and owner in the build instead"
+        : `give the user ${blocker.path} in the build (for any uid on OpenShift: chgrp 0 and chmod g=u), or mount a volume there`,
+    evidence: attributeHistory(view.tree, blocker),
+  };
+}

@@ -1,0 +1,55 @@
+// Debian's ways to start a daemon, and a folder of scripts.
+
+import { UNKNOWN } from "../../domain/unknown.ts";
+import { rooted } from "../../foundation/names.ts";
+import { isExecutable } from "../kernel/search-path.ts";
+import { type Outcome, ran, together } from "../process/outcome.ts";
+import { namesIn } from "../process/reads.ts";
+import { matchRegex } from "../shell/regex.ts";
+import { Arguments } from "./arguments.ts";
+import { handOver, unfollowed } from "./hand-over.ts";
+import type { Invocation, ProgramModel } from "./model.ts";
+import { runAs } from "./user-switchers.ts";
+
+export const DAEMON_LAUNCHERS: ProgramModel[] = [
+  { names: /^start-stop-daemon$/, marks: ["--pidfile", "BusyBox v"], follow: startStopDaemon },
+  { names: /^run-parts$/, marks: ["Debian run-parts", "BusyBox v"], follow: runParts },
+];
+
+function startStopDaemon(invocation: Invocation): Outcome {
+  const valued =
+    "x exec a startas p pidfile n name u user c chuid g group d chdir r chroot N nicelevel k umask s signal R retry O output P procsched I iosched";
+  const args = new Arguments(invocation.args, valued);
+  if (!args.has("S start") || args.has("t test")) return ran();
+  const program = args.get("a startas") ?? args.get("x exec");
+  if (program === undefined || args.has("r chroot")) return unfollowed(invocation);
+  const process = invocation.process.with({ cwd: rooted(args.get("d chdir") ?? "/") });
+  const outcome = runAs(
+    invocation,
+    args.has("g group") ? UNKNOWN : args.get("c chuid"),
+    [program, ...args.operands],
+    process,
+  );
+  return { ...outcome, succeeds: undefined };
+}
+
+function runParts(invocation: Invocation): Outcome {
+  const { process } = invocation;
+  const args = new Arguments(invocation.args, "a arg u umask regex");
+  if (args.has("list test")) return ran();
+  const [folder = UNKNOWN] = args.operands;
+  const names = namesIn(folder, process);
+  if (!names || args.has("lsbsysinit"))
+    return unfollowed(invocation, `the scripts in ${folder} are only known at run time`);
+  const parts = names
+    .filter((name) => matchRegex(args.get("regex") ?? "^[a-zA-Z0-9_-]+$", name))
+    .map((name) => `${folder}/${name}`)
+    .filter((path) => {
+      const lookup = process.view.lookup(path, { cwd: process.cwd });
+      return lookup.status !== "found" || (lookup.node.type === "file" && isExecutable(process, { lookup }));
+    });
+  const argument = args.get("a arg");
+  const run = (path: string): Outcome =>
+    handOver(invocation, argument === undefined ? [path] : [path, argument], process.with({ isMain: false }));
+  return parts.length > 0 ? together(parts.map(run)) : ran();
+}

@@ -1,0 +1,199 @@
+// Tools that change files: what they write is no longer known, and a write that is refused is a fault.
+
+import { posix } from "node:path";
+import type { Fault } from "../../domain/findings.ts";
+import { isKnown, UNKNOWN_WORDS } from "../../domain/unknown.ts";
+import { failed, type Outcome, ran, through } from "../process/outcome.ts";
+import type { Process } from "../process/process.ts";
+import { checkReadable } from "../process/reads.ts";
+import { absolute, checkWrite, noteWrite, prefixOf, type Write } from "../process/writes.ts";
+import { Arguments } from "./arguments.ts";
+import { COREUTILS, type Invocation, MULTI_CALL, type ProgramModel } from "./model.ts";
+import { operandsOf } from "./unmodelled.ts";
+
+export const FILE_TOOLS: ProgramModel[] = [
+  { names: /^(cp|install|ln|mv)$/, marks: COREUTILS, follow: copy },
+  {
+    names: /^mkdir$/,
+    marks: COREUTILS,
+    follow: (invocation) => makeFolders(invocation, new Arguments(invocation.args, "m mode")),
+  },
+  { names: /^(chmod|chown|chgrp)$/, marks: COREUTILS, follow: changeAccess },
+  {
+    names: /^(touch|tee|truncate|mkfifo)$/,
+    marks: COREUTILS,
+    follow: (invocation) =>
+      edit(invocation, new Arguments(invocation.args, "d date r reference t s size m mode").operands, "content"),
+  },
+  { names: /^(rm|rmdir|unlink)$/, marks: COREUTILS, follow: remove },
+  { names: /^sed$/, marks: ["GNU sed", ...MULTI_CALL], follow: sed },
+  {
+    names: /^(setcap|setfacl)$/,
+    follow: ({ args, process }) =>
+      forEach(operandsOf(args), (path) => process.world.changeAccess(prefixOf(path, process), true)),
+  },
+  {
+    names: /^(dd|dos2unix|mknod|rsync)$/,
+    follow: ({ args, process }) =>
+      forEach(
+        operandsOf(args).filter((path) => !path.includes("=")),
+        (path) => noteWrite(path, process),
+      ),
+  },
+];
+
+function forEach(paths: string[], change: (path: string) => void): Outcome {
+  for (const path of paths) change(path);
+  return ran();
+}
+
+/** Fails at the first fault; otherwise makes the changes. */
+function attempt({ file }: Invocation, faults: (Fault | undefined)[], change: () => void): Outcome {
+  const fault = faults.find(Boolean);
+  if (fault) return through(file.asked, failed(fault));
+  change();
+  return ran();
+}
+
+function edit(invocation: Invocation, paths: string[], how: Write): Outcome {
+  const { process, name } = invocation;
+  const files = paths.filter((path) => path !== "-" && !path.startsWith("/dev/"));
+  const outcome = attempt(
+    invocation,
+    files.map((path) => checkWrite(path, how, process)),
+    () => forEach(files, (path) => noteWrite(path, process)),
+  );
+  return name === "tee" ? { ...outcome, output: process.input } : outcome;
+}
+
+function sed(invocation: Invocation): Outcome {
+  // The suffix of -i is attached to it, and is no further option.
+  const given = invocation.args.map((arg) => arg.replace(/^(-[nrEsuz]*i)\W.*/s, "$1"));
+  const args = new Arguments(given, "e expression f file l");
+  if (!args.has("i in-place")) return ran();
+  return edit(invocation, args.operands.slice(args.has("e expression f file") ? 0 : 1), "entry");
+}
+
+function remove(invocation: Invocation): Outcome {
+  const { view, cwd } = invocation.process;
+  const present = new Arguments(invocation.args).operands.filter(
+    (path) => view.lookup(path, { cwd, follow: false }).status === "found",
+  );
+  return attempt(
+    invocation,
+    present.map((path) => checkWrite(path, "entry", invocation.process)),
+    () => forEach(present, (path) => forgetEntry(path, invocation.process)),
+  );
+}
+
+/** A link that is replaced must be forgotten itself, not what it pointed to. */
+function forgetEntry(path: string, process: Process): void {
+  const own = process.view.lookup(path, { cwd: process.cwd, follow: false });
+  if (own.status === "found") process.world.forget(own.path);
+  else noteWrite(path, process);
+}
+
+function makeFolders(invocation: Invocation, args: Arguments): Outcome {
+  const { process } = invocation;
+  const how = args.has("p parents d directory") || args.isOpen ? "folders" : "entry";
+  for (const path of args.operands) {
+    const lookup = process.view.lookup(path, { cwd: process.cwd });
+    const fault =
+      lookup.status === "found" || (lookup.status === "unknown" && how === "folders")
+        ? undefined
+        : checkWrite(path, how, process);
+    if (fault) return attempt(invocation, [fault], () => {});
+    if (lookup.status === "missing") {
+      process.world.makeFolder(lookup.path);
+      process.world.changeAccess(`${lookup.at}/`, false);
+    } else if (lookup.status === "unknown") noteWrite(path, process);
+    else if (args.has("o owner g group m mode")) process.world.changeAccess(prefixOf(path, process), false);
+  }
+  return ran();
+}
+
+function changeAccess(invocation: Invocation): Outcome {
+  const { name, process } = invocation;
+  // To chmod, `-x` is a mode.
+  const args = new Arguments(
+    invocation.args.map((arg) => (name === "chmod" ? arg.replace(/^-(?=[rwxXst]+$)/, "a-") : arg)),
+    "reference from",
+  );
+  const [setting = "", ...rest] = args.operands;
+  const paths = args.has("reference") || setting === UNKNOWN_WORDS ? args.operands : rest;
+  const mayAddX =
+    name === "chmod" && (!isKnown(setting) || args.has("reference") || /[+=][rwst]*[xXugo]|^\d*[1357]/.test(setting));
+  const faults = paths.map((path) => checkWrite(path, "attributes", process));
+  return attempt(invocation, faults, () =>
+    forEach(paths, (path) => process.world.changeAccess(prefixOf(path, process), mayAddX)),
+  );
+}
+
+function copy(invocation: Invocation): Outcome {
+  const { name, process } = invocation;
+  const { world, cwd } = process;
+  const args = new Arguments(
+    invocation.args,
+    `t target-directory S suffix${name === "install" ? " m mode o owner g group" : ""}`,
+  );
+  if (name === "install" && args.has("d directory")) return makeFolders(invocation, args);
+  const folder = args.get("t target-directory") ?? (args.operands.length === 1 ? "." : undefined);
+  const sources = folder === undefined ? args.operands.slice(0, -1) : args.operands;
+  const target = folder ?? args.operands.at(-1) ?? ".";
+  if (prefixOf(target, process).length <= 1 && !isKnown(absolute(target, cwd))) {
+    // A copy to an unknown place still bears the name of its target, or of its source.
+    const names = [target, ...sources].map((path) => posix.basename(path));
+    if (isKnown(names[0] ?? "") && !/^\.*$/.test(names[0] ?? ""))
+      for (const each of names) world.guessWritesNamed(each);
+    else world.guessWritesUnder("/");
+  }
+
+  const lookup = world.view.lookup(target, { cwd });
+  const isFolder =
+    lookup.status === "found" &&
+    lookup.node.type === "directory" &&
+    !args.has(name === "ln" ? "T n no-target-directory" : "T no-target-directory");
+  const isInto = isFolder || (folder !== undefined && lookup.status !== "found");
+  const pairs = sources.map((source) => {
+    const isWhole = /\/\.$|\*/.test(source) || !isKnown(posix.basename(source)) || source === ".";
+    return { source, path: isInto && !isWhole ? `${target.replace(/\/$/, "")}/${posix.basename(source)}` : target };
+  });
+  const isLink = name === "ln" || args.has("s symbolic-link");
+  const how =
+    name === "install" && args.has("D")
+      ? "folders"
+      : name === "cp" && !args.has("f force remove-destination")
+        ? "content"
+        : "entry";
+  const mayDoNothing = args.isOpen || args.has("u update no-clobber") || (name !== "ln" && args.has("n"));
+  const faults = pairs.flatMap(({ source, path }) => [
+    isLink || args.isOpen
+      ? undefined
+      : checkSource(source, name === "mv" || args.has("a d P r R archive recursive"), process),
+    mayDoNothing || (path === target && isFolder) ? undefined : writeOrReplace(path, how, name, process),
+  ]);
+  return attempt(invocation, faults, () => {
+    for (const { source, path } of pairs) {
+      const [from, to] = [source, path].map((each) => world.view.lookup(each, { cwd }));
+      if (to && from && !isLink)
+        world.copies.set(to.path, from.status === "found" && !world.copies.has(to.path) ? from.path : undefined);
+      if (name === "install") world.changeAccess(prefixOf(path, process), true);
+      if (name === "cp") noteWrite(path, process);
+      forgetEntry(path, process);
+      if (name === "mv") forgetEntry(source, process);
+    }
+  });
+}
+
+/** `cp -f` first tries to write the file that is there, and then to replace it. */
+function writeOrReplace(path: string, how: Write, name: string, process: Process): Fault | undefined {
+  const fault = checkWrite(path, how, process);
+  return name === "cp" && how === "entry" && !checkWrite(path, "content", process) ? undefined : fault;
+}
+
+function checkSource(path: string, keepsLinks: boolean, process: Process): Fault | undefined {
+  const lookup = process.view.lookup(path, { cwd: process.cwd, follow: !keepsLinks });
+  if (!process.world.premises.isExact || (lookup.status === "missing" && process.mayAppear(lookup.path, false)))
+    return undefined;
+  return lookup.status === "found" && keepsLinks ? undefined : checkReadable(path, lookup, process);
+}

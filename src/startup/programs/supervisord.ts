@@ -1,0 +1,160 @@
+import { posix } from "node:path";
+import { type Fault, hasError } from "../../domain/findings.ts";
+import { FILLED, isKnown, UNKNOWN } from "../../domain/unknown.ts";
+import { rooted } from "../../foundation/names.ts";
+import { notFound } from "../files/missing.ts";
+import { failed, lost, type Outcome, reached, through, together, uncertain } from "../process/outcome.ts";
+import { Process } from "../process/process.ts";
+import { textAt } from "../process/reads.ts";
+import { matchFiles } from "../shell/globs.ts";
+import { Arguments } from "./arguments.ts";
+import { unfollowed } from "./hand-over.ts";
+import { checkCode } from "./main-file.ts";
+import type { Invocation, ProgramModel } from "./model.ts";
+import { asUser } from "./user-switchers.ts";
+
+export const SUPERVISORD: ProgramModel = {
+  names: /^supervisord$/,
+  marks: ["supervisor.supervisord", "supervisor=="],
+  follow,
+};
+
+interface Section {
+  name: string;
+  file: string;
+  settings: Map<string, { text: string; line: number }>;
+}
+
+const MOST_FILES = 200;
+
+function follow(invocation: Invocation): Outcome {
+  const { process, file } = invocation;
+  const args = new Arguments(
+    invocation.args,
+    "c configuration u user d directory l logfile j pidfile e loglevel m umask i q a y z",
+  );
+  if (args.has("v version h help")) return reached();
+  const home = posix.dirname(posix.dirname(file.asked));
+  const usual = [`${home}/etc/`, `${home}/`, "", "etc/", "/etc/", "/etc/supervisor/"].map(
+    (folder) => `${folder}supervisord.conf`,
+  );
+  const exists = (path: string): boolean => process.view.lookup(path, { cwd: process.cwd }).status !== "missing";
+  const path = args.get("c configuration") ?? usual.find(exists) ?? "/etc/supervisord.conf";
+  const problem = checkCode(path, process);
+  if (problem) return through(file.asked, problem);
+
+  const main = readSections(rooted(path, process.cwd), process);
+  const include = main?.find(({ name }) => name === "include");
+  const patterns = (include && settingOf(include, "files", process))?.split(/\s+/).filter(Boolean) ?? [];
+  const matches = patterns.map((pattern) =>
+    isKnown(pattern) ? matchFiles(pattern, process.with({ cwd: posix.dirname(include?.file ?? "/") })) : undefined,
+  );
+  const included = matches
+    .flatMap((paths) => paths ?? [])
+    .map((each) => rooted(each, posix.dirname(include?.file ?? "/")));
+  const parts = included.slice(0, MOST_FILES).map((each) => readSections(each, process));
+  if (!main) return unfollowed(invocation, `${path} is only known at run time`);
+  const sections = [...main, ...parts.flatMap((part) => part ?? [])];
+  const isComplete = !matches.includes(undefined) && !parts.includes(undefined) && included.length <= MOST_FILES;
+
+  const own = sections.find(({ name }) => name === "supervisord");
+  const parent = withSettings(own, process.with({ isMain: false, ancestors: [...process.ancestors, file.path] }), [
+    "user",
+    "environment",
+  ]);
+  if (!(parent instanceof Process)) return failed(parent);
+  const programs = sections.filter(({ name }) => /^(program|fcgi-program|eventlistener):/.test(name));
+  const outcomes = programs.map((section) => startProgram(section, parent, invocation));
+  if (!isComplete) outcomes.push(unfollowed(invocation, `some files that ${path} includes are only known at run time`));
+  const idle = lost(
+    path,
+    `${path} and the files that it includes start no program`,
+    "copy the programs' sections into the image",
+  );
+  const all = together(outcomes);
+  return all.trails.length > 0 ? all : { ...idle, faults: all.faults };
+}
+
+function startProgram(section: Section, parent: Process, { start, file }: Invocation): Outcome {
+  const process = withSettings(section, parent, ["user", "environment", "directory"]);
+  const argv = splitWords(settingOf(section, "command", parent) ?? "");
+  const attempt =
+    process instanceof Process ? start(argv, process, { kind: "wrapper", fallsBackOnShell: false }) : failed(process);
+  const line = section.settings.get("command")?.line ?? 1;
+  const outcome = through(file.asked, through(`${section.file}:${line}`, attempt));
+  const autostart = settingOf(section, "autostart", parent) ?? "true";
+  if (/^(true|yes|on|1)$/i.test(autostart) && !section.name.startsWith("eventlistener:")) return outcome;
+  // It is started later, if at all, or only watches the others.
+  return { ...uncertain(outcome), trails: isKnown(autostart) || hasError(outcome.faults) ? [] : outcome.trails };
+}
+
+function withSettings(section: Section | undefined, before: Process, keys: string[]): Process | Fault {
+  const setting = (key: string): string | undefined =>
+    section && keys.includes(key) ? settingOf(section, key, before) : undefined;
+  const pairs = Array.from(
+    (setting("environment") ?? "").matchAll(/(\w+)=(?:"([^"]*)"|'([^']*)'|([^,\s]*))/g),
+    ([, name = "", ...values]) => [name, values.join("")] as const,
+  );
+  const env = new Map([
+    ...before.env,
+    ["SUPERVISOR_ENABLED", "1"],
+    ["SUPERVISOR_PROCESS_NAME", FILLED],
+    ["SUPERVISOR_GROUP_NAME", FILLED],
+    ...pairs,
+  ]);
+  const cwd = rooted(setting("directory") ?? before.cwd, before.cwd);
+  const folder = before.view.lookup(cwd);
+  if (folder.status === "missing" && !before.mayAppear(folder.path, false)) return notFound(before.view, cwd, folder);
+  const user = setting("user");
+  const process = user ? asUser(user, before, `[${section?.name}] in ${section?.file}`) : before;
+  return process instanceof Process ? process.with({ env, cwd }) : process;
+}
+
+/** A setting with its `%(name)s` filled in. */
+function settingOf({ name, file, settings }: Section, key: string, { env }: Process): string | undefined {
+  const known: Record<string, string> = { here: posix.dirname(file), program_name: name.slice(name.indexOf(":") + 1) };
+  return settings.get(key)?.text.replace(/%%|%\((\w+)\)[-\d.]*[a-z]/g, (_, variable?: string) => {
+    if (variable === undefined) return "%";
+    return (
+      (variable.startsWith("ENV_")
+        ? env.get(variable.slice(4))
+        : Object.hasOwn(known, variable)
+          ? known[variable]
+          : undefined) ?? UNKNOWN
+    );
+  });
+}
+
+/** As Python's configparser reads it. */
+function readSections(file: string, process: Process): Section[] | undefined {
+  const text = textAt(file, process);
+  if (text === undefined) return undefined;
+  const sections: Section[] = [];
+  let last: { text: string } | undefined;
+  for (const [index, written] of text.split("\n").entries()) {
+    const line = written.replace(/(^|\s)[;#].*/, "").trimEnd();
+    const [, name] = /^\s*\[([^\]]+)\]/.exec(line) ?? [];
+    const [, key, value = ""] = /^\s*([\w.-]+)\s*[=:]\s*(.*)/.exec(line) ?? [];
+    if (name) {
+      sections.push({ name, file, settings: new Map() });
+      last = undefined;
+    } else if (last && /^\s/.test(line)) last.text += `\n${line.trim()}`;
+    else if (key) {
+      const setting = { text: value, line: index + 1 };
+      sections.at(-1)?.settings.set(key.toLowerCase(), setting);
+      last = setting;
+    }
+  }
+  return sections;
+}
+
+/** As Python's shlex.split does: quotes, but no variables and no globs. */
+function splitWords(text: string): string[] {
+  const words = text.match(/(?:[^\s'"\\]|\\.|'[^']*'|"(?:[^"\\]|\\.)*")+/gs) ?? [];
+  return words.map((word) =>
+    word.replace(
+      /'([^']*)'|"((?:[^"\\]|\\.)*)"|\\(.)/gs,
+      (_, single, double, escaped) => single ?? escaped ?? double.replace(/\\(["\\])/g, "$1"),
+    ),
+  );
+}

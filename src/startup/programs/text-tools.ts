@@ -1,0 +1,141 @@
+// Filters whose output follows from known input. Scripts decide much by them, and each decided test is one path less.
+
+import { isKnown, knownStart } from "../../domain/unknown.ts";
+import { type Outcome, printed, ran } from "../process/outcome.ts";
+import { textAt } from "../process/reads.ts";
+import { MOST_STEPS } from "../process/world.ts";
+import { namesOtherSystem } from "../shell/pattern.ts";
+import { escapeRegex, fromBasic, matchRegex } from "../shell/regex.ts";
+import { Arguments } from "./arguments.ts";
+import { COREUTILS, type Invocation, MULTI_CALL, type ProgramModel } from "./model.ts";
+
+/** Undefined where an option is not understood. */
+type Filter = (lines: string[], args: Arguments) => string[] | undefined;
+
+const linesOf = (text: string): string[] => (text === "" ? [] : text.replace(/\n$/, "").split("\n"));
+const textOf = (lines: string[]): string => lines.map((line) => `${line}\n`).join("");
+
+function inputOf(files: string[], { process }: Invocation): string | undefined {
+  const texts = (files.length > 0 ? files : ["-"]).map((path) =>
+    path === "-" ? process.input : textAt(path, process),
+  );
+  return texts.includes(undefined) ? undefined : texts.join("");
+}
+
+function filter(names: RegExp, valued: string, apply: Filter): ProgramModel {
+  return {
+    names,
+    marks: COREUTILS,
+    follow(invocation) {
+      const args = new Arguments(
+        invocation.args.map((arg) => arg.replace(/^-(?=\d+$)/, "-n")),
+        valued,
+      );
+      const input =
+        args.operands.length <= 1 && invocation.args.every(isKnown) ? inputOf(args.operands, invocation) : undefined;
+      const lines = input !== undefined && isKnown(input) ? apply(linesOf(input), args) : undefined;
+      return printed(lines && textOf(lines));
+    },
+  };
+}
+
+const byVersion = new Intl.Collator("en", { numeric: true });
+
+export const TEXT_TOOLS: ProgramModel[] = [
+  {
+    names: /^cat$/,
+    marks: COREUTILS,
+    follow(invocation) {
+      const args = new Arguments(invocation.args);
+      return printed(args.hasOnly("") ? inputOf(args.operands, invocation) : undefined);
+    },
+  },
+  filter(/^sort$/, "o output k key t", (lines, args) => {
+    if (!args.hasOnly("V n r u")) return undefined;
+    const sorted = (args.has("u") ? [...new Set(lines)] : lines).toSorted(
+      args.has("V n") ? byVersion.compare : undefined,
+    );
+    return args.has("r") ? sorted.reverse() : sorted;
+  }),
+  filter(/^head$/, "n c", (lines, args) =>
+    args.hasOnly("n") && /^\d+$/.test(args.get("n") ?? "10") ? lines.slice(0, Number(args.get("n") ?? 10)) : undefined,
+  ),
+  filter(/^tail$/, "n c", (lines, args) =>
+    args.hasOnly("n") && /^[1-9]\d*$/.test(args.get("n") ?? "10")
+      ? lines.slice(-Number(args.get("n") ?? 10))
+      : undefined,
+  ),
+  filter(/^wc$/, "", (lines, args) =>
+    args.has("l") && args.hasOnly("l") && args.operands.length === 0 ? [String(lines.length)] : undefined,
+  ),
+  filter(/^cut$/, "d f c b", (lines, args) => {
+    const [, from, range, to] = /^([1-9]\d*)(-?)(\d*)$/.exec(args.get("f") ?? "") ?? [];
+    const delimiter = args.get("d") || "\t";
+    if (!from || !args.hasOnly("d f")) return undefined;
+    const cut = (line: string): string =>
+      line
+        .split(delimiter)
+        .slice(Number(from) - 1, range ? Number(to) || undefined : Number(from))
+        .join(delimiter);
+    return lines.map((line) => (line.includes(delimiter) ? cut(line) : line));
+  }),
+  { names: /^[gm]?awk$/, marks: ["SUBSEP"], follow: printField },
+  { names: /^tr$/, marks: COREUTILS, follow: translate },
+  { names: /^[ef]?grep$/, marks: ["GNU grep", "GREP_COLOR", ...MULTI_CALL], follow: grep },
+];
+
+function translate({ args, process: { input } }: Invocation): Outcome {
+  if (input === undefined || !isKnown(input)) return ran();
+  const sets = args
+    .join(" ")
+    .replace(/\[?\[:upper:\]\]?|\[A-Z\]/g, "A-Z")
+    .replace(/\[?\[:lower:\]\]?|\[a-z\]/g, "a-z");
+  if (sets === "A-Z a-z" || sets === "a-z A-Z")
+    return printed(sets === "A-Z a-z" ? input.toLowerCase() : input.toUpperCase());
+  const [from = "", to = ""] = args.map((arg) => arg.replace("\\n", "\n"));
+  if (args.length !== 2 || to.length !== 1 || !isKnown(to)) return ran();
+  if (from === "-d") return printed(input.replaceAll(to, ""));
+  return printed(from.length === 1 && isKnown(from) ? input.split(from).join(to) : undefined);
+}
+
+/** Of awk, only the printing of one field. */
+function printField(invocation: Invocation): Outcome {
+  const args = new Arguments(invocation.args, "F v f");
+  const [program = "", ...files] = args.operands;
+  const [, field] = /^\s*\{\s*print\s+\$([1-9]\d*|NF)[\s;]*\}\s*$/.exec(program) ?? [];
+  const separator = args.get("F") ?? " ";
+  const input = field && args.hasOnly("F") && separator.length === 1 ? inputOf(files, invocation) : undefined;
+  if (input === undefined || !isKnown(input + separator)) return ran();
+  const fieldsOf = (line: string): string[] => (separator === " " ? line.trim().split(/\s+/) : line.split(separator));
+  return printed(
+    textOf(linesOf(input).map((line) => fieldsOf(line).at(field === "NF" ? -1 : Number(field) - 1) ?? "")),
+  );
+}
+
+function grep(invocation: Invocation): Outcome {
+  const { name, process } = invocation;
+  const args = new Arguments(invocation.args, "e f m A B C");
+  const [written, files] = args.has("e")
+    ? [args.all("e"), args.operands]
+    : [args.operands.slice(0, 1), args.operands.slice(1)];
+  const isPlain = args.hasOnly("e q s i v x w E F c quiet") && written.length > 0 && !written.join().includes("\n");
+  const input = isPlain && files.length <= 1 ? inputOf(files, invocation) : undefined;
+  if (input === undefined) return ran();
+  if (!isKnown(input)) {
+    const isOther = written.every((text) => namesOtherSystem(text, knownStart(input))) && !args.has("v c");
+    return isOther ? ran({ succeeds: false, output: "" }) : ran();
+  }
+
+  const patterns = written
+    .map(args.has("F") || name === "fgrep" ? escapeRegex : args.has("E") || name === "egrep" ? String : fromBasic)
+    .map((pattern) => (args.has("x") ? `^(${pattern})$` : args.has("w") ? `\\b(${pattern})\\b` : pattern));
+  const selected: string[] = [];
+  for (const line of linesOf(input)) {
+    process.world.steps += patterns.length / 5;
+    const matches = patterns.map((pattern) => matchRegex(pattern, line, args.has("i") ? "i" : ""));
+    if (matches.includes(undefined) || process.world.steps > MOST_STEPS) return ran();
+    if (matches.some(Boolean) !== args.has("v")) selected.push(line);
+  }
+  const output = args.has("q quiet") ? "" : args.has("c") ? `${selected.length}\n` : textOf(selected);
+  return ran({ succeeds: selected.length > 0, output });
+}

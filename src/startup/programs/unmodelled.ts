@@ -1,0 +1,49 @@
+// What a program with no model may do to the files. In doubt it is taken to do more, which can only hide a fault.
+
+import { posix } from "node:path";
+import { type Outcome, ran, reached } from "../process/outcome.ts";
+import type { Process } from "../process/process.ts";
+import { noteStrayWrites, noteWrite } from "../process/writes.ts";
+import type { ProgramModel } from "./model.ts";
+
+const QUIET = `[ awk base64 basename bc cat cksum cmp cut date df diff dig dirname du echo egrep envsubst expr false fgrep file fold
+  free gawk getconf getent getopt grep groups head hexdump host hostname id ip jq kill locale logger ls mawk md5sum nl nproc
+  nslookup od paste pgrep pidof ping pkill printenv printf ps pwd readlink realpath rev seq sha1sum sha256sum sha512sum sleep
+  sort stat sync sysctl tac tail test tput tr true tty uname uniq wc which whoami yes`;
+
+/** These change no file, and are not what a container is for. */
+export const QUIET_TOOLS: ProgramModel = {
+  names: new RegExp(`^(${QUIET.split(/\s+/).join("|").replace("[", "\\[")})$`),
+  follow: () => ran(),
+};
+
+export function unmodelled(args: string[], process: Process): Outcome {
+  guessWrites(args, process);
+  return reached();
+}
+
+/** The arguments that are no options, and the values of `--option=value`. */
+export function operandsOf(args: string[]): string[] {
+  return args
+    .map((arg) => arg.replace(/^(--?[\w.-]+=|of=|-[a-zA-Z](?=\/))/, ""))
+    .filter((arg) => arg && !arg.startsWith("-"));
+}
+
+/** It may write scratch files, what it is pointed at, and beside the data files that it is given. */
+export function guessWrites(args: string[], process: Process): void {
+  const { world, cwd } = process;
+  noteStrayWrites(process);
+  for (const path of ["/tmp", "/var/tmp", "/run", "/var/run"])
+    world.guessWritesUnder(`${world.view.lookup(path).path}/`);
+  for (const path of operandsOf(args).filter((operand) => !operand.includes("://") && /[/.]/.test(operand))) {
+    const lookup = world.view.lookup(path, { cwd });
+    if (lookup.status !== "found") {
+      if (path.includes("/")) noteWrite(path, process);
+    } else if (lookup.node.type === "directory") {
+      if (lookup.path !== "/") world.guessWritesUnder(`${lookup.path}/`);
+    } else if ((lookup.node.mode & 0o111) === 0) {
+      world.guessWritesIn(posix.dirname(lookup.path));
+      world.guessWritesUnder(`${lookup.path.replace(/(?<=[^/])\.[^/]*$/, "")}/`);
+    }
+  }
+}

@@ -1,0 +1,84 @@
+import type { Command, Redirected, Redirection } from "unbash";
+import type { Fault } from "../../domain/findings.ts";
+import { UNKNOWN } from "../../domain/unknown.ts";
+import { textAt } from "../process/reads.ts";
+import { checkWrite, noteWrite } from "../process/writes.ts";
+import type { Expander } from "./expand.ts";
+import { type Flow, mapStates } from "./flow.ts";
+import { failWith, isProbing, type Scope, type Stream } from "./shell.ts";
+import type { State } from "./state.ts";
+
+interface Streams {
+  input: string | undefined;
+  stdout: Stream;
+  stderr: Stream;
+  /** The first write that is refused. The command is then not run. */
+  refusal?: { fault: Fault; isGuarded: boolean } | undefined;
+}
+
+/** Runs a command with its redirections in place. `onRefusal` says what comes of one that cannot be made. */
+export function redirected(
+  node: Command | Redirected,
+  expander: Expander,
+  scope: Scope,
+  run: (state: State, scope: Scope) => Flow,
+  onRefusal: (failure: Flow) => Flow,
+): Flow {
+  if (node.redirects.length === 0) return run(expander.state, scope);
+  const streams: Streams = { input: undefined, stdout: scope.stdout, stderr: scope.stderr };
+  const before = expander.causes.length;
+  for (const redirection of node.redirects) apply(redirection, streams, expander, scope);
+  const { input, stdout, stderr, refusal } = streams;
+  const { state } = expander;
+  if (refusal) {
+    const call = { argv: [], state, scope, node, causes: expander.causes.slice(before) };
+    return onRefusal(failWith(call, [refusal.fault], scope.isTested && (refusal.isGuarded || stderr === "discarded")));
+  }
+  const flow = run(input === undefined ? state : { ...state, input }, { ...scope, stdout, stderr });
+  return input === undefined ? flow : mapStates(flow, (after) => ({ ...after, input: state.input }));
+}
+
+function apply(redirection: Redirection, streams: Streams, expander: Expander, scope: Scope): void {
+  const { operator, descriptor } = redirection;
+  const number = descriptor
+    ? descriptor.type === "FileDescriptor"
+      ? descriptor.value
+      : -1
+    : operator.startsWith("<")
+      ? 0
+      : 1;
+  if (operator.startsWith("<") || redirection.type === "HereDoc") {
+    const text = inputOf(redirection, expander, scope);
+    if (number === 0) streams.input = text;
+    return;
+  }
+  const target = expander.text(redirection.target);
+  const isCopy = operator === ">&" && /^(\d+|-)$/.test(target);
+  const copies: Record<string, Stream> = { 1: streams.stdout, 2: streams.stderr, "-": "discarded" };
+  const stream = isCopy ? (copies[target] ?? "elsewhere") : target === "/dev/null" ? "discarded" : "elsewhere";
+  // A descriptor that was saved earlier may well be the captured one.
+  if (isCopy && !copies[target]) expander.state = scope.shell.write(expander.state, scope, UNKNOWN);
+
+  if (!isCopy && !target.startsWith("/dev/") && !streams.refusal) {
+    const process = scope.shell.at(expander.state);
+    const fault = checkWrite(target, "content", process);
+    if (fault) streams.refusal = { fault, isGuarded: isProbing(scope) };
+    else noteWrite(target, process);
+  }
+  const isBoth = operator.startsWith("&") || (operator === ">&" && !isCopy && !descriptor);
+  if (number === 1) streams.stdout = stream;
+  if (number === 2 || isBoth) streams.stderr = stream;
+}
+
+function inputOf(redirection: Redirection, expander: Expander, { shell }: Scope): string {
+  if (redirection.type === "HereDoc") {
+    const { parts, text } = redirection.body;
+    const body = parts ? expander.quoted(parts) : text;
+    return redirection.operator === "<<-" ? body.replace(/^\t+/gm, "") : body;
+  }
+  const [part, ...others] = redirection.target?.parts ?? [];
+  if (part?.type === "ProcessSubstitution" && others.length === 0) return expander.outputOf(part);
+  const target = expander.text(redirection.target);
+  if (redirection.type === "HereString") return `${target}\n`;
+  return (redirection.operator === "<" ? textAt(target, shell.at(expander.state)) : undefined) ?? UNKNOWN;
+}
