@@ -4,18 +4,40 @@ import { expect, test } from "vitest";
 import { ROOT } from "./support/processes.js";
 
 const ORDER =
-  `foundation domain oci archive options registry engine image filesystem startup requirements checks verdict smoke publish
-  report init.ts run-checks.ts gate.ts run.ts cli action`.split(/\s+/);
+  `foundation domain oci archive options registry engine image filesystem startup requirements checks verdict
+  smoke publish report init.ts run-checks.ts gate.ts release run.ts cli action`.split(/\s+/);
+
+const read = (name) => readFileSync(join(ROOT, "src", name), "utf8");
+const files = readdirSync(join(ROOT, "src"), { recursive: true }).filter((name) => name.endsWith(".ts"));
+const imports = files.flatMap((name) =>
+  Array.from(read(name).matchAll(/(?:from |import\()"(\.[^"]+)"/g), ([, path]) => [name, join(dirname(name), path)]),
+);
 
 test("no step imports a later one", () => {
   const rankOf = (path) => ORDER.indexOf(path.split(sep)[0]);
-  const files = readdirSync(join(ROOT, "src"), { recursive: true }).filter((name) => name.endsWith(".ts"));
-  const backwards = files.flatMap((name) => {
-    const imports = Array.from(
-      readFileSync(join(ROOT, "src", name), "utf8").matchAll(/(?:from |import\()"(\.[^"]+)"/g),
-      ([, path]) => join(dirname(name), path),
-    );
-    return imports.filter((path) => rankOf(path) > rankOf(name)).map((path) => `${name} imports ${path}`);
-  });
+  const backwards = imports.filter(([from, to]) => rankOf(to) > rankOf(from)).map((pair) => pair.join(" imports "));
   expect([files.filter((name) => rankOf(name) < 0), backwards]).toEqual([[], []]);
+});
+
+test("no subfolders import each other in a cycle", () => {
+  // A file that lies beside subfolders stands for itself: one may be their entry point, and another their shared model.
+  const hasSubfolders = (folder) => files.some((name) => dirname(dirname(name)) === folder);
+  const unitOf = (path) => (hasSubfolders(dirname(path)) ? path : dirname(path));
+  const edges = imports.map((pair) => pair.map(unitOf)).filter(([from, to]) => from !== to);
+  const cycles = new Set();
+  const done = new Set();
+  const visit = (unit, above) => {
+    if (above.includes(unit)) cycles.add([...above.slice(above.indexOf(unit)), unit].join(" > "));
+    if (above.includes(unit) || done.has(unit)) return;
+    for (const [from, to] of edges) if (from === unit) visit(to, [...above, unit]);
+    done.add(unit);
+  };
+  for (const [from] of edges) visit(from, []);
+  expect([...cycles]).toEqual([]);
+});
+
+test("no module keeps state in a variable, or in process.env", () => {
+  const keepsState =
+    /^(export )?(let|var) |\bprocess\.env(\.\w+|\[.*\]) *=[^=]|delete process\.env|assign\(process\.env/m;
+  expect(files.filter((name) => keepsState.test(read(name)))).toEqual([]);
 });

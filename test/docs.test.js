@@ -38,9 +38,9 @@ withReal(["DOCKER_CLASSIC", "busybox"], "the documented smoke test", () => {
 });
 
 test("the reference has every input and its flag", () => {
-  for (const [name, { flag }] of Object.entries(DEFINITIONS))
+  for (const [name, { flag, value }] of Object.entries(DEFINITIONS))
     expect(read("docs/reference.md").replace(/ +/g, " ")).toContain(
-      `| \`${name}\` | \`${flag ? `--${flag}` : "IMAGE"}\` |`,
+      `| \`${name}\` | \`${flag ? `--${flag}` : value}\` |`,
     );
 });
 

@@ -101,7 +101,11 @@ function predictForImage(question: Question): Prediction {
   const isRefuted =
     usual.succeeds !== false && usual.trails.every(({ lost, kind }) => !lost && kind !== "failed") && !hasError(faults);
   const overAll = isRefuted ? any.faults.map(asPossible) : any.faults;
-  return conclude([...(question.isDefaultUnused ? faults.map(asPossible) : faults), ...overAll], usual, question);
+  if (!question.isDefaultUnused) return conclude([...faults, ...overAll], usual, question);
+  // The workloads' own checks say what is verified, in the setting that counts.
+  const trails = usual.trails.filter(({ lost, kind }) => !lost && kind !== "failed");
+  const warnings = faults.filter(({ rule }) => rule !== "undecided").map(asPossible);
+  return conclude([...warnings, ...overAll], { ...usual, trails }, question);
 }
 
 /** Follows the command. Where a script gives up for lack of something, it goes on as if that had been given. */
@@ -138,6 +142,7 @@ function once(
   if (calledBy === "later") world.strayWriters.set(undefined, { ...user, uid: undefined });
 
   // The runtime sets these two.
+  for (const [name, value] of container.env) if (value === "") world.unsetVariables.add(name);
   const home = user.uid === undefined ? FILLED : accountsOf(view).find(({ uid }) => uid === user.uid)?.home || "/";
   const variables = given.filter(({ kind }) => kind === "variable").map(({ name }) => [name, UNKNOWN] as const);
   const env = new Map([["HOME", home], ["HOSTNAME", FILLED], ...container.env, ...variables]);

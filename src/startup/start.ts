@@ -1,11 +1,11 @@
-import { posix } from "node:path";
 import { asPossible, type Fault, hasError } from "../domain/findings.ts";
 import { isKnown } from "../domain/unknown.ts";
 import type { Named } from "../filesystem/named.ts";
+import { readFile } from "../filesystem/nodes.ts";
 import { checkAccess } from "./access/permissions.ts";
 import { checkBinary } from "./kernel/binary.ts";
 import { asInterpreterFault, type Execution, execute } from "./kernel/execve.ts";
-import { type NonProgram, notAProgram } from "./kernel/formats.ts";
+import { HEAD_SIZE, type NonProgram, notAProgram, parseShebang } from "./kernel/formats.ts";
 import { isExecutable, looksExecutable, notOnPath, searchPath } from "./kernel/search-path.ts";
 import { failed, lost, type Outcome, ran, startedBy, uncertain } from "./process/outcome.ts";
 import type { Caller, Process, Start } from "./process/process.ts";
@@ -105,11 +105,12 @@ function reachableByLuck({ asked }: Named, process: Process): Fault[] {
 
 /** A binary has started. Where it, or a script that it interprets, has a model, that is only the beginning. */
 function follow(file: Named, argv: string[], scripts: Named[], process: Process): Outcome {
-  const isShell = argv.slice(0, 2).some((word) => SHELL_NAME.test(posix.basename(word)));
   const isMultiCall = argv[1]?.startsWith("--coreutils-prog-shebang=") ?? false;
   const callers = isMultiCall ? scripts.slice(0, -1) : scripts;
   // Some known programs are scripts themselves, such as supervisord and npm.
   for (const [index, script] of [...callers.entries()].reverse()) {
+    const line = parseShebang(readFile(script.node, 0, HEAD_SIZE));
+    const isShell = `${line?.interpreter} ${line?.argument}`.split(/[\s/]/).some((word) => SHELL_NAME.test(word));
     const known = recognise(script, argv.slice(argv.indexOf(script.asked, 1)), isShell);
     if (!known) continue;
     const { model, name, args } = known;

@@ -2,7 +2,7 @@
 import { GLIBC_LOADER, glibc, userland } from "./bases.js";
 import { elf, goBuildInfo } from "./elf.js";
 import { image, layoutFiles } from "./images.js";
-import { capability, file, program, whiteout } from "./tar.js";
+import { capability, file, hardlink, program, whiteout } from "./tar.js";
 
 const manager = (spec, more) => program("manager", elf(spec), more);
 const notify = program("usr/local/bin/notify.sh", "#!/bin/sh\n");
@@ -37,6 +37,21 @@ export const EXAMPLES = {
     image: operator([manager(), file("templates/ds.yaml", "", { mode: 0o600 })], { User: "65532" }),
     flags: ["--file", "/templates/*.yaml"],
   },
+  "not-writable": {
+    image: entrypoint("#!/bin/sh\nset -e\necho ready >/etc/state\nexec server\n"),
+    flags: ["--run-as", "1000680000:0"],
+  },
+  "missing-variable": {
+    image: entrypoint('#!/bin/sh\nexec server --bind "${NODE_ADDRESS:?}"\n'),
+    flags: [...workload, "pod.yaml"],
+    files: { "pod.yaml": pod },
+  },
+  "workload-image": {
+    image: operator(),
+    flags: ["--workload", "pod.yaml", "--tag", "quay.io/example/operator:v0.24.0"],
+    files: { "pod.yaml": pod.replace("image: operator", "image: quay.io/example/operator:0.24.0") },
+  },
+  "broken-layer": { image: { ...operator(), layers: [[manager()], [hardlink("helper", "manager")]] } },
   "not-executable": { image: operator([manager({}, { mode: 0o644 })]) },
   "forbidden-file": { image: operator([manager(), file("root/.ssh/id_rsa")]), flags: ["--absent", "/**/id_rsa"] },
   "file-mismatch": ruled("files: [{ path: /manager, min-size: 5MiB }]"),

@@ -36,7 +36,7 @@ export function runExternal(call: Call, isExec = false): Flow {
       outcome.succeeds === undefined &&
       trails.every(({ route, kind }) => route.length === 1 && !kind);
     if (isQuestion && state.args[0] && argv.includes(state.args[0], 1)) shell.askedAbout.add(state.args[0]);
-    const after = shell.write(withStarted(state, trails), scope, outcome.output ?? UNKNOWN);
+    const after = shell.write(withStarted(state, trails, isExec), scope, outcome.output ?? UNKNOWN);
     const wants = outcome.wants?.map((want) => ({ ...want, place: want.place && placed(scope, node.pos, want.place) }));
     return decided(after, outcome.succeeds, wants?.length ? wants : causes);
   }
@@ -88,8 +88,9 @@ export function runUnknown({ argv: [name = ""], state, scope, node }: Call, why:
 }
 
 /** A tool does not take the place of the program that ran before it. */
-function withStarted(state: State, trails: readonly Trail[]): State {
-  return trails.every(({ kind }) => kind === "tool") ? state : { ...state, started: trails };
+function withStarted(state: State, trails: readonly Trail[], isExec = false): State {
+  const isOnlyProgram = isExec && state.started.length === 0;
+  return trails.every(({ kind }) => kind === "tool") && !isOnlyProgram ? state : { ...state, started: trails };
 }
 
 /** A command that is not known has no name to be reported by, so its line stands for it. */

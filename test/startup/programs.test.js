@@ -1,0 +1,180 @@
+import { describe, expect, test } from "vitest";
+import { elf } from "../support/elf.js";
+import { brief } from "../support/gate.js";
+import { classFor, jar } from "../support/jar.js";
+import { ERROR, follow, SILENT, table } from "../support/starts.js";
+import { directory, file, program, symlink } from "../support/tar.js";
+
+describe("launchers hand over", () => {
+  const launchers = [
+    "setsid -w",
+    "chroot --userspec=app /",
+    "numactl --interleave=all",
+    "ionice -c 2 -n7",
+    "flock -n /tmp/lock",
+    "runuser -u app --",
+    "su -s /bin/sh app -c",
+    "su - app -c",
+    "setpriv --reuid=app --regid=app --init-groups",
+    "start-stop-daemon --start --chuid app --exec",
+  ];
+  table(
+    launchers.flatMap((launcher) => [
+      [`exec ${launcher} /usr/bin/server`, SILENT],
+      [`exec ${launcher} /opt/gone`, ["error not-found /opt/gone"]],
+    ]),
+  );
+  table(
+    [
+      ["exec runuser -u app -- /opt/private", ["error not-executable /opt/private"]],
+      ["exec su nobody -c server", ["error unknown-user /etc/passwd nobody"]],
+      ["exec chroot /jail /run", SILENT],
+      ["exec chroot /jail /usr/bin/server", ["error not-found /usr/bin/server"]],
+      ["exec chroot /host /usr/bin/gone", ["notice undecided /usr/bin/chroot"], { inputs: { provided: "/host" } }],
+    ],
+    { entries: [program("opt/private", elf(), { mode: 0o700 }), program("jail/run", elf())] },
+  );
+});
+
+describe("a program is known by its content", () =>
+  table(
+    [
+      ["exec /opt/timeout 30 gone", SILENT],
+      ["exec /opt/env gone", SILENT],
+      ["set -e\ngzip -d /opt/tool.gz\nchmod +x /opt/tool\nexec /opt/tool", ["warning not-found /opt/tool"]],
+      ["gzip -d /opt/tool.gz\nexec gone", ERROR],
+    ],
+    { entries: [program("opt/timeout", elf()), program("opt/env", elf()), file("opt/tool.gz", "x")] },
+  ));
+
+describe("core utilities as scripts of one binary, as on UBI", () => {
+  const entries = [
+    program("usr/bin/coreutils", elf({ text: "GLIBC_2.34" })),
+    ...["env", "chmod"].map((name) =>
+      program(`usr/bin/${name}`, `#!/usr/bin/coreutils --coreutils-prog-shebang=${name}\n`),
+    ),
+    program("opt/bash", "#!/usr/bin/env bash\nexec gone\n"),
+    program("opt/python", "#!/usr/bin/env python3\n"),
+    file("opt/plain", elf()),
+  ];
+  table(
+    [
+      ["exec /opt/bash", ERROR],
+      ["exec /opt/python", ["error missing-interpreter /opt/python python3"]],
+      ["set -e\nchmod +x /opt/plain\nexec /opt/plain", SILENT],
+    ],
+    { entries },
+  );
+});
+
+describe("supervisord", () => {
+  const run = async (part, main = "[supervisord]\nnodaemon=true\n[include]\nfiles = conf.d/*.conf\n") => {
+    const entries = [
+      program("usr/bin/python3", elf({ text: "\0Py_Main" })),
+      program("usr/bin/supervisord", "#!/usr/bin/python3\nfrom supervisor.supervisord import main\n"),
+      program("opt/private", elf(), { mode: 0o700 }),
+      ...(main ? [file("etc/supervisor/supervisord.conf", main)] : []),
+      file("etc/supervisor/conf.d/app.conf", part),
+    ];
+    return follow("exec supervisord -n", { entries, Env: ["APP=gone"] });
+  };
+  test.each([
+    ["[program:a]\ncommand=server --flag ; a comment\r\n", SILENT],
+    ["[program:a]\ncommand=server\n[program:b]\ncommand=sh -c 'exec gone'", ERROR],
+    ["[program:gone]\ncommand = %(program_name)s\n  --flag", ERROR],
+    ["[program:a]\ncommand=%(ENV_APP)s", ERROR],
+    ["[program:a]\ncommand=server\n[program:b]\ncommand=gone\nautostart=false", ["warning not-found gone"]],
+    ["[program:a]\ncommand=./private\ndirectory=/opt", SILENT],
+    ["[program:a]\ncommand=private\nenvironment=A=1,PATH='/opt'\nuser=app", ["error not-executable /opt/private"]],
+    ["[program:a]\ncommand=server\ndirectory=/srv", ["error not-found /srv"]],
+    ["[program:a]\ncommand=server\nuser=web", ["error unknown-user /etc/passwd web"]],
+    ["", ["notice undecided /etc/supervisor/supervisord.conf"]],
+  ])("%j", async (part, expected) => expect(brief(await run(part))).toEqual(expected));
+
+  test("needs its configuration", async () =>
+    expect(brief(await run("", ""))).toEqual(["error not-found /etc/supervisord.conf"]));
+});
+
+describe.each(["runsvdir -P", "s6-svscan"])("the service folders of %s", (scanner) => {
+  const service = (text, more) => [program("sv/a/run", `#!/bin/sh\n${text}\n`, more), symlink("service/a", "/sv/a")];
+  table([
+    [`exec ${scanner} /service`, SILENT, { entries: service("exec server") }],
+    [`exec ${scanner} /service`, ERROR, { entries: service("exec gone") }],
+    [`exec ${scanner} /service`, ["error not-executable /service/a/run"], { entries: service("", { mode: 0o644 }) }],
+    [`exec ${scanner} /service`, ["warning not-found gone"], { entries: [...service("exec gone"), file("sv/a/down")] }],
+    [`exec ${scanner} /service`, ["notice undecided /service"], { entries: [directory("service")] }],
+  ]);
+});
+
+describe("Java", () => {
+  const manifest = (lines) => ({ "META-INF/MANIFEST.MF": `Manifest-Version: 1.0\r\n${lines}\r\n` });
+  const app = jar({ ...manifest("Main-Class: a.b.Ma\r\n in"), "a/b/Main.class": classFor(17) });
+  const entries = [
+    program("opt/jdk/bin/java", elf({ text: "\0JLI_Launch" })),
+    file("opt/jdk/release", 'JAVA_VERSION="17.0.9"\n'),
+    file("opt/jdk/lib/server/libjvm.so", elf()),
+    symlink("usr/bin/java", "/opt/jdk/bin/java"),
+    file("app/lib/app.jar", app),
+    file("app/launched.jar", Buffer.concat([Buffer.from("#!/bin/sh\n"), app])),
+    file("app/cut.jar", app.subarray(0, 100)),
+    file("app/plain.jar", jar(manifest("Created-By: x"))),
+    file("app/thin.jar", jar(manifest("Main-Class: a.b.Main\r\nClass-Path: lib/app.jar lib/lost.jar"))),
+    file("app/hollow.jar", jar(manifest("Main-Class: a.b.Main\r\nClass-Path: lib/lost.jar"))),
+    file("app/classes/a/b/New.class", classFor(21)),
+    file("app/args", '# options\n-cp "/app/lib/*"\n'),
+  ];
+  table(
+    [
+      ["exec java $OPTIONS -Xmx1g -jar lib/app.jar", SILENT],
+      ["exec java -jar launched.jar", SILENT],
+      ["exec java -jar cut.jar", ["error not-a-program cut.jar"]],
+      ["exec java -jar plain.jar", ["error not-a-program plain.jar"]],
+      ["exec java -jar thin.jar", ["warning not-found /app/lib/lost.jar"]],
+      ["exec java -jar hollow.jar", ["error not-found a.b.Main"]],
+      ["exec java --add-opens a/b=c -cp '/none:lib/*' a.b.Main", SILENT],
+      ["exec java @args a.b.Main", SILENT],
+      ["exec java @args a.b.Gone", ["error not-found a.b.Gone"]],
+      ["exec java @none a.b.Main", ["error not-found none"]],
+      ["CLASSPATH=classes exec java a.b.New", ["error not-a-program /app/classes a.b.New"]],
+      ['exec java -cp "$(helper)" a.b.Main', SILENT],
+      ['exec java -cp "$(helper)" a.b.Gone', ["error not-found a.b.Gone"]],
+      ["exec java -javaagent:agent.jar=x -jar lib/app.jar", ["error not-found agent.jar"]],
+      ["exec java $(helper)", ["notice undecided /usr/bin/java"]],
+    ],
+    { entries, WorkingDir: "/app" },
+  );
+});
+
+describe("Python and Node", () => {
+  const site = "usr/lib/python3.12/site-packages";
+  const entries = [
+    program("usr/bin/python3", elf({ text: "\0Py_Main" })),
+    program("usr/bin/node", elf({ text: "\0_ZN4node5Start" })),
+    program("usr/bin/npm", "#!/usr/bin/env node\nrequire('../lib/cli.js')\n"),
+    ...["usr/lib/python3.12/os.py", `${site}/web/__main__.py`, `${site}/lib/__init__.py`, `${site}/lib/cli.py`].map(
+      (name) => file(name),
+    ),
+    file(`${site}/extra.pth`, "/src\n"),
+    ...["app/local.py", "src/linked.py", "opt/away.py", "app/dist/main.js", "app/pkg/index.js"].map((name) =>
+      file(name),
+    ),
+    file("app/package.json", '{"main": "dist/main", "scripts": {"start": "node .", "bad": "gone --flag"}}'),
+  ];
+  table(
+    [
+      ...["web", "lib.cli", "local", "linked"].map((name) => [`exec python3 -u -m ${name} -c x`, SILENT]),
+      ["exec python3 -um gone", ERROR],
+      ["exec python3 -m lib", ["error not-found lib"]],
+      ["exec python3 -m away", ["error not-found away"]],
+      ["PYTHONPATH=/opt exec python3 -m away", SILENT],
+      ["exec python3 -c 'import gone'", SILENT],
+      ...["dist/main", ".", "pkg", "-r dotenv/config dist/main.js"].map((args) => [`exec node ${args}`, SILENT]),
+      ["exec node dist/server", ["error not-found dist/server"]],
+      ["exec node dist", ["error not-found dist/index.js"]],
+      ["exec npm start", SILENT],
+      ["exec npm run bad", ERROR],
+      ["exec npm run none", ["error not-found /app/package.json none"]],
+    ],
+    { entries, WorkingDir: "/app" },
+  );
+});
