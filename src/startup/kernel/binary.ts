@@ -56,7 +56,11 @@ function checkArchitecture(path: string, { architecture: { name } }: Elf, { imag
   if (name === platform.architecture || (name === "386" && platform.architecture === "amd64")) return [];
   if (!isKnownArchitecture(platform.architecture) && !isKnownArchitecture(name)) {
     return [
-      undecided(path, `whether ${path} is built for ${platform.architecture} cannot be told`, "add a smoke test"),
+      undecided(
+        path,
+        `whether ${path} is built for ${platform.architecture} cannot be told`,
+        "check the start with trial-start or a smoke test",
+      ),
     ];
   }
   const runsOnSome = name === "arm" && platform.architecture === "arm64";

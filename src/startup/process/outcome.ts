@@ -40,7 +40,7 @@ export interface Outcome {
   wants?: Want[];
 }
 
-export const RUN_IT = "check it with trial-start or a smoke test, or list the program in executables";
+export const RUN_IT = "list the program in executables, or check the start with trial-start";
 
 /** The program starts, and is not followed further. */
 export function reached(faults: Fault[] = []): Outcome {

@@ -2,7 +2,7 @@
 
 import { undecided } from "../../domain/findings.ts";
 import { FAILURE } from "../../domain/unknown.ts";
-import { RUN_IT, type Want } from "../process/outcome.ts";
+import type { Want } from "../process/outcome.ts";
 import { type Flow, isFailure } from "./flow.ts";
 import { NO_DECISION, placed, type Scope } from "./shell.ts";
 import { evaluateText } from "./sourcing.ts";
@@ -28,7 +28,7 @@ function fail(scope: Scope, position: number, state: State, causes: readonly Cau
   }
   const where = scope.script.where(scope.position ?? position);
   const message = `the script gives up at ${where}, before it starts its program`;
-  const hint = `give it the arguments that it needs in workloads, or ${RUN_IT}`;
+  const hint = "if it needs arguments or settings, give the manifests that set them in workloads";
   const gaveUp = placed(scope, position, undecided(scope.script.name, message, hint));
   verdict.end({ state, succeeds: false, wants, gaveUp, isRefusal: wants.length > 0 || scope.decision.isOpen });
 }
