@@ -71,7 +71,7 @@ test.each([
   ["absent", "/gone, id_rsa", "looks like several paths, and the image has id_rsa"],
   ["absent", "/gone *.pem", "looks like several paths"],
   ["absent", '"/gone, /src/.env"', "looks like several paths"],
-  ["absent", "/**/*.{key,pem", "without its partner"],
+  ["absent", "/**/*.{key,pem", "an unmatched { or }"],
   ["absent", "/**/*.{key|pem}", "Write them as {a,b}"],
   ["absent", '"/src/.env', "is not closed"],
   ["absent", '/src/.env"', "never opened"],

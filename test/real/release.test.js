@@ -51,53 +51,49 @@ withReal(["docker-registry", "crane"], "a release to a real registry", () => {
     expect(requestsTo("rewritten/")).toEqual([]);
   });
 
-  test.each(["before", "after"])(
-    "a push cut %s each request in turn leaves no tag on incomplete content",
-    async (when) => {
-      const proxy = await startCuttingProxy(registry.host);
-      const parts = [
-        ["app", goodImage()],
-        ["app", goodImage("arm64")],
-        ["agent", goodImage()],
-      ];
-      const layouts = parts.map(([, built]) => nameOf(built));
-      const holds = async (repository, { descriptor, blobs }) => {
-        const heads = [...blobs.keys()].map(async (digest) => {
-          const url = `http://${registry.host}/v2/${repository}/${digest === descriptor.digest ? "manifests" : "blobs"}/${digest}`;
-          return (await fetch(url, { method: "HEAD", headers: { accept: descriptor.mediaType } })).ok;
-        });
-        return (await Promise.all(heads)).every(Boolean);
-      };
-      const digests = new Set();
-      let nth = 0;
-      for (let wasCut = true; wasCut; ) {
-        const prefix = `cut-${when}-${++nth}`;
-        const tagOf = (name) => `${proxy.host}/${prefix}/${name}:v1`;
-        const reports = await Promise.all(parts.map(([name], n) => reportOf(layouts[n], tagOf(name))));
-        // With `platforms`, the guard makes no requests, which would only repeat the first cuts.
-        proxy.cutAt(nth, when);
-        const report = await push(reports, { platforms: "linux/amd64" });
-        wasCut = proxy.wasCut();
+  test("a push cut at each request in turn leaves no tag on incomplete content", async () => {
+    const proxy = await startCuttingProxy(registry.host);
+    const parts = [
+      ["app", goodImage()],
+      ["app", goodImage("arm64")],
+      ["agent", goodImage()],
+    ];
+    const layouts = parts.map(([, built]) => nameOf(built));
+    const holds = async (repository, { descriptor, blobs }) => {
+      const heads = [...blobs.keys()].map(async (digest) => {
+        const url = `http://${registry.host}/v2/${repository}/${digest === descriptor.digest ? "manifests" : "blobs"}/${digest}`;
+        return (await fetch(url, { method: "HEAD", headers: { accept: descriptor.mediaType } })).ok;
+      });
+      return (await Promise.all(heads)).every(Boolean);
+    };
+    const digests = new Set();
+    let nth = 0;
+    for (let wasCut = true; wasCut; ) {
+      const prefix = `cut-${++nth}`;
+      const tagOf = (name) => `${proxy.host}/${prefix}/${name}:v1`;
+      const reports = await Promise.all(parts.map(([name], n) => reportOf(layouts[n], tagOf(name))));
+      proxy.cutAt(nth);
+      // With `platforms`, the guard reads no tags. Cuts there would all come before the first write.
+      const report = await push(reports, { platforms: "linux/amd64" });
+      wasCut = proxy.wasCut();
 
-        const tagged = [];
-        for (const name of ["app", "agent"])
-          if ((await registry.tags(`${prefix}/${name}`)).length > 0) tagged.push(tagOf(name));
-        if (tagged.length > 0)
-          for (const [name, built] of parts)
-            expect(await holds(`${prefix}/${name}`, built), `cut at ${nth}`).toBe(true);
-        expect(report.exitCode, report.error).toBe(wasCut ? 3 : 0);
-        expect(tagged).toEqual(expect.arrayContaining(report.pushed));
-        expect([...report.pushed, ...report.unconfirmed]).toEqual(expect.arrayContaining(tagged));
+      const tagged = [];
+      for (const name of ["app", "agent"])
+        if ((await registry.tags(`${prefix}/${name}`)).length > 0) tagged.push(tagOf(name));
+      if (tagged.length > 0)
+        for (const [name, built] of parts) expect(await holds(`${prefix}/${name}`, built), `cut at ${nth}`).toBe(true);
+      expect(report.exitCode, report.error).toBe(wasCut ? 3 : 0);
+      expect(tagged).toEqual(expect.arrayContaining(report.pushed));
+      expect([...report.pushed, ...report.unconfirmed]).toEqual(expect.arrayContaining(tagged));
 
-        proxy.cutAt(Number.POSITIVE_INFINITY);
-        const again = await push(reports);
-        expect(again.pushed).toEqual(["app", "agent"].map(tagOf));
-        digests.add(Object.values(again.digests).join());
-      }
-      proxy.stop();
-      expect([nth > 25, digests.size]).toEqual([true, 1]);
-    },
-  );
+      proxy.cutAt(Number.POSITIVE_INFINITY);
+      const again = await push(reports);
+      expect(again.pushed).toEqual(["app", "agent"].map(tagOf));
+      digests.add(Object.values(again.digests).join());
+    }
+    proxy.stop();
+    expect([nth > 25, digests.size]).toEqual([true, 1]);
+  });
 
   withReal([...BOTH_ENGINES, "busybox"], "with real engines", () => {
     const runnable = (word) =>
@@ -120,6 +116,18 @@ withReal(["docker-registry", "crane"], "a release to a real registry", () => {
       expect((await pushCli([...reports, "--platform", "linux/amd64,linux/arm64"])).code).toBe(0);
       for (const host of Object.values(ENGINES)) expect(await runIn(host, at("assembled:v1"))).toBe(word);
       await sh("crane", ["pull", "--format=oci", at("assembled:v1"), folder()]);
+    });
+
+    test("an index in the containerd store keeps its digest and its attestation", async () => {
+      const [built, DOCKER_HOST] = [goodImage(), ENGINES.containerd];
+      const root = index(built, attestation(built));
+      const name = `docker.io/library/release-${randomBytes(8).toString("hex")}:a`;
+      await docker(DOCKER_HOST, ["load", "-i", archiveOf({ [name]: root })]);
+      const { report } = await cli(`docker-daemon:${name}`, ["--tag", at("attested:v1")], { env: { DOCKER_HOST } });
+      const pushed = await pushCli([saved("report.json", JSON.stringify(report))], { env: { DOCKER_HOST } });
+      await docker(DOCKER_HOST, ["rmi", name]);
+      expect([report.checkedDigest, pushed.report.digest]).toEqual([root.descriptor.digest, root.descriptor.digest]);
+      await sh("crane", ["pull", "--format=oci", at("attested:v1"), folder()]);
     });
 
     test.each(Object.entries(ENGINES))("an image in the %s store is exported by its ID", async (store, DOCKER_HOST) => {

@@ -1,6 +1,6 @@
 import { afterEach, beforeEach, expect, test } from "vitest";
 import { MEDIA_TYPES } from "../../src/oci/descriptor.ts";
-import { brief, check, nameOf } from "../support/gate.js";
+import { brief, check, nameOf, startCli } from "../support/gate.js";
 import { attestation, dockerArchive, image, index, sha256 } from "../support/images.js";
 import { errors, startMemoryRegistry } from "../support/memory-registry.js";
 import { push, reportOf } from "../support/releases.js";
@@ -172,4 +172,12 @@ test("a failed tag is exit 3 with an exact account, and a second run finishes", 
   expect(failed.digests).toEqual({ [at("app0:v1")]: images[0].descriptor.digest });
   intercept = undefined;
   expect(Object.values((await push(reports)).digests)).toEqual(images.map(({ descriptor }) => descriptor.digest));
+});
+
+test("a signal between two tags leaves an exact account", async () => {
+  const reports = await Promise.all([0, 1, 2].map((n) => reportOf(goodImage(), at(`app${n}:v1`))));
+  const { child, done } = startCli(["push", ...reports, "--report", "json=-"]);
+  intercept = ({ method, url }) => method === "PUT" && url.pathname === "/v2/app1/manifests/v1" && child.kill();
+  const { code, stdout } = await done;
+  expect([code, JSON.parse(stdout)]).toMatchObject([143, { pushed: [at("app0:v1")], unconfirmed: [at("app1:v1")] }]);
 });

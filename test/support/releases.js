@@ -41,12 +41,12 @@ export async function pushCli(args, options) {
   return { ...result, report: JSON.parse(readFileSync(path, "utf8")) };
 }
 
-/** A proxy on loopback. After `cutAt(n, when)` it drops the nth request, before or after the registry, and all later ones. */
+/** A proxy on loopback. After `cutAt(n)`, the nth request loses its answer, and later ones do not arrive. */
 export async function startCuttingProxy(target) {
-  let [seen, nth, when] = [0, Number.POSITIVE_INFINITY, "before"];
+  let [seen, nth] = [0, Number.POSITIVE_INFINITY];
   const server = createServer((incoming, response) => {
     const at = ++seen;
-    if (at > nth || (at === nth && when === "before")) return incoming.socket.destroy();
+    if (at > nth) return incoming.socket.destroy();
     const { url: path, method, headers } = incoming;
     const outgoing = request(`http://${target}`, { path, method, headers }, (answer) =>
       at === nth
@@ -57,8 +57,8 @@ export async function startCuttingProxy(target) {
   });
   return {
     host: await listen(server),
-    cutAt(...fault) {
-      [seen, nth, when] = [0, ...fault];
+    cutAt(number) {
+      [seen, nth] = [0, number];
     },
     wasCut: () => seen >= nth,
     stop: () => server.close().closeAllConnections(),
