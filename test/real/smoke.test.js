@@ -1,3 +1,4 @@
+import { randomUUID } from "node:crypto";
 import { readFileSync } from "node:fs";
 import { afterEach, beforeAll, describe, expect, test } from "vitest";
 import { elf } from "../support/elf.js";
@@ -38,9 +39,10 @@ withReal([...BOTH_ENGINES, "podman", "busybox"], "smoke tests", () => {
   describe.each(Object.entries({ ...ENGINES, podman }))("%s", (_, DOCKER_HOST) => {
     const env = { DOCKER_HOST };
     let built;
-    const leftovers = async () =>
-      (await docker(DOCKER_HOST, ["ps", "-aq", "--filter", "name=imagegate-smoke"])) +
-      (await docker(DOCKER_HOST, ["images", "-q", "localhost/imagegate-smoke"]));
+    /** The label is handed down to containers and commits, so that what other tests leave is not counted. */
+    const mark = randomUUID();
+    const listed = (...command) => docker(DOCKER_HOST, [...command, "-q", "--filter", `label=${mark}`]);
+    const leftovers = async () => (await listed("ps", "-a")) + (await listed("images"));
     beforeAll(() => {
       const tools = [
         directory("tmp", { mode: 0o1777 }),
@@ -52,6 +54,7 @@ withReal([...BOTH_ENGINES, "podman", "busybox"], "smoke tests", () => {
         Entrypoint: ["/manager"],
         Cmd: ["serve"],
         Env: ["WHO=image"],
+        Labels: { [mark]: "" },
       });
     });
     afterEach(async () => expect(await leftovers()).toBe(""));
@@ -133,7 +136,7 @@ withReal([...BOTH_ENGINES, "podman", "busybox"], "smoke tests", () => {
 
     test("removes its container and image when it is cancelled", async () => {
       const { child, done } = startCli(["check", nameOf(built), ...rules({ timeout: 100 })], { env });
-      await until(() => docker(DOCKER_HOST, ["ps", "-q", "--filter", "name=imagegate-smoke"]), "the container");
+      await until(() => listed("ps"), "the container");
       child.kill("SIGINT");
       expect((await done).code).toBe(130);
     });

@@ -2,7 +2,7 @@
 import { execFileSync } from "node:child_process";
 import { readFileSync, realpathSync } from "node:fs";
 import { findProgram } from "../../src/foundation/programs.ts";
-import { accounts } from "./bases.js";
+import { accounts, GLIBC_LOADER } from "./bases.js";
 import { image } from "./images.js";
 import { saved } from "./scratch.js";
 import { directory, program, symlink, tar } from "./tar.js";
@@ -25,7 +25,8 @@ export const busybox = () =>
 export function installed(name, path = `usr/bin/${name}`) {
   const source = realpathSync(name.startsWith("/") ? name : findProgram(name));
   const listing = execFileSync("sh", ["-c", 'ldd "$0" 2>/dev/null || true', source], { encoding: "utf8" });
-  const libraries = Array.from(listing.matchAll(/(?:=> |^\t)(\/\S+)/gm), ([, library]) => library);
+  // ldd does not list the loader of a program that needs no library.
+  const libraries = [...new Set([GLIBC_LOADER, ...Array.from(listing.matchAll(/=> (\/\S+)/g), ([, each]) => each)])];
   // A library of a conda environment goes where the loader looks by default.
   const placeOf = (library) =>
     /^\/(usr\/)?lib/.test(library) ? library.slice(1) : `usr/lib/${library.split("/").at(-1)}`;

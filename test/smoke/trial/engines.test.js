@@ -40,9 +40,10 @@ const DAEMON_SET = `- apiVersion: apps/v1
 const asserting = (lines) => [
   "sh",
   "-c",
-  ['for each; do eval "$each" || { echo "untrue: $each"; bad=1; }; done', "[ $bad ] && exit 127; exec sleep 60"].join(
-    "\n",
-  ),
+  [
+    'for each; do eval "$each" 2>/dev/null || { echo "untrue: $each"; bad=1; }; done',
+    "[ $bad ] && exit 127; exec sleep 60",
+  ].join("\n"),
   "sh",
   ...lines.map((line) => line.replaceAll("$", "$$$$")),
 ];
@@ -114,7 +115,7 @@ withReal([...BOTH_ENGINES, "podman", "busybox", "kube-scheduler"], "trial starts
           '[ "$(cat /settings/a /etc/single.conf /settings/inner/b)" = AAB ]',
           '[ "$PLAIN $OWN $POD $SECRET" = "text image trial-0 imagegate-placeholder" ]',
           `[ $KUBERNETES_SERVICE_HOST = 127.0.0.1 ] && grep -q CERTIFICATE ${account}/ca.crt && [ -s ${account}/token ]`,
-          '[ -z "$FROM_THE_RUNNER$ftp_proxy$(ls /node)" ] && ! grep -q eth /proc/net/dev',
+          '[ -z "$FROM_THE_RUNNER$ftp_proxy$(ls /node)" ] && [ ! -e /odd* ] && ! grep -q eth /proc/net/dev',
           "cat /sys/fs/cgroup/pids.max /sys/fs/cgroup/pids/pids.max | grep -qx 1024",
           "cat /sys/fs/cgroup/memory.max /sys/fs/cgroup/memory/memory.limit_in_bytes | grep -qx 2147483648",
         ]),
@@ -138,6 +139,7 @@ withReal([...BOTH_ENGINES, "podman", "busybox", "kube-scheduler"], "trial starts
           mount("settings", "/settings/inner"),
           mount("settings", "/etc/single.conf", "a"),
           mount("node", "/node"),
+          mount("node", "/odd,name:rw"),
         ],
       };
       const pod = deployment(main, {

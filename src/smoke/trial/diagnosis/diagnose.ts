@@ -66,7 +66,9 @@ function explain(start: TrialStart, streams: string[][], exitCode: number, gaps:
   const line = (words.find(({ isFinal }) => isFinal) ?? words[0])?.line ?? streams.map(lastStatement).find(Boolean);
   if (reason) return judge({ reason, culprit: matchLine(line ?? "")?.culprit ?? "", line: line ?? "" }, gaps);
 
-  const said = words.length > 0 ? words.map((word) => word.line) : streams.flatMap((each) => lastStatement(each) ?? []);
+  // A complaint may go on with advice, such as the name of a variable to set.
+  const statements = streams.flatMap((each) => lastStatement(each) ?? []).filter((each) => !isHarmless(each));
+  const said = [...words.map((word) => word.line), ...statements];
   const isQuiet = exitCode === 0 && words.length === 0;
   const asked = said.map((each) => gaps.namedIn(each)).find(Boolean);
   if (asked) return { kind: "outside", says: `it ended with ${exitCode}, and seems to need ${asked}`, line };

@@ -4,7 +4,7 @@ import { isKnown, UNKNOWN_WORDS } from "../../../domain/unknown.ts";
 import type { View } from "../../../filesystem/view.ts";
 import { globMatcher } from "../../../foundation/glob.ts";
 import { SERVICE_ACCOUNT, type TrialStart, type TrialVolume } from "../../../requirements/trial.ts";
-import { GRANTABLE } from "../start/launch.ts";
+import { canMountAt, GRANTABLE } from "../start/launch.ts";
 import type { Match } from "./reasons.ts";
 
 /** The variables by which runtimes find code. */
@@ -40,7 +40,9 @@ export class Gaps {
     this.volumes = [
       ...volumes.map(
         (volume): TrialVolume =>
-          unfinished.has(volume.emptyDir?.name ?? "") ? { ...volume, content: "withheld" } : volume,
+          unfinished.has(volume.emptyDir?.name ?? "") || !canMountAt(image.lookup(volume.path).path)
+            ? { ...volume, content: "withheld" }
+            : volume,
       ),
       ...provided.map(
         ({ path }): TrialVolume => ({

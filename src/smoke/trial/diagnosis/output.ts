@@ -4,12 +4,12 @@
 import { stripVTControlCharacters } from "node:util";
 import { type Match, matchLine, PANIC_IN_INIT } from "./reasons.ts";
 
-const MOST_READ = 100_000;
+const MOST_READ = 40_000;
 const LONGEST_LINE = 1000;
 
 /** Stack frames and help texts, which follow the message that matters. */
 const DETAIL =
-  /^\s|^goroutine \d+ |^created by |^\[signal |^[\w./*()[\]{}%@-]+\(.*\)$|^[\w ]+:$|^[Uu]sage\b|^(Try|Run|Use|See|For more) .*help|^\W*$/;
+  /^\s|^[->] |^goroutine \d+ |^created by |^\[signal |^[\w./*()[\]{}%@-]+\(.*\)$|^[\w ]+:$|^[Uu]sage\b|^(Try|Run|Use|See|For more) .*help|^\W*$/;
 
 /** What runtimes and supervisors add once the failure has been told. */
 const ECHO = new RegExp(
@@ -57,13 +57,14 @@ export function lastWordOf(lines: string[]): LastWord | undefined {
     return { line, match: matchLine(line) ?? { reason: PANIC_IN_INIT, culprit: "", line }, isFinal: true };
   }
   let isFinal = true;
-  for (const line of lines.toReversed()) {
+  for (const [index, line] of [...lines.entries()].reverse()) {
     const match = isHarmless(line) ? undefined : matchLine(line);
     // An indented line is the message only if it names an error, as the JVM's launcher and Node's causes do.
-    if (match && (!/^\s/.test(line) || /^\s+(\[cause\]: )?[\w.]*(Error|Exception)\b.*: /.test(line)))
+    if (match && (!/^\s/.test(line) || /^\s+(\[cause\]: )?[\w.]*(Error|Exception)\b.*: |\(os error \d+\)$/.test(line)))
       return isFinal || UNCAUGHT.test(line) ? { line, match, isFinal } : { line, isFinal };
     if (DETAIL.test(line) || ECHO.test(line)) continue;
-    if (COMPLAINT.test(line) && !isHarmless(line)) return { line, isFinal };
+    const isRustPanic = /panicked at .*:$/.test(lines[index - 1] ?? "");
+    if (isRustPanic || (COMPLAINT.test(line) && !isHarmless(line))) return { line, isFinal };
     isFinal = false;
   }
   return undefined;

@@ -98,7 +98,7 @@ export const REASONS: Reason[] = [
       /UnsupportedClassVersionError: (\S+)/,
       /(?:NoSuchMethodError|NoSuchFieldError|UnsatisfiedLinkError): (.{1,120})/,
       /(?:Unable to access jarfile|Invalid or corrupt jarfile|no main manifest attribute, in|JAR manifest missing :) (\S+)/,
-      /cannot load such file -- (\S+)/, // Ruby
+      /(?:cannot load such file|No such file or directory) -- (\S+)/, // Ruby
       /uninitialized constant ([\w:]+)/,
       /Could not find (?:gem )?'?([\w.-]+).* in (?:locally installed gems|any of the (?:gem )?sources)/,
       /Can't locate (\S+) in @INC/, // Perl
@@ -112,7 +112,7 @@ export const REASONS: Reason[] = [
     kind: "code",
     patterns: [
       /^(?:ImportError|IndentationError|TabError): /,
-      /^SyntaxError: (?!.*JSON)/,
+      /^SyntaxError: (?!.*JSON)|\(SyntaxError\)$/,
       /NODE_MODULE_VERSION \d+|Could not locate the bindings file|ERR_UNKNOWN_FILE_EXTENSION|ERR_DLOPEN_FAILED/,
       /Fatal Python error: init_|numpy\.dtype size changed/,
       /Your Ruby version is .* but your Gemfile specified|You must install or update \.NET/,
@@ -142,7 +142,7 @@ export const REASONS: Reason[] = [
     kind: "missing-path",
     patterns: [
       ...withPath(
-        "no such file(?: or directory)?|directory nonexistent|not a directory",
+        "no such file(?: or directory)?|directory nonexistent|nonexistent directory|not a directory",
         "ENOENT|ENOTDIR",
         "NoSuchFileException",
       ),
@@ -157,8 +157,9 @@ export const REASONS: Reason[] = [
       ...withPath("read-only file system", "EROFS", "ReadOnlyFileSystemException"),
       /FileSystemException: (\S+): Read-only file system/,
       /No usable temporary directory found in \['([^']+)'/,
+      /Read-only file system \(os error 30\)|kind: ReadOnlyFilesystem/, // Rust names no path
     ],
-    says: (path) => `${path} is on a read-only file system`,
+    says: (path) => `${path || "a path that it writes"} is on a read-only file system`,
     hint: "mount an emptyDir there, or make the program write elsewhere",
   },
   {

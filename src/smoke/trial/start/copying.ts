@@ -35,7 +35,9 @@ export async function copyIn(
   tar.finalize();
   const chunks: Buffer[] = [];
   for await (const chunk of tar) chunks.push(chunk as Buffer);
-  await engine.context.uninterrupted(() => engine.answer(container.putArchive(Buffer.concat(chunks), { path })));
+  // Podman's default is to give every file to the container's user.
+  const options = { path, copyUIDGID: false };
+  await engine.context.uninterrupted(() => engine.answer(container.putArchive(Buffer.concat(chunks), options)));
 }
 
 /** Nothing if the path does not exist, and undefined if it holds too much. */

@@ -73,12 +73,17 @@ function userOf({ container: { user } }: TrialStart, view: View): Pick<Launch, "
 function mountOf(volume: TrialVolume, image: View, namespace: string, pair: KeyPair): LaunchMount[] {
   const { isReadOnly, emptyDir, content } = volume;
   const covered = image.lookup(volume.path);
-  if (!isKnown(covered.path) || THE_RUNTIMES_OWN.test(covered.path)) return [];
+  if (!canMountAt(covered.path)) return [];
   const files = filledFiles(volume, namespace, pair).map(({ source: _, ...file }) => file);
   // Whether an unknown volume is a file or a folder is a guess, and what the image has there is the better one.
   const differs = covered.status === "found" && (covered.node.type === "directory") === isFile({ files });
   if (emptyDir) return [{ path: covered.path, isReadOnly, files, emptyDir, coversFile: differs }];
   return differs && content !== "known" ? [] : [{ path: covered.path, isReadOnly, files }];
+}
+
+/** Engines split the text of a mount at colons and commas, so a path with one could add settings to it. */
+export function canMountAt(realPath: string): boolean {
+  return isKnown(realPath) && !THE_RUNTIMES_OWN.test(realPath) && !/[:,"\p{C}]/u.test(realPath);
 }
 
 export function isFile({ files }: { files: Entry[] }): boolean {

@@ -22,7 +22,7 @@ export function settingsOf(
   { image, platform }: Target,
   launch: Launch,
   imageEnv: ReadonlyMap<string, string>,
-  mounts: Docker.MountSettings[],
+  mounts: string[],
 ): Docker.ContainerCreateOptions {
   const proxies = isPodman ? PROXY_VARIABLES.map((name) => [name, imageEnv.get(name) ?? ""] as const) : [];
   return {
@@ -48,9 +48,18 @@ export function settingsOf(
       CapAdd: launch.capabilities,
       SecurityOpt: launch.noNewPrivileges ? ["no-new-privileges"] : [],
       ReadonlyRootfs: launch.hasReadOnlyRoot,
-      Mounts: mounts,
+      Binds: mounts,
+      Mounts: isPodman ? readOnlyTemporaryFolders(launch) : [],
     },
   };
+}
+
+/** Podman keeps these writable on a read-only root, and a pod does not. Each volume starts as a copy of its folder. */
+function readOnlyTemporaryFolders({ hasReadOnlyRoot, mounts }: Launch): Docker.MountSettings[] {
+  const isFree = (folder: string): boolean =>
+    !mounts.some(({ path }) => `${path}/`.startsWith(`${folder}/`) || folder.startsWith(`${path}/`));
+  const folders = hasReadOnlyRoot ? ["/tmp", "/var/tmp"].filter(isFree) : [];
+  return folders.map((Target) => ({ Type: "volume", Source: "", Target, ReadOnly: true }));
 }
 
 /** Where the repeating command expects the files of a mount. */

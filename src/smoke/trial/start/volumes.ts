@@ -9,7 +9,8 @@ import { isFile, type LaunchMount } from "./launch.ts";
 const FILLED_IN = "/imagegate";
 
 export interface Prepared {
-  mounts: Docker.MountSettings[];
+  /** As for `docker run -v`. */
+  mounts: string[];
   /** Single files, which must go into the container itself. */
   loose: Entry[];
   /** The emptyDirs of which a part could not be handed on. */
@@ -56,10 +57,11 @@ export class Volumes {
         ...file,
         path: mount.path.slice(root.length),
       }));
-    const volumes = folders.map((mount) => {
+    const volumes = [];
+    for (const mount of folders) {
       const inner = all.filter((each) => parentOf(each) === mount).flatMap((each) => placed(each, mount.path));
-      return { mount, name: this.nameFor(mount), entries: [openFolder(""), ...mount.files, ...inner] };
-    });
+      volumes.push({ mount, name: await this.volumeFor(mount), entries: [openFolder(""), ...mount.files, ...inner] });
+    }
     if (volumes.length > 0) await this.fill(volumes);
     return {
       mounts: volumes.map(({ name, mount }) => mountSetting(name, mount.path, mount.isReadOnly)),
@@ -69,12 +71,12 @@ export class Volumes {
   }
 
   /** A container that is never started. An engine copies files only through a container, and to no read-only mount. */
-  withIdleContainer<T>(mounts: Docker.MountSettings[], use: (container: Docker.Container) => Promise<T>): Promise<T> {
+  withIdleContainer<T>(mounts: string[], use: (container: Docker.Container) => Promise<T>): Promise<T> {
     const { image, platform } = this.target;
     const settings = {
       Image: image,
       Entrypoint: ["/never-started"],
-      HostConfig: { NetworkMode: "none", Mounts: mounts },
+      HostConfig: { NetworkMode: "none", Binds: mounts },
     };
     return withContainer(this.host.engine, { ...settings, ...(platform && { platform }) }, use);
   }
@@ -115,14 +117,21 @@ export class Volumes {
     return entries;
   }
 
-  /** The engine creates a volume with the first container that names it. */
-  private nameFor({ emptyDir }: Mounted): string {
+  private async volumeFor({ emptyDir }: Mounted): Promise<string> {
     const known = emptyDir && this.parts.find((part) => isSame(part, emptyDir));
-    const volume = known?.volume ?? temporaryName();
-    if (!known)
-      this.removals.push(removeLater(this.host.engine, () => this.host.engine.client.getVolume(volume).remove()));
+    const volume = known?.volume ?? (await this.create());
     if (emptyDir) this.parts = [...this.parts.filter((part) => part !== known), { ...emptyDir, volume }];
     return volume;
+  }
+
+  private async create(): Promise<string> {
+    const { engine, isPodman } = this.host;
+    const Name = temporaryName();
+    this.removals.push(removeLater(engine, () => engine.client.getVolume(Name).remove()));
+    // Unless it is given an owner, Podman gives an empty volume the owner and the mode of the folder that it covers.
+    const DriverOpts: Record<string, string> = isPodman ? { o: "uid=0,gid=0" } : {};
+    await engine.context.uninterrupted(() => engine.answer(engine.client.createVolume({ Name, DriverOpts })));
+    return Name;
   }
 }
 
@@ -131,6 +140,6 @@ function isSame(a: Omit<Part, "volume">, b: Omit<Part, "volume">): boolean {
 }
 
 /** Unlike Docker's default, a pod's volume does not start with a copy of what the image has there. */
-function mountSetting(Source: string, Target: string, ReadOnly = false): Docker.MountSettings {
-  return { Type: "volume", Source, Target, ReadOnly, VolumeOptions: { NoCopy: true } } as Docker.MountSettings;
+function mountSetting(volume: string, path: string, isReadOnly = false): string {
+  return `${volume}:${path}:nocopy,${isReadOnly ? "ro" : "rw"}`;
 }
