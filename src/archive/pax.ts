@@ -12,7 +12,7 @@ export interface PaxRecords {
   sparse?: boolean;
 }
 
-/** Read from the raw bytes: tar-stream decodes values as UTF-8, which destroys attributes, and ignores uid and gid. */
+/** Reads the raw bytes: decoding the values as UTF-8 would destroy file attributes. */
 export function parsePax(body: Buffer): PaxRecords {
   const malformed = (): GateError => new GateError("a PAX header is malformed");
   const records: PaxRecords = {};

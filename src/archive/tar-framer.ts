@@ -1,33 +1,23 @@
 import { GateError } from "../foundation/errors.ts";
 import { enforce } from "../foundation/limits.ts";
-import { type PaxRecords, parsePax } from "./pax.ts";
+import { parsePax } from "./pax.ts";
+import { cString, decodeHeader, type Extensions, readNumber, type TarEntry } from "./tar-entries.ts";
 
 export const BLOCK = 512;
 
-/** One member of a tar, delimited but not yet decoded. Strings hold one character a byte. */
-export interface Frame {
-  /** Rewritten as a valid header without content, which is safe to hand to tar-stream. */
-  header: Buffer;
-  offset: number;
-  size: number;
-  pax: PaxRecords | undefined;
-  longName: string | undefined;
-  longLink: string | undefined;
-}
-
-export interface FrameSink {
-  member(frame: Frame): void;
-  content?(bytes: Buffer): void;
+export interface TarSink {
+  member(entry: TarEntry): void;
+  /** A piece of the last member's content, and where in the tar it lies. */
+  content?(bytes: Buffer, position: number): void;
 }
 
 const SIZE_AT = 124;
 const CHECKSUM_AT = 148;
 const TYPE_AT = 156;
-const ZERO_SIZE = Buffer.from("00000000000\0");
 
 /**
  * Finds where a tar's members begin and end, as Go's archive/tar does, since that is what runtimes unpack with.
- * Left to itself, tar-stream obeys the size of a link or directory, reads past the end marker, applies global headers,
+ * A library such as tar-stream obeys the size of a link or directory, reads past the end marker, applies global headers,
  * and refuses an unpadded last file. Each would show us another tree than the one that the container gets.
  */
 export class TarFramer {
@@ -41,11 +31,9 @@ export class TarFramer {
   private heldSize = 0;
   private extension: string | undefined;
   private sawZeroBlock = false;
-  private pax: PaxRecords | undefined;
-  private longName: string | undefined;
-  private longLink: string | undefined;
+  private extensions: Extensions = {};
 
-  constructor(private readonly sink: FrameSink) {}
+  constructor(private readonly sink: TarSink) {}
 
   push(chunk: Buffer): void {
     let at = 0;
@@ -56,7 +44,7 @@ export class TarFramer {
       this.position += take;
       if (this.content > 0) {
         this.content -= take;
-        this.sink.content?.(chunk.subarray(start, at));
+        this.sink.content?.(chunk.subarray(start, at), this.position - take);
       } else if (this.padding > 0) {
         this.padding -= take;
       } else {
@@ -81,7 +69,7 @@ export class TarFramer {
     this.held.push(bytes);
     this.heldSize += bytes.length;
     if (this.heldSize < this.wanted) return;
-    const whole = Buffer.concat(this.held);
+    const whole = this.held.length === 1 ? bytes : Buffer.concat(this.held);
     this.held = [];
     this.heldSize = 0;
     if (this.extension) this.readExtension(this.extension, whole);
@@ -110,31 +98,23 @@ export class TarFramer {
       this.wanted = statedSize;
       if (statedSize === 0) this.readExtension(type, Buffer.alloc(0));
     } else {
-      this.readMember(header, type, statedSize, sum);
+      this.readMember(header, statedSize);
     }
   }
 
-  private readMember(header: Buffer, type: string, statedSize: number, sum: number): void {
-    const { pax, longName, longLink } = this;
-    this.pax = this.longName = this.longLink = undefined;
-    const name = (): string => longName || pax?.path || cString(header.subarray(0, 100));
-    if (type === "S" || pax?.sparse) throw new GateError(`${name()} is a sparse file, which imagegate cannot read`);
-    if (!"\x0001234567".includes(type)) throw new GateError(`${name()} has the unknown tar type "${type}"`);
-
-    // Only the oldest format marks a directory by its trailing slash alone.
-    const actual = type === "\0" ? (name().endsWith("/") ? "5" : "0") : type === "7" ? "0" : type;
-    const size = actual === "0" ? (pax?.size ?? statedSize) : 0;
-    rewrite(header, actual, sum);
-    this.content = size;
-    this.padding = paddingAfter(size);
-    this.sink.member({ header, offset: this.position, size, pax, longName, longLink });
+  private readMember(header: Buffer, statedSize: number): void {
+    const entry = decodeHeader(header, this.extensions, this.position, statedSize);
+    this.extensions = {};
+    this.content = entry.size;
+    this.padding = paddingAfter(entry.size);
+    this.sink.member(entry);
   }
 
   private readExtension(type: string, body: Buffer): void {
-    if (type === "x") this.pax = parsePax(body);
-    else if (type === "L") this.longName = cString(body);
-    else if (type === "K") this.longLink = cString(body);
-    else this.pax = this.longName = this.longLink = undefined;
+    if (type === "x") this.extensions.pax = parsePax(body);
+    else if (type === "L") this.extensions.longName = cString(body, 0, body.length);
+    else if (type === "K") this.extensions.longLink = cString(body, 0, body.length);
+    else this.extensions = {};
     this.extension = undefined;
     this.wanted = BLOCK;
     this.padding = paddingAfter(body.length);
@@ -145,57 +125,16 @@ function paddingAfter(size: number): number {
   return (BLOCK - (size % BLOCK)) % BLOCK;
 }
 
-function cString(bytes: Buffer): string {
-  const end = bytes.indexOf(0);
-  return bytes.toString("latin1", 0, end < 0 ? bytes.length : end);
-}
-
 function byteSum(bytes: Buffer, from = 0, to = BLOCK): number {
   let sum = 0;
   for (let index = from; index < to; index++) sum += bytes[index] as number;
   return sum;
 }
 
-/** The checksum counts its own field as eight spaces. */
-function checksumOf(header: Buffer, sum: number): number {
-  return sum - byteSum(header, CHECKSUM_AT, TYPE_AT) + 8 * 32;
-}
-
 function hasValidChecksum(header: Buffer, sum: number): boolean {
   const stated = readNumber(header, CHECKSUM_AT, 8);
-  const unsigned = checksumOf(header, sum);
+  // The checksum counts its own field as eight spaces.
+  const unsigned = sum - byteSum(header, CHECKSUM_AT, TYPE_AT) + 8 * 32;
   // Some old tars summed signed bytes.
   return stated === unsigned || stated === unsigned - 256 * header.filter((byte) => byte > 127).length;
-}
-
-function rewrite(header: Buffer, type: string, sum: number): void {
-  let checksum = checksumOf(header, sum) - byteSum(header, SIZE_AT, SIZE_AT + 12) - (header[TYPE_AT] ?? 0);
-  header.set(ZERO_SIZE, SIZE_AT);
-  header[TYPE_AT] = type.charCodeAt(0);
-  checksum += 11 * 48 + type.charCodeAt(0);
-  for (let digit = 6; digit >= 0; digit--, checksum >>= 3) header[CHECKSUM_AT + digit] = 48 + (checksum & 7);
-  header[CHECKSUM_AT + 7] = 0;
-}
-
-/** Octal, or base 256 when the top bit is set. NaN for what Go rejects. */
-function readNumber(header: Buffer, at: number, length: number): number {
-  const first = header[at] ?? 0;
-  let value = 0;
-  if (first & 0x80) {
-    for (let index = 0; index < length; index++)
-      value = value * 256 + (index ? (header[at + index] ?? 0) : first & 0x7f);
-    return Number.isSafeInteger(value) ? value : Number.NaN;
-  }
-  let stage: "before" | "digits" | "after" = "before";
-  for (let index = at; index < at + length; index++) {
-    const byte = header[index] ?? 0;
-    if (byte === 0 && stage === "digits") break;
-    if (byte === 0 || byte === 32) {
-      if (stage === "digits") stage = "after";
-    } else if (byte >= 48 && byte <= 55 && stage !== "after") {
-      value = value * 8 + byte - 48;
-      stage = "digits";
-    } else return Number.NaN;
-  }
-  return value;
 }

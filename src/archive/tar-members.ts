@@ -1,29 +1,29 @@
 import { type ByteStream, drain, type FileRange, readRange } from "../foundation/bytes.ts";
 import { GateError } from "../foundation/errors.ts";
 import { enforce } from "../foundation/limits.ts";
-import { decodeFrames, type TarEntry } from "./tar-entries.ts";
-import { BLOCK, type Frame, TarFramer } from "./tar-framer.ts";
+import type { TarEntry } from "./tar-entries.ts";
+import { BLOCK, TarFramer } from "./tar-framer.ts";
 
 /** Lists a tar on disk by seeking from header to header. */
-export function listMembers(file: FileRange): Promise<TarEntry[]> {
-  const frames: Frame[] = [];
-  const framer = new TarFramer({ member: (frame) => frames.push(frame) });
+export function listMembers(file: FileRange): TarEntry[] {
+  const entries: TarEntry[] = [];
+  const framer = new TarFramer({ member: (entry) => entries.push(entry) });
   while (!framer.ended && framer.position < file.size) {
     const bytes = readRange(file, framer.position, 2 * BLOCK);
     if (bytes.length === 0) break;
     framer.push(bytes);
     framer.skipContent();
-    enforce("entries", frames.length, "the archive");
+    enforce("entries", entries.length, "the archive");
   }
   if (framer.position > file.size) throw new GateError("the tar ends in the middle of an entry");
   framer.finish();
-  return decodeFrames(frames);
+  return entries;
 }
 
 /** Walks a tar as it arrives. Whatever the caller leaves of a member's content is skipped. */
 export async function* streamMembers(source: ByteStream): AsyncIterable<{ entry: TarEntry; content: ByteStream }> {
-  const queue: (Frame | Buffer)[] = [];
-  const framer = new TarFramer({ member: (frame) => queue.push(frame), content: (bytes) => queue.push(bytes) });
+  const queue: (TarEntry | Buffer)[] = [];
+  const framer = new TarFramer({ member: (entry) => queue.push(entry), content: (bytes) => queue.push(bytes) });
   const chunks = source[Symbol.asyncIterator]();
 
   async function refill(): Promise<boolean> {
@@ -49,12 +49,21 @@ export async function* streamMembers(source: ByteStream): AsyncIterable<{ entry:
 
   try {
     while (await refill()) {
-      const [entry] = (await decodeFrames([queue.shift() as Frame])) as [TarEntry];
+      const entry = queue.shift() as TarEntry;
       left = entry.size;
-      yield { entry, content: content() };
-      await drain(content());
+      const pieces = content()[Symbol.asyncIterator]();
+      // Without `return`, a caller that stops early does not end the pieces.
+      const rest = { [Symbol.asyncIterator]: () => ({ next: () => pieces.next() }) };
+      yield { entry, content: rest };
+      await drain(rest);
     }
   } finally {
     await chunks.return?.();
   }
+}
+
+/** The content of the first member that is wanted. The rest of the tar is not read. */
+export async function* streamMember(source: ByteStream, isWanted: (entry: TarEntry) => boolean): ByteStream {
+  for await (const { entry, content } of streamMembers(source)) if (isWanted(entry)) return yield* content;
+  throw new GateError("the archive no longer holds it");
 }

@@ -1,13 +1,13 @@
 import { type Compression, compressionOf, decompress, MAGIC_LENGTH } from "../archive/decompress.ts";
-import { decodeFrames } from "../archive/tar-entries.ts";
-import { type Frame, TarFramer } from "../archive/tar-framer.ts";
-import { type ByteStream, CHUNK_SIZE, type FileRange, peek } from "../foundation/bytes.ts";
+import { TarFramer } from "../archive/tar-framer.ts";
+import { type ByteStream, CHUNK_SIZE, type FileRange, peek, readRange } from "../foundation/bytes.ts";
 import type { RunContext } from "../foundation/context.ts";
 import { enforce } from "../foundation/limits.ts";
-import { TemporaryFile } from "../foundation/temporary-file.ts";
 import { Digester } from "../oci/digest.ts";
 import { type Defect, Extraction } from "./extraction.ts";
+import { KeptContents } from "./kept-contents.ts";
 import type { DirectoryNode, Storage } from "./nodes.ts";
+import { Selection } from "./selection.ts";
 
 export interface UnpackedLayer {
   root: DirectoryNode;
@@ -25,6 +25,8 @@ export interface UnpackedLayer {
 
 export interface LayerInput {
   stream: ByteStream;
+  /** The blob once more, for contents that were not kept. */
+  again(): ByteStream;
   /** Where the blob lies on disk. If it is a plain tar, contents are later read from there. */
   range?: FileRange | undefined;
   digest?: string;
@@ -35,7 +37,7 @@ export interface LayerInput {
   onEntries?(count: number): void;
 }
 
-/** The one pass over a layer: hash, decompress, hash again, index, and spool the file contents. */
+/** The one pass over a layer: hash, decompress, hash again, index, and keep the contents that checks are likely to read. */
 export async function readLayer(context: RunContext, input: LayerInput): Promise<UnpackedLayer> {
   const { head, stream } = await peek(input.stream, MAGIC_LENGTH);
   const compression = compressionOf(head);
@@ -45,48 +47,37 @@ export async function readLayer(context: RunContext, input: LayerInput): Promise
   const tar = isHashedOnce ? stream : decompress(blobDigester.tap(stream), compression);
 
   const inPlace = compression === "none" ? input.range : undefined;
-  const spool = inPlace ? undefined : new TemporaryFile(context);
-  const storage: Storage = { fd: (inPlace ?? (spool as TemporaryFile)).fd };
+  const kept = new KeptContents(context, () => decompress(input.again(), compression));
+  const storage = inPlace ? storageAt(inPlace) : kept;
   const extraction = new Extraction(storage);
-
-  const frames: Frame[] = [];
-  const contents: Buffer[] = [];
-  let spooled = 0;
+  const selection = new Selection((bytes, position) => kept.spool.add(bytes, position));
   const framer = new TarFramer({
-    member(frame) {
-      input.onFile(frame.size);
-      frame.offset = inPlace ? inPlace.offset + frame.offset : spooled;
-      spooled += frame.size;
-      frames.push(frame);
+    member(entry) {
+      input.onFile(entry.size);
+      extraction.add(entry);
+      selection.begin(entry);
     },
-    content: (bytes) => spool && contents.push(bytes),
+    content: (bytes, position) => inPlace || selection.offer(bytes, position),
   });
 
-  let writing: Promise<void> | undefined;
   let flushedAt = 0;
-  const flush = async (): Promise<void> => {
-    flushedAt = tarDigester.size;
-    // One write stays under way while the next chunk is worked on.
-    await writing;
-    writing = contents.length > 0 ? spool?.append(contents.splice(0)) : undefined;
-    writing?.catch(() => {});
-    for (const entry of await decodeFrames(frames.splice(0))) extraction.add(entry);
-    input.onEntries?.(extraction.entries);
-  };
   for await (const chunk of tar) {
     context.signal.throwIfAborted();
     tarDigester.update(chunk);
     framer.push(chunk);
     enforce("trailingBytes", tarDigester.size - framer.position, "the layer");
-    if (tarDigester.size - flushedAt >= CHUNK_SIZE) await flush();
+    input.onEntries?.(extraction.entries);
+    if (tarDigester.size - flushedAt < CHUNK_SIZE) continue;
+    flushedAt = tarDigester.size;
+    await kept.spool.flush();
   }
-  await flush();
-  await writing;
+  await kept.spool.finish();
   framer.finish();
 
   const digest = blobDigester.finish();
   const diffId = isHashedOnce ? digest : tarDigester.finish();
   const { root, defects, implied, entries } = extraction;
+  kept.layer = { root, diffId, tarSize: tarDigester.size };
   return {
     root,
     storage,
@@ -99,4 +90,8 @@ export async function readLayer(context: RunContext, input: LayerInput): Promise
     diffId,
     tarSize: tarDigester.size,
   };
+}
+
+function storageAt(tar: FileRange): Storage {
+  return { read: (file, start, length) => readRange(tar, file.offset + start, length) };
 }

@@ -1,7 +1,5 @@
 import type { Mount, MountedFile } from "../domain/container.ts";
-import { type DirectoryNode, type FileNode, impliedDirectory, type Node } from "./nodes.ts";
-
-const NO_LAYER = { fd: -1 };
+import { type DirectoryNode, type FileNode, impliedDirectory, NO_LAYER, type Node } from "./nodes.ts";
 
 /** What a volume of known content holds. Anybody may write to an emptyDir. */
 export function contentOf({ files }: Mount): Node {

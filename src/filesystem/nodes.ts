@@ -1,10 +1,15 @@
 import type { SourceLocation } from "../domain/findings.ts";
-import { type FileRange, readRange } from "../foundation/bytes.ts";
 
 /** Where a layer's file contents can be read back. It also identifies the layer that a node came from. */
 export interface Storage {
-  fd: number;
+  /** A range that lies within the file. It throws NotKept if the layer must be read again for it. */
+  read(file: FileNode, start: number, length: number): Buffer;
 }
+
+/** For nodes that no layer holds. */
+export const NO_LAYER: Storage = {
+  read: (file, start, length) => file.mounted?.bytes.subarray(start, start + length) ?? Buffer.alloc(0),
+};
 
 export interface Attributes {
   mode: number;
@@ -16,6 +21,7 @@ export interface Attributes {
 /** Hard links are one object under several names. */
 export interface FileNode extends Attributes {
   type: "file";
+  /** Where the content lies in the layer's tar. */
   offset: number;
   size: number;
   capability: Buffer | undefined;
@@ -51,14 +57,10 @@ export function impliedDirectory(storage: Storage): DirectoryNode {
   return { type: "directory", mode: 0o755, uid: 0, gid: 0, storage, children: new Map(), implicit: true };
 }
 
-function rangeOf({ storage, offset, size }: FileNode): FileRange {
-  return { fd: storage.fd, offset, size };
-}
-
 /** Up to `length` bytes from `start`. Any numbers are safe: what lies outside the file is left out. */
 export function readFile(file: FileNode, start: number, length: number): Buffer {
-  if (file.mounted) return file.mounted.bytes.subarray(Math.max(start, 0), Math.max(start + length, 0));
-  return readRange(rangeOf(file), start, length);
+  if (!(start >= 0 && start < file.size && length > 0)) return Buffer.alloc(0);
+  return file.storage.read(file, start, Math.min(length, file.size - start));
 }
 
 /** Every path beneath a directory, without following links. */

@@ -1,7 +1,7 @@
 import { enforce } from "../foundation/limits.ts";
 import type { Defect } from "./extraction.ts";
 import type { UnpackedLayer } from "./layer-reader.ts";
-import { type DirectoryNode, descendants, impliedDirectory, type Node } from "./nodes.ts";
+import { type DirectoryNode, descendants, impliedDirectory, NO_LAYER, type Node } from "./nodes.ts";
 import { walkLayer } from "./walk-layer.ts";
 
 /** Runtimes stack no more layers than this. */
@@ -21,7 +21,7 @@ export interface Change {
 
 /** One platform's layers, merged as overlayfs does. Untouched directories are shared with their layer, not copied. */
 export class FileTree {
-  readonly root: DirectoryNode = impliedDirectory({ fd: -1 });
+  readonly root: DirectoryNode = impliedDirectory(NO_LAYER);
   private readonly changes = new Map<string, Change[]>();
   private names: Map<string, string[]> | undefined;
 

@@ -5,7 +5,7 @@ import { failure, GateError } from "../foundation/errors.ts";
 import { enforce } from "../foundation/limits.ts";
 import { DiskError } from "../foundation/temporary-file.ts";
 import { formatBytes } from "../foundation/wording.ts";
-import { allManifests, type Image, type Layer, type LayerSink, type PlatformImage } from "../image/model.ts";
+import { allManifests, type Image, type Layer, type PlatformImage } from "../image/model.ts";
 import { readBlob } from "../image/resolve.ts";
 import { type Descriptor, isForeign } from "../oci/descriptor.ts";
 import { shortDigest, verified } from "../oci/digest.ts";
@@ -22,6 +22,7 @@ export class Unpacker {
   private readonly inTurn = limiter(PARALLEL_LAYERS);
   private readonly entryCounts = new Map<string, number>();
   private platforms: PlatformImage[] = [];
+  private streamedEntries = 0;
   private bytesRead = 0;
   private bytesShown = 0;
   private bytesExpected = 0;
@@ -29,8 +30,13 @@ export class Unpacker {
 
   constructor(private readonly context: RunContext) {}
 
-  readonly sink: LayerSink = async (content) => {
-    const layer = await readLayer(this.context, { stream: this.counted(content), onFile: this.onFile });
+  /** Which platform a streamed layer belongs to is known only at the end, so the limit on entries holds for their sum. */
+  readonly sink = async (content: ByteStream, again: () => ByteStream = readOnce, digest = ""): Promise<string> => {
+    if (this.byDigest.has(digest)) return digest;
+    const onEntries = (count: number): void => enforce("entries", this.streamedEntries + count, "the image");
+    const stream = this.counted(content);
+    const layer = await readLayer(this.context, { stream, again, onFile: this.onFile, onEntries });
+    this.streamedEntries += layer.entries;
     if (!this.byDigest.has(layer.digest)) this.byDigest.set(layer.digest, Promise.resolve(layer));
     return layer.digest;
   };
@@ -49,6 +55,7 @@ export class Unpacker {
 
   private async trees(image: Image, platforms: PlatformImage[], reuse: boolean): Promise<Map<PlatformImage, FileTree>> {
     this.platforms = platforms;
+    this.streamedEntries = 0;
     // The largest layer decides how long it all takes, so it starts first.
     const wanted = platforms.flatMap((each) => each.layers.map((layer, index) => ({ each, layer, index })));
     wanted.sort((a, b) => b.layer.descriptor.size - a.layer.descriptor.size);
@@ -103,9 +110,10 @@ export class Unpacker {
     this.bytesExpected += descriptor.size;
     const { digest } = descriptor;
     return this.inTurn(() => {
-      const stream = this.counted(readBlob(image.blobs, descriptor));
+      const again = (): ByteStream => readBlob(image.blobs, descriptor);
+      const stream = this.counted(again());
       const onEntries = (count: number): void => this.countEntries(digest, count);
-      return readLayer(this.context, { stream, range, digest, diffId, onFile: this.onFile, onEntries });
+      return readLayer(this.context, { stream, again, range, digest, diffId, onFile: this.onFile, onEntries });
     });
   }
 
@@ -153,4 +161,8 @@ export class Unpacker {
       yield chunk;
     }
   }
+}
+
+function readOnce(): never {
+  throw new GateError("its source can be read only once");
 }
