@@ -60,6 +60,8 @@ interface Result extends Outcome {
 
 const NO_VARIABLE: MayBeSet = () => false;
 const MOST_ROUNDS = 8;
+/** Portable scripts call these on a branch that no container takes. */
+const FOR_WINDOWS = /^(cygpath|wslpath|winpty)$/;
 
 /** Predicts how a command starts in a container, and says how far it could be followed. */
 export function predict(question: Question): Prediction {
@@ -180,7 +182,7 @@ function judgeWants(
 /** One fault is told once, at its highest severity. A lost trail is one notice, unless an error says more. */
 function conclude(all: Fault[], { trails, world }: Result, { calledBy }: Question): Prediction {
   const faults = new Map<string, Fault>();
-  for (const fault of all) {
+  for (const fault of all.filter(({ severity, path }) => severity === "error" || !FOR_WINDOWS.test(path))) {
     const known = faults.get(faultKey(fault));
     if (!known || (fault.severity === "error" && known.severity !== "error")) faults.set(faultKey(fault), fault);
   }

@@ -47,6 +47,16 @@ describe("good scripts draw nothing", () =>
     { sh: "bash" },
   ));
 
+describe("a program that paths chose differently is followed for each", () =>
+  table([
+    ['if helper; then W="numactl --interleave=all"; else W=; fi\nexec $W gone', ERROR],
+    ["if helper; then P=server; else P=gone; fi\nexec $P", WARNING],
+    ['set -- -x\neval "set -- gone $(helper)" \'"$@"\'\nexec "$@"', ERROR],
+    ['cmd=(gone)\neval "$(helper)"\nexec "${cmd[@]}"', ERROR, { sh: "bash" }],
+    ["set -e\ncase $- in *e*) on=1 ;; esac\nset +e\n[ -z $on ] || set -e\ngone\nserver", ERROR],
+    ['[ -z "$IS_CYGWIN" ] || cygpath /\nexec server', SILENT],
+  ]));
+
 describe("traps", () =>
   table([
     ["set -e\nbye() { exit 0; }\nclean() { rm -f /tmp/x; bye; }\ntrap clean EXIT\ngone", WARNING],

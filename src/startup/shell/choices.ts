@@ -1,12 +1,25 @@
 import type { Command } from "unbash";
-import type { Value } from "./state.ts";
+import { assign, type State } from "./state.ts";
 
 const ALL_ARGUMENTS = /^"?\$(@|\*|\{@\})"?$/;
+const ONE_VARIABLE = /^"?\$\{?(\w+)(\[@\])?\}?"?$/;
 
-/** After a `set --` on a branch, the argument lists with which to follow a command that hands them on or runs them. */
-export function choicesFor({ name, args }: Command, { choices }: Value): Value[] | undefined {
-  if (!choices || !name) return undefined;
-  const words = name.value === "exec" || name.value === "set" ? args : [name];
-  if (!words.some(({ text }) => ALL_ARGUMENTS.test(text))) return undefined;
-  return choices.map((choice) => [...choice]);
+/**
+ * Where paths have joined that chose different programs, by `set --` or in a variable, a command that runs them is
+ * followed once for each choice. These are the states to do that in.
+ */
+export function choicesFor({ name, args }: Command, state: State): State[] | undefined {
+  if (!name) return undefined;
+  const handsOn = name.value === "exec" || name.value === "set";
+  if (state.args.choices && (handsOn ? args : [name]).some(({ text }) => ALL_ARGUMENTS.test(text)))
+    return state.args.choices.map((choice) => ({ ...state, args: [...choice] }));
+
+  // The program may stand behind an optional wrapper, as in `exec $NUMACTL "$JAVA"`.
+  for (const { text } of (name.value === "exec" ? args : [name, ...args]).slice(0, 2)) {
+    const variable = ONE_VARIABLE.exec(text)?.[1];
+    if (variable === undefined) break;
+    const choices = state.variables.get(variable)?.choices;
+    if (choices) return choices.map((choice) => assign(state, variable, choice));
+  }
+  return undefined;
 }

@@ -1,7 +1,7 @@
 // What holds whichever path was taken. Each function gives back its first argument itself if the second adds nothing
 // to it, which is how a loop knows that it has reached its fixed point.
 
-import { FILLED, isFilled, knownStart, UNKNOWN, UNKNOWN_WORDS } from "../../domain/unknown.ts";
+import { FILLED, isFilled, isKnown, knownStart, UNKNOWN, UNKNOWN_WORDS } from "../../domain/unknown.ts";
 import type { Trail } from "../process/outcome.ts";
 import { ANY_VARIABLE } from "../process/process.ts";
 import { type State, type Value, variableIn, withItem } from "./state.ts";
@@ -66,18 +66,18 @@ function intersection(one: ReadonlySet<string>, other: ReadonlySet<string>): Rea
   return one === other ? one : [...one].reduce((set, item) => withItem(set, item, other.has(item)), one);
 }
 
-/** The common first elements, and then anything. Two texts that are both not empty stay so. */
+/** A few known values are kept as choices. Two texts that are both not empty stay so. */
 function joinValues(one: Value, other: Value): Value {
-  if (
-    one.length === 1 &&
-    other.length === 1 &&
-    one[0] !== other[0] &&
-    [one, other].every(([text = ""]) => isFilled(text))
-  )
-    return one[0] === FILLED ? one : [FILLED];
-  return joinLists(one, other);
+  const areFilled = [one, other].every(({ length, 0: text = "" }) => length === 1 && isFilled(text));
+  const common = areFilled && one[0] !== other[0] ? (one[0] === FILLED ? one : [FILLED]) : joinLists(one, other);
+  const before = one.choices ?? [one];
+  const choices = union(before, other.choices ?? [other], (choice) => JSON.stringify(choice));
+  if (choices === before) return one;
+  const areKept = choices.length <= MOST_CHOICES && choices.every((choice) => choice.every(isKnown));
+  return areKept ? Object.assign([...common], { choices }) : common === one && !one.choices ? one : [...common];
 }
 
+/** The common first elements, and then anything. */
 function joinLists(one: Value, other: Value): Value {
   let same = 0;
   while (same < one.length && one[same] === other[same]) same++;

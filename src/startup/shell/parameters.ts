@@ -15,7 +15,7 @@ export function lengthOf(value: Value): string {
 
 /** What shells set themselves, to values that do not matter here. */
 const SET_BY_SHELLS =
-  /^(BASH\w+|RANDOM|SRANDOM|SECONDS|LINENO|PPID|PIPESTATUS|SHELLOPTS|SHELL|SHLVL|TERM|GROUPS|EPOCH\w+|(HOST|MACH)TYPE|PS[24]|OPTERR|_|-)$/;
+  /^(BASH\w+|RANDOM|SRANDOM|SECONDS|LINENO|PPID|PIPESTATUS|SHELLOPTS|SHELL|SHLVL|TERM|GROUPS|EPOCH\w+|(HOST|MACH)TYPE|PS[24]|OPTERR|_)$/;
 
 export function parameter(name: string, state: State, scope: Scope): Value {
   if (name === "0") return [scope.shell.name];
@@ -23,6 +23,13 @@ export function parameter(name: string, state: State, scope: Scope): Value {
   if (name === "@" || name === "*") return state.args;
   if (name === "#") return [lengthOf(state.args)];
   if (name === "?") return withCauses([state.status], state.causes);
+  if (name === "-")
+    return [
+      ["errexit", "nounset", "x", "i"]
+        .filter((option) => state.options.has(option))
+        .map((option) => (option === "nounset" ? "u" : option[0]))
+        .join(""),
+    ];
   if (name === "$") return [FILLED];
   if (name === "PWD") return withCauses([state.cwd], state.variables.get("PWD")?.causes ?? []);
   const value = state.variables.get(name) ?? ownVariable(name, scope);

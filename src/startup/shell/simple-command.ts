@@ -18,8 +18,8 @@ import { assign, type Cause, forgetVariables, type ShellFunction, type State, wi
 const MOST_RECURSION = 3;
 
 export function runSimpleCommand(node: Command, before: State, scope: Scope): Flow {
-  const choices = choicesFor(node, before.args);
-  if (choices) return merge(choices.map((args) => runSimpleCommand(node, { ...before, args }, scope)));
+  const choices = choicesFor(node, before);
+  if (choices) return merge(choices.map((state) => runSimpleCommand(node, state, scope)));
   const expander = new Expander(before, scope);
   const { dialect } = scope.shell;
   const written = node.name?.value ?? "";

@@ -122,19 +122,20 @@ export function evaluate({ argv, state, scope, node }: Call): Flow {
 }
 
 export function evaluateText(text: string, state: State, scope: Scope, position: number): Flow {
-  // In `eval "program $ARGS"` and `eval "name='$value'"`, what is not known is taken for arguments or a value.
+  // In `eval "program $ARGS"`, `eval set -- "$parsed"` and `eval "name='$value'"`, what is not known is taken for
+  // arguments or a value.
   const [, program] = /^\s*(?:exec\s+)?["']?([\w./-]+)["']?\s/.exec(text) ?? [];
   const isReadable =
     isKnown(text) ||
+    /^set -- [^;&|\n]*$/.test(text) ||
     (program !== undefined && program !== "exec" && !isBuiltin(scope.shell.dialect, program)) ||
     /^\s*((export|local)\s+)?\w+=[^\n;]*$/.test(text);
   if (isReadable && scope.calls.length <= MOST_CALLS) {
     scope.shell.step(text.length / 100);
-    const script = new Script("eval", text, scope.shell.dialect, { isInline: true });
+    const words = text.replace(/(?<=\s)\uE000\uE002?(?=\s|$)/g, UNKNOWN_WORDS);
+    const script = new Script("eval", words, scope.shell.dialect, { isInline: true });
     return runScript(state, { ...scope, script, position: undefined, calls: callsTo(scope, position) });
   }
-  // `eval set -- "$parsed"` is the usual way to take over getopt's result.
-  if (/^set -- [^;&|\n]*$/.test(text)) return { ok: { ...state, args: [UNKNOWN_WORDS] } };
   const call = { argv: [], state, scope, node: { pos: position, end: position } };
   const opaque = makeOpaque(runUnknown(call, "the text that it evaluates is only known at run time"));
   if (/^\s*exec\s/.test(text)) return leave(scope, position, either(opaque));

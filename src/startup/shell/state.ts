@@ -20,7 +20,7 @@ export type Cause = Failure | Want;
 export type Value = readonly string[] & {
   /** The unset variables and failed commands that went into it. */
   readonly causes?: readonly Cause[];
-  /** Where paths with different arguments have joined, the list that each one had. */
+  /** Where paths with different values have joined, the one that each had. */
   readonly choices?: readonly Value[];
 };
 
@@ -111,10 +111,14 @@ export function forgetVariables(state: State, names: string[]): State {
   };
 }
 
-/** After `eval` of unknown text, or sourcing an unknown file. Such code usually adds to PATH, and keeps the rest. */
+/** After `eval` of unknown text, or sourcing an unknown file. Such code usually adds to PATH, and leaves alone the
+ * script's own variables, those in lower case. */
 export function makeOpaque(state: State): State {
   const path = scalar(variableIn(state, "PATH"));
-  const forgotten = forgetVariables(state, [...state.variables.keys(), "LD_LIBRARY_PATH", UNKNOWN]);
+  const settings = [...state.variables.keys()].filter(
+    (name) => name !== "IFS" && (!/^[a-z_]/.test(name) || state.exported.has(name)),
+  );
+  const forgotten = forgetVariables(state, [...settings, "LD_LIBRARY_PATH", UNKNOWN]);
   return {
     ...assign(forgotten, "PATH", [path.startsWith(UNKNOWN) ? path : `${UNKNOWN}:${path}`]),
     exported: withItem(withItem(state.exported, "PATH"), "LD_LIBRARY_PATH"),
