@@ -51,7 +51,7 @@ export function invisibleCharacter(path: string, character: string, { line, colu
 }
 
 export function checkTextFile(path: string, file: FileNode): Fault[] {
-  if (file.size > MOST_BYTES || readFile(file, 0, 512).includes(0)) return [];
+  if (file.size > MOST_BYTES || readFile(file, 0, 4096).includes(0)) return [];
   const bytes = readFile(file, 0, file.size);
   return isUtf8(bytes) && !bytes.includes(0) ? checkText(path, bytes.toString()) : [];
 }
