@@ -6,7 +6,7 @@ import { RULES } from "../src/domain/findings.ts";
 import { DEFINITIONS, OPTION_NAMES } from "../src/options/definitions.ts";
 import { check, cli } from "./support/gate.js";
 import { ROOT } from "./support/processes.js";
-import { EXAMPLES, smokeExample } from "./support/rule-examples.js";
+import { ENGINE_EXAMPLES, EXAMPLES } from "./support/rule-examples.js";
 import { goodImage } from "./support/samples.js";
 import { folder } from "./support/scratch.js";
 import { ENGINES, withReal } from "./support/services.js";
@@ -27,14 +27,15 @@ async function expectShown(rule, { image, flags, files }, env) {
   expect(block.exec(read("docs/rules.md"))[2]).toBe(output);
 }
 
-test.each(Object.keys(RULES).filter((rule) => rule !== "smoke-test-failed"))(
+test.each(Object.keys(RULES).filter((rule) => !(rule in ENGINE_EXAMPLES)))(
   "docs/rules.md shows the real output of %s",
   (rule) => expectShown(rule, EXAMPLES[rule]),
 );
 
-withReal(["DOCKER_CLASSIC", "busybox"], "the documented smoke test", () => {
-  test("shows its real output", () =>
-    expectShown("smoke-test-failed", smokeExample(readFileSync("/bin/busybox")), { DOCKER_HOST: ENGINES.classic }));
+withReal(["DOCKER_CLASSIC", "busybox"], "with an engine", () => {
+  test.each(Object.keys(ENGINE_EXAMPLES))("docs/rules.md shows the real output of %s", (rule) =>
+    expectShown(rule, ENGINE_EXAMPLES[rule](readFileSync("/bin/busybox")), { DOCKER_HOST: ENGINES.classic }),
+  );
 });
 
 test("the reference has every input and its flag", () => {

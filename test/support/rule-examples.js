@@ -103,11 +103,24 @@ export const EXAMPLES = {
   "unused-ignore": ruled("ignore: [{ rule: cpu-level, reason: Our nodes are new. }]"),
 };
 
-/** Needs a real engine. */
-export const smokeExample = (busybox) => ({
-  ...ruled("smoke-tests: [{ name: bootstrap, args: [bootstrap, --help] }]"),
-  image: operator([
-    program("bin/sh", busybox),
-    program("manager", '#!/bin/sh\necho "unknown command: $1" >&2\nexit 2\n'),
-  ]),
-});
+const refusing = (busybox, complaint, config) =>
+  operator(
+    [
+      program("bin/sh", busybox),
+      program("manager", `#!/bin/sh\n[ -z "$1" ] && exit\necho "${complaint}: $1" >&2\nexit 2\n`),
+    ],
+    config,
+  );
+
+/** These need a real engine. */
+export const ENGINE_EXAMPLES = {
+  "smoke-test-failed": (busybox) => ({
+    ...ruled("smoke-tests: [{ name: bootstrap, args: [bootstrap, --help] }]"),
+    image: refusing(busybox, "unknown command"),
+  }),
+  "trial-start-failed": (busybox) => ({
+    image: refusing(busybox, "flag provided but not defined"),
+    flags: [...workload, "pod.yaml", "--trial-start"],
+    files: { "pod.yaml": `${pod}    args: [-resync]\n` },
+  }),
+};
