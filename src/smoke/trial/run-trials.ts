@@ -111,7 +111,7 @@ function settle(
   passed: Set<TrialStart>,
 ): void {
   for (const requirement of requirements) {
-    if (requirement.kind !== "command" || requirement.runsLater) continue;
+    if (requirement.kind !== "command" && requirement.kind !== "copied") continue;
     const { name, need, argv } = requirement;
     const isDefault = isDefaultStart(requirement);
     const same = all.filter((start) =>

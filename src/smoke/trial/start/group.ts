@@ -36,7 +36,7 @@ export async function runGroup(stage: Stage, launches: Launch[], seconds: number
   const volumes = new Volumes(stage.host, stage.target);
   const attempts: Promise<Attempt>[] = [];
   for (const launch of launches) {
-    const prepared = await volumes.prepare(launch.mounts).catch((error: unknown) => {
+    const prepared = await volumes.prepare(launch).catch((error: unknown) => {
       throw failure("cannot make the volumes for a trial start", error);
     });
     const attempt = stage.inTurn(() => start(stage, volumes, launch, prepared, seconds));

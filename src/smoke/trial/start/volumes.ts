@@ -4,7 +4,7 @@ import { beneath } from "../../../requirements/workloads/pods/volumes.ts";
 import { withContainer } from "../../container.ts";
 import { type Host, removeLater, type Target, temporaryName } from "../../engine.ts";
 import { copyIn, copyOut, type Entry, openFolder } from "./copying.ts";
-import { isFile, type LaunchMount } from "./launch.ts";
+import { isFile, type Launch, type LaunchMount } from "./launch.ts";
 
 const FILLED_IN = "/imagegate";
 
@@ -38,11 +38,11 @@ export class Volumes {
   ) {}
 
   /** Makes and fills the volumes of one container. */
-  async prepare(wanted: LaunchMount[]): Promise<Prepared> {
+  async prepare({ mounts: wanted, user }: Launch): Promise<Prepared> {
     const all: Mounted[] = [];
     const incomplete: string[] = [];
     for (const mount of wanted) {
-      const files = mount.emptyDir ? await this.writtenEarlier(mount.emptyDir) : mount.files;
+      const files = mount.emptyDir ? await this.writtenEarlier(mount.emptyDir, user) : mount.files;
       if (!files && mount.emptyDir) incomplete.push(mount.emptyDir.name);
       // A file that another image was to write leaves the image's own file in place.
       if (!mount.coversFile || isFile({ files: files ?? [] })) all.push({ ...mount, files: files ?? [] });
@@ -71,10 +71,11 @@ export class Volumes {
   }
 
   /** A container that is never started. An engine copies files only through a container, and to no read-only mount. */
-  withIdleContainer<T>(mounts: string[], use: (container: Docker.Container) => Promise<T>): Promise<T> {
+  withIdleContainer<T>(mounts: string[], use: (container: Docker.Container) => Promise<T>, User = ""): Promise<T> {
     const { image, platform } = this.target;
     const settings = {
       Image: image,
+      User,
       Entrypoint: ["/never-started"],
       HostConfig: { NetworkMode: "none", Binds: mounts },
     };
@@ -102,15 +103,16 @@ export class Volumes {
   }
 
   /** What earlier containers wrote to this part through another one that overlaps it. Undefined if it is too much. */
-  private async writtenEarlier(own: Omit<Part, "volume">): Promise<Entry[] | undefined> {
+  private async writtenEarlier(own: Omit<Part, "volume">, user: string): Promise<Entry[] | undefined> {
     const entries: Entry[] = [];
     const newer = this.parts.slice(this.parts.findIndex((part) => isSame(part, own)) + 1);
     for (const { subPath, volume } of newer.filter(({ name }) => name === own.name)) {
       const [from, to] = [beneath(subPath, own.subPath), beneath(own.subPath, subPath)];
       if (from === undefined && to === undefined) continue;
-      const found = await this.withIdleContainer([mountSetting(volume, FILLED_IN)], (container) =>
-        copyOut(this.host.engine, container, posix.join(FILLED_IN, from ?? "")),
-      );
+      const read = (container: Docker.Container): Promise<Entry[] | undefined> =>
+        copyOut(this.host.engine, container, posix.join(FILLED_IN, from ?? ""));
+      // Podman reports the container's user as the owner of every file, so that had better be the one who gets them.
+      const found = await this.withIdleContainer([mountSetting(volume, FILLED_IN)], read, user);
       if (!found) return undefined;
       for (const entry of found) entries.push({ ...entry, path: to ? posix.join(to, entry.path) : entry.path });
     }
