@@ -171,6 +171,7 @@ describe("Python and Node", () => {
       ...["dist/main", ".", "pkg", "-r dotenv/config dist/main.js"].map((args) => [`exec node ${args}`, SILENT]),
       ["exec node dist/server", ["error not-found dist/server"]],
       ["exec node dist", ["error not-found dist/index.js"]],
+      ["exec node -r ts-node/register typed", SILENT, { entries: [...entries, file("app/typed.ts")] }],
       ["exec npm start", SILENT],
       ["exec npm run bad", ERROR],
       ["exec npm run none", ["error not-found /app/package.json none"]],

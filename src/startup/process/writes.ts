@@ -57,7 +57,12 @@ export function checkWrite(path: string, how: Write, process: Process): Fault | 
   if (lookup.status === "missing" && lookup.at !== lookup.path && how !== "folders") {
     if (process.mayAppear(lookup.at, false)) return undefined;
     const message = `${path} cannot be written: its folder ${posix.dirname(lookup.path)} does not exist`;
-    return { ...notFound(view, path, lookup, cwd), rule: "not-writable", message, hint: "create the folder first" };
+    return {
+      ...notFound(view, path, lookup, cwd),
+      rule: "not-writable",
+      message,
+      hint: "create the folder first. If a volume is mounted there, list it in provided",
+    };
   }
   const isOpened = lookup.status === "found" && how !== "entry";
   const target = isOpened ? lookup : view.lookup(posix.dirname(lookup.status === "found" ? lookup.path : lookup.at));

@@ -191,9 +191,17 @@ function writeOrReplace(path: string, how: Write, name: string, process: Process
   return name === "cp" && how === "entry" && !checkWrite(path, "content", process) ? undefined : fault;
 }
 
+/** Without a workload to say what is mounted, a file that is missing from these places is no fault of the image. */
+const USUALLY_MOUNTED = /^\/((var\/)?run\/secrets|secrets?|vault|mnt|config)\//;
+
 function checkSource(path: string, keepsLinks: boolean, process: Process): Fault | undefined {
   const lookup = process.view.lookup(path, { cwd: process.cwd, follow: !keepsLinks });
-  if (!process.world.premises.isExact || (lookup.status === "missing" && process.mayAppear(lookup.path, false)))
+  const { isExact, isEnvironmentFinal } = process.world.premises;
+  if (
+    !isExact ||
+    (!isEnvironmentFinal && USUALLY_MOUNTED.test(lookup.path)) ||
+    (lookup.status === "missing" && process.mayAppear(lookup.path, false))
+  )
     return undefined;
   return lookup.status === "found" && keepsLinks ? undefined : checkReadable(path, lookup, process);
 }

@@ -26,28 +26,26 @@ function node(invocation: Invocation): Outcome {
   const isInline = args.some((arg) => /^--(eval|print|run)=/.test(arg));
   const [main, ...rest] = (isInline ? undefined : afterOptions(args, FLAGS, VALUED)) ?? [];
   if (main === undefined || main === "-" || main === "inspect") return entered(invocation, undefined, args);
-  return entered(invocation, checkCode(resolveMain(main, process), process), rest);
+  // A hook that is loaded first can teach Node other extensions.
+  const hasHook = args.indexOf(main) > 0 || process.env.has("NODE_OPTIONS");
+  const endings = ["", ".js", ".json", ".node", ...(hasHook ? [".ts", ".tsx", ".jsx", ".cjs", ".mjs"] : [])];
+  return entered(invocation, checkCode(resolveMain(main, endings, process), process), rest);
 }
 
 /** The file that Node would load, or the name to report if there is none. */
-function resolveMain(main: string, process: Process): string {
+function resolveMain(main: string, endings: string[], process: Process): string {
   const mayLoad = (path: string): boolean => {
     const lookup = process.view.lookup(path, { cwd: process.cwd });
     return lookup.status === "unknown" || (lookup.status === "found" && lookup.node.type !== "directory");
   };
-  const asFile = (path: string): string[] => ["", ".js", ".json", ".node"].map((ending) => path + ending);
+  const asFile = (path: string): string[] => endings.map((ending) => path + ending);
   const declared = asString(packageOf(main, process)?.main);
   const inPackage = declared
     ? [...asFile(posix.join(main, declared)), ...asFile(posix.join(main, declared, "index")).slice(1)]
     : [];
   const found = [...asFile(main), ...inPackage, ...asFile(`${main}/index`).slice(1)].find(mayLoad);
-  const isFolder = process.view.lookup(main, { cwd: process.cwd }).status === "found";
-  return (
-    found ??
-    (isFolder
-      ? ((inPackage[1] && declared?.includes(".") ? inPackage[0] : inPackage[1]) ?? posix.join(main, "index.js"))
-      : main)
-  );
+  if (found !== undefined || process.view.lookup(main, { cwd: process.cwd }).status !== "found") return found ?? main;
+  return posix.join(main, declared ?? "index.js");
 }
 
 function packageOf(folder: string, process: Process): Record<string, unknown> | undefined {

@@ -1,42 +1,23 @@
 import { posix } from "node:path";
-import { asPossible, type Fault, undecided } from "../../domain/findings.ts";
-import { FAILURE, isKnown, UNKNOWN, UNKNOWN_WORDS } from "../../domain/unknown.ts";
+import { asPossible } from "../../domain/findings.ts";
+import { isKnown, UNKNOWN, UNKNOWN_WORDS } from "../../domain/unknown.ts";
 import { notFound } from "../files/missing.ts";
 import { absolute } from "../process/writes.ts";
 import { Condition } from "./conditions.ts";
-import { describeShell, USE_BASH } from "./dialect.ts";
+import { exec, exit, leaveFrame, leaveLoop, trap, wait } from "./control.ts";
 import { leave } from "./endings.ts";
 import { Expander } from "./expand.ts";
-import { blameInvisible, runExternal } from "./external.ts";
-import { decided, either, type Flow, isFailure, withStatus } from "./flow.ts";
+import { blameInvisible } from "./external.ts";
+import { decided, either, type Flow } from "./flow.ts";
 import { optionNames, parseShellOptions } from "./options.ts";
 import { echo, printf } from "./printing.ts";
 import { probe } from "./probing.ts";
 import { getopts, mapfile, read } from "./reading.ts";
-import { type Call, failWith, isProbing, placed } from "./shell.ts";
+import { type Builtin, type Call, failWith, isProbing, placed } from "./shell.ts";
 import { evaluate, source } from "./sourcing.ts";
 import { assign, forgetVariables, type State, scalar, variableIn, withCauses, withItem } from "./state.ts";
 
-type Builtin = (call: Call, args: string[]) => Flow;
-
 const operandsOf = (args: string[]): string[] => args.filter((arg) => !/^[-+]/.test(arg));
-
-const exec: Builtin = (call, args) => {
-  const { state, scope, node, causes = [] } = call;
-  const argv = [...args];
-  while (scope.shell.dialect.kind !== "dash" && /^-([cl]*a?|-)$/.test(argv[0] ?? ""))
-    argv.splice(0, argv[0]?.endsWith("a") ? 2 : 1);
-  if (argv.length > 0) {
-    const flow = runExternal({ ...call, argv }, true);
-    return !flow.ok && state.options.has("execfail") ? flow : leave(scope, node.pos, flow);
-  }
-  const text = scope.script.text.slice(node.pos, node.end);
-  if (!/^exec\s+"?\$/.test(text)) return { ok: state };
-  if (causes.some(isFailure)) return leave(scope, node.pos, { fail: state, causes });
-  const message = `${text} at ${scope.script.where(node.pos)} has no arguments, so it starts nothing`;
-  const lost = undecided(scope.script.name, message, "set CMD, unless the command is always given at run time");
-  return { ok: state.started.length > 0 ? state : { ...state, started: [{ route: [], lost }] } };
-};
 
 const set: Builtin = (call, args) => {
   const { state, scope, node, causes = [] } = call;
@@ -100,52 +81,6 @@ const test: Builtin = (call, args) => {
   return fault ? failWith(call, [fault]) : either(state);
 };
 
-const leaveLoop: Builtin = ({ argv, state, scope }, [levels = "1"]) => {
-  const loop = scope.loops[Math.min(Number(levels) || 1, scope.loops.length) - 1];
-  if (!loop) return { ok: state };
-  (argv[0] === "break" ? loop.breaks : loop.continues).push({ ok: state });
-  return {};
-};
-
-/** In `[ "$errors" -eq 0 ] || exit "$errors"`, the status is not known, but the test shows that it is not 0. */
-function statusOf({ scope: { script, decision }, node }: Call, code: string | undefined): string | undefined {
-  const [, name] = /^\w+\s+"?\$\{?(\w+)/.exec(script.text.slice(node.pos, node.end)) ?? [];
-  if (!name || code === undefined || isKnown(code) || !decision.isOpen) return code;
-  const tested = `\\b${name}\\}?"?\\s+`;
-  const isNonZero = new RegExp(
-    `${tested}(-eq|==?) "?0"?[\\s\\])]+\\|\\|\\s*$|${tested}(-ne|-gt|!=|>) "?0"?[\\s\\])]+(&&|;\\s*then)\\s*$`,
-  );
-  return isNonZero.test(script.text.slice(Math.max(node.pos - 200, 0), node.pos)) ? FAILURE : code;
-}
-
-const exit: Builtin = (call, [given]) => {
-  const { state, scope, node, causes = [] } = call;
-  const code = statusOf(call, given) ?? scope.trapStatus;
-  // `[ -x daemon ] || exit 0`: a container that ends so, before it has started anything, has not done its job.
-  const isIdle = scope.shell.process.isMain && !scope.exits && state.started.length + state.background.length === 0;
-  const lacks = scope.decision.causes.filter((cause) => (isFailure(cause) ? cause.isGuarded : cause.kind === "file"));
-  const flow = isIdle && lacks.length > 0 ? { fail: state } : withStatus(state, code, causes);
-  return leave(scope, node.pos, flow, true);
-};
-
-const leaveFrame: Builtin = (call, [code]) => {
-  const { state, scope, causes = [] } = call;
-  // `(return 0 2>/dev/null)` is how a bash script asks whether it is being sourced.
-  if (!scope.frame)
-    return scope.shell.dialect.kind === "bash" ? { fail: state } : exit(call, code === undefined ? [] : [code]);
-  const flow = withStatus(state, statusOf(call, code), causes);
-  scope.frame.returns.push({ ...flow, causes: [...(flow.causes ?? []), ...scope.decision.causes] });
-  return {};
-};
-
-/** A script that ends by waiting for its jobs is there to run them. */
-const wait: Builtin = ({ state, scope }, args) => {
-  const { failedJobs, background } = state;
-  const allFailed = background.every(({ kind }) => kind === "failed");
-  const hasFailed = failedJobs.length > 0 && (args.includes("-n") || (allFailed && (args.length > 0 || scope.isLast)));
-  return hasFailed ? { fail: state, causes: failedJobs } : either(state);
-};
-
 const unset: Builtin = ({ state }, args) => {
   const names = operandsOf(args);
   const functions = new Map([...state.functions].filter(([name]) => !names.includes(name)));
@@ -175,34 +110,6 @@ const shopt: Builtin = ({ state, scope }, args) => {
 const alias: Builtin = ({ state }, args) => {
   const names = args.map((arg) => [arg.split("=")[0] ?? "", ["unknown"]] as const);
   return either({ ...state, functions: new Map([...state.functions, ...names]) });
-};
-
-const trap: Builtin = (call, args) => {
-  const { state, scope } = call;
-  const { shell, script } = scope;
-  const [handler = "", ...signals] = args[0] === "--" ? args.slice(1) : args;
-  const refused =
-    shell.dialect.kind === "dash" ? signals.find((signal) => /^(SIG\w+|ERR|DEBUG|RETURN)$/.test(signal)) : undefined;
-  if (refused) {
-    const message = `${describeShell(shell.dialect)} refuses the trap on ${refused} in ${script.name}`;
-    const hint = refused.startsWith("SIG") ? `write ${refused.slice(3)}` : USE_BASH;
-    const fault: Fault = {
-      rule: "script-syntax",
-      severity: "error",
-      path: script.name,
-      distinct: refused,
-      message,
-      hint,
-    };
-    return failWith(call, [fault]);
-  }
-  const followed = signals
-    .map((signal) => (signal === "0" ? "EXIT" : signal.toUpperCase()))
-    .filter((signal) => /^(EXIT|ERR)$/.test(signal));
-  const handlers = handler === "-" ? [] : [handler];
-  return {
-    ok: { ...state, traps: new Map([...state.traps, ...followed.map((signal) => [signal, handlers] as const)]) },
-  };
 };
 
 const calculate: Builtin = ({ state, scope, node }, args) => {

@@ -48,6 +48,8 @@ export function runExternal(call: Call, isExec = false): Flow {
     outcome.isAnswer ||
     isPattern ||
     isProbing(scope) ||
+    // `chmod … || true` says that the script does without the change.
+    (scope.isTested && errors.every(({ rule }) => rule === "not-writable")) ||
     (shell.probed.has(name) && scope.decision.isOpen) ||
     (name === "which" && scope.isTested);
   const faults = errors.map((fault) => explain(fault, name, call));

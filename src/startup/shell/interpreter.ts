@@ -12,22 +12,23 @@
  * - Files are not part of the state: what any path may write is unknown from then on (process/world.ts).
  */
 
-import type { AndOr, Case, CommandNode, CompoundList, Elif, Pipeline, PipelineNode, TestCommand } from "unbash";
-import { UNKNOWN, UNKNOWN_WORDS } from "../../domain/unknown.ts";
+import type { AndOr, Case, CompoundList, Elif, Pipeline, PipelineNode, TestCommand } from "unbash";
+import { UNKNOWN_WORDS } from "../../domain/unknown.ts";
 import { Condition } from "./conditions.ts";
 import { isBuiltin } from "./dialect.ts";
 import { underErrexit } from "./endings.ts";
 import { Expander } from "./expand.ts";
 import { runExternal } from "./external.ts";
-import { decided, either, type Flow, isFailure, mapStates, merge, negate, settle } from "./flow.ts";
-import { join, joinTrails } from "./join.ts";
+import { decided, either, type Flow, merge, negate, settle } from "./flow.ts";
+import { isDetached, runInBackground, runStages } from "./jobs.ts";
+import { join } from "./join.ts";
 import { runFor, runWhile } from "./loops.ts";
 import { matchesPattern } from "./pattern.ts";
 import { redirected } from "./redirections.ts";
 import type { Runnable, Scope } from "./shell.ts";
 import { runSimpleCommand } from "./simple-command.ts";
-import { ANY_VALUE, assign, type State } from "./state.ts";
-import { capture, inSubshell } from "./subshell.ts";
+import type { State } from "./state.ts";
+import { inSubshell } from "./subshell.ts";
 
 /** Follows one node of a script along every path that it may take. */
 export function run(node: Runnable, state: State, scope: Scope): Flow {
@@ -92,35 +93,6 @@ function runNode(node: Runnable, state: State, scope: Scope): Flow {
     case "Coproc":
       return either(state);
   }
-}
-
-/** To dash, `command &>/dev/null` is `command &` and then a redirection, which always succeeds. */
-function isDetached(node: Runnable, scope: Scope): boolean {
-  if (node.type === "Statement") return node.background || isDetached(node.command, scope);
-  return (
-    node.type === "Command" &&
-    scope.shell.dialect.kind === "dash" &&
-    node.redirects.some(({ operator }) => operator.startsWith("&>"))
-  );
-}
-
-function runInBackground(node: Runnable, state: State, scope: Scope): Flow {
-  const command = node.type === "Statement" ? node.command : node;
-  const job: Runnable =
-    command.type === "Command" && isDetached(command, scope)
-      ? { ...command, name: command.name, prefix: command.prefix, args: command.args, redirects: [] }
-      : command;
-  const flow = inSubshell(job, { ...state, started: [], input: UNKNOWN }, { ...scope, stdout: "elsewhere" });
-  const { started = [], background = [] } = settle(flow) ?? {};
-  const programs = started.filter(({ kind }) => kind !== "tool");
-  const failures = flow.ok ? [] : (flow.causes ?? []).filter(isFailure);
-  return {
-    ok: {
-      ...assign(state, "!", ANY_VALUE),
-      background: joinTrails(background, programs),
-      failedJobs: failures.length > 0 ? [...state.failedJobs, ...failures].slice(0, 20) : state.failedJobs,
-    },
-  };
 }
 
 function runList({ commands }: CompoundList, state: State, scope: Scope): Flow {
@@ -191,38 +163,6 @@ function runPipeline({ commands, prefixes, pos }: Pipeline, state: State, outer:
   const [only] = commands;
   const flow = commands.length > 1 ? runStages(commands, state, scope) : only ? run(only, state, scope) : { ok: state };
   return isNegated ? negate(flow) : commands.length > 1 ? underErrexit(flow, scope, pos) : flow;
-}
-
-function runStages(commands: readonly CommandNode[], state: State, scope: Scope): Flow {
-  const earlier: Flow[] = [];
-  let { input } = state;
-  let programs: State["started"] = [];
-  for (const command of commands.slice(0, -1)) {
-    const { flow, output = UNKNOWN } = capture({ ...state, input, started: [] }, scope, (from, inner) =>
-      inSubshell(command, from, inner),
-    );
-    programs = joinTrails(programs, settle(flow)?.started.filter(({ kind }) => kind !== "tool") ?? []);
-    earlier.push(flow);
-    input = output;
-  }
-  const last = (state.options.has("lastpipe") ? run : inSubshell)(
-    commands.at(-1) as CommandNode,
-    { ...state, input, started: [] },
-    scope,
-  );
-  const flow = mapStates(last, (after) => {
-    const started = joinTrails(
-      programs,
-      after.started.filter(({ kind }) => kind !== "tool"),
-    );
-    return { ...after, input: state.input, started: started.length > 0 ? started : state.started };
-  });
-  const broken = earlier.filter(({ ok }) => !ok).flatMap(({ causes = [] }) => causes);
-  // What reads a failed command's output may fail for lack of it.
-  if (!flow.ok) return { ...flow, causes: [...broken, ...(flow.causes ?? [])] };
-  if (!state.options.has("pipefail") || !earlier.some(({ fail }) => fail)) return flow;
-  const fail = join(flow.ok, flow.fail);
-  return earlier.some(({ ok }) => !ok) ? { fail, causes: broken } : { ok: flow.ok, fail };
 }
 
 function runCase({ word, items, pos, end }: Case, before: State, scope: Scope): Flow {

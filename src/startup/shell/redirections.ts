@@ -5,7 +5,7 @@ import { textAt } from "../process/reads.ts";
 import { checkWrite, noteWrite } from "../process/writes.ts";
 import type { Expander } from "./expand.ts";
 import { type Flow, mapStates } from "./flow.ts";
-import { failWith, isProbing, type Scope, type Stream } from "./shell.ts";
+import { failWith, type Scope, type Stream } from "./shell.ts";
 import type { State } from "./state.ts";
 
 interface Streams {
@@ -13,7 +13,7 @@ interface Streams {
   stdout: Stream;
   stderr: Stream;
   /** The first write that is refused. The command is then not run. */
-  refusal?: { fault: Fault; isGuarded: boolean } | undefined;
+  refusal?: Fault | undefined;
 }
 
 /** Runs a command with its redirections in place. `onRefusal` says what comes of one that cannot be made. */
@@ -32,7 +32,7 @@ export function redirected(
   const { state } = expander;
   if (refusal) {
     const call = { argv: [], state, scope, node, causes: expander.causes.slice(before) };
-    return onRefusal(failWith(call, [refusal.fault], scope.isTested && (refusal.isGuarded || stderr === "discarded")));
+    return onRefusal(failWith(call, [refusal], scope.isTested));
   }
   const flow = run(input === undefined ? state : { ...state, input }, { ...scope, stdout, stderr });
   return input === undefined ? flow : mapStates(flow, (after) => ({ ...after, input: state.input }));
@@ -62,7 +62,7 @@ function apply(redirection: Redirection, streams: Streams, expander: Expander, s
   if (!isCopy && !target.startsWith("/dev/") && !streams.refusal) {
     const process = scope.shell.at(expander.state);
     const fault = checkWrite(target, "content", process);
-    if (fault) streams.refusal = { fault, isGuarded: isProbing(scope) };
+    if (fault) streams.refusal = fault;
     else noteWrite(target, process);
   }
   const isBoth = operator.startsWith("&") || (operator === ">&" && !isCopy && !descriptor);

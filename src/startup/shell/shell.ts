@@ -56,6 +56,8 @@ export interface Call {
   causes?: readonly Cause[];
 }
 
+export type Builtin = (call: Call, args: string[]) => Flow;
+
 export type Runnable = Statement | Statement["command"] | CompoundList;
 
 export class TooComplex extends Error {}
