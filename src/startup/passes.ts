@@ -15,12 +15,12 @@ import { FILLED, isKnown, UNKNOWN } from "../domain/unknown.ts";
 import { globMatcher } from "../foundation/glob.ts";
 import { someOf } from "../foundation/wording.ts";
 import { accountsOf } from "./access/accounts.ts";
-import type { Outcome, Trail, Want } from "./process/outcome.ts";
+import type { Trail, Want } from "./process/outcome.ts";
 import { ANY_VARIABLE, type MayBeSet, processOf } from "./process/process.ts";
 import type { Subject } from "./process/subject.ts";
 import type { World } from "./process/world.ts";
 import { start } from "./start.ts";
-import { absentFile, missingVariable } from "./wanted.ts";
+import { judgeWants, type Result } from "./wanted.ts";
 
 export interface Question {
   subject: Subject;
@@ -52,12 +52,6 @@ interface Pass {
   mayBeSet: MayBeSet;
 }
 
-interface Result extends Outcome {
-  world: World;
-  /** What the script asked for, and was then taken to have been given. */
-  given: Want[];
-}
-
 const NO_VARIABLE: MayBeSet = () => false;
 const MOST_ROUNDS = 8;
 /** Portable scripts call these on a branch that no container takes. */
@@ -71,7 +65,10 @@ export function predict(question: Question): Prediction {
   if (calledBy === "runtime" && !matchers) return predictForImage(question);
 
   const main = follow(question, { isExact: calledBy === "runtime", mayBeSet });
-  const faults = [...(calledBy === "runtime" ? judgeWants(main, question, true) : []), ...main.faults];
+  const faults = [
+    ...(calledBy === "runtime" ? judgeWants(main, question.subject.viewOf(container), true) : []),
+    ...main.faults,
+  ];
   if (hasError(faults) || main.world.steps <= 1 || !main.trails.some(({ lost }) => lost))
     return conclude(faults, main, question);
   // The trail may be lost only in a `${PROGRAM:-default}`. What the default leads to is likely, but not certain.
@@ -97,7 +94,7 @@ function predictForImage(question: Question): Prediction {
       ...gone.map((fault) => ({ ...asPossible(fault), evidence: [...(fault.evidence ?? []), note] })),
     ];
   }
-  faults = [...judgeWants(usual, question, false), ...faults];
+  faults = [...judgeWants(usual, question.subject.viewOf(question.container), false), ...faults];
   const any = follow(question, { isExact: false, mayBeSet: ANY_VARIABLE });
   // An error over all starts must hold for the default one too, unless that could not be followed as far.
   const isRefuted =
@@ -143,8 +140,8 @@ function once(
   for (const { kind, name } of given) if (kind === "file") world.forget(name);
   if (calledBy === "later") world.strayWriters.set(undefined, { ...user, uid: undefined });
 
-  // The runtime sets these two.
   for (const [name, value] of container.env) if (value === "") world.unsetVariables.add(name);
+  // The runtime sets HOME and HOSTNAME.
   const home = user.uid === undefined ? FILLED : accountsOf(view).find(({ uid }) => uid === user.uid)?.home || "/";
   const variables = given.filter(({ kind }) => kind === "variable").map(({ name }) => [name, UNKNOWN] as const);
   const env = new Map([["HOME", home], ["HOSTNAME", FILLED], ...container.env, ...variables]);
@@ -154,32 +151,7 @@ function once(
   return { ...outcome, world, given };
 }
 
-/** What follows from the things that the script asked for. In a pod, nobody else will give them. */
-function judgeWants(
-  { given, world, succeeds, faults }: Result,
-  { subject, container }: Question,
-  isPod: boolean,
-): Fault[] {
-  // If it gives up all the same, these were not the reason.
-  if (succeeds === false && !hasError(faults)) return [];
-  const variables = given.filter(({ kind }) => kind === "variable");
-  const sure = variables.filter(({ isGuess }) => !isGuess);
-  const missing =
-    sure.length > 0
-      ? sure.map((want) => missingVariable([want]))
-      : variables.length > 0
-        ? [missingVariable(variables)]
-        : [];
-  const files = given
-    .filter(({ kind }) => kind === "file")
-    .flatMap((want) => {
-      const isCode = [...world.unknownCode].some((path) => `${path}/`.startsWith(`${want.name}/`));
-      return absentFile(subject.viewOf(container), want, { isCode, isPod }) ?? [];
-    });
-  return [...(isPod ? missing : []), ...files];
-}
-
-/** One fault is told once, at its highest severity. A lost trail is one notice, unless an error says more. */
+/** One fault is reported once, at its highest severity. A lost trail is one notice, unless an error says more. */
 function conclude(all: Fault[], { trails, world }: Result, { calledBy }: Question): Prediction {
   const faults = new Map<string, Fault>();
   for (const fault of all.filter(({ severity, path }) => severity === "error" || !FOR_WINDOWS.test(path))) {

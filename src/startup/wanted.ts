@@ -1,16 +1,40 @@
 // The faults for what a script asks for, and does not get.
 
-import { type Fault, undecided } from "../domain/findings.ts";
+import { type Fault, hasError, undecided } from "../domain/findings.ts";
 import type { View } from "../filesystem/view.ts";
 import { someOf } from "../foundation/wording.ts";
 import { notFound } from "./files/missing.ts";
-import type { Want } from "./process/outcome.ts";
+import type { Outcome, Want } from "./process/outcome.ts";
+
+import type { World } from "./process/world.ts";
+
+/** How one pass over a command ended. */
+export interface Result extends Outcome {
+  world: World;
+  /** What the script asked for, and was then taken to have been given. */
+  given: Want[];
+}
+
+/** In a pod, nobody else will give the script what it asked for. */
+export function judgeWants({ given, world, succeeds, faults }: Result, view: View, isPod: boolean): Fault[] {
+  // If it gives up all the same, these were not the reason.
+  if (succeeds === false && !hasError(faults)) return [];
+  const variables = given.filter(({ kind }) => kind === "variable" && isPod);
+  const sure = variables.filter(({ isGuess }) => !isGuess).map((want) => [want]);
+  const groups = sure.length > 0 || variables.length === 0 ? sure : [variables];
+  const isCode = ({ name }: Want): boolean => [...world.unknownCode].some((path) => `${path}/`.startsWith(`${name}/`));
+  const files = given.filter(({ kind }) => kind === "file");
+  return [
+    ...groups.map(missingVariable),
+    ...files.flatMap((want) => absentFile(view, want, { isCode: isCode(want), isPod }) ?? []),
+  ];
+}
 
 /** Users mount such files, even those that a script sources. */
 const CONFIGURATION = /^\/(etc|run|var\/run|mnt|vault)\/|conf|secret|\benv\b/i;
 
 /** With several, the script named them all before it gave up, and one of them may be enough. */
-export function missingVariable(wants: Want[]): Fault {
+function missingVariable(wants: Want[]): Fault {
   const names = wants.map(({ name }) => name);
   const { place } = wants[0] as Want;
   const where = place?.chain?.at(-1) ?? "its start";
@@ -26,7 +50,7 @@ export function missingVariable(wants: Want[]): Fault {
 }
 
 /** A script gives up without this file. Its users may be meant to mount it, but hardly if it is the script's own code. */
-export function absentFile(
+function absentFile(
   view: View,
   { name, place }: Want,
   { isCode, isPod }: { isCode: boolean; isPod: boolean },

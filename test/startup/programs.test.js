@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { elf } from "../support/elf.js";
-import { brief } from "../support/gate.js";
+import { brief, findingsOf } from "../support/gate.js";
 import { classFor, jar } from "../support/jar.js";
 import { ERROR, follow, SILENT, table } from "../support/starts.js";
 import { directory, file, program, symlink } from "../support/tar.js";
@@ -65,6 +65,12 @@ describe("core utilities as scripts of one binary, as on UBI", () => {
     ],
     { entries },
   );
+});
+
+test("a static BusyBox runs its applets under any file name", async () => {
+  const busybox = elf({ text: "BusyBox v1.35.0 (Debian 1:1.35.0-4) [\0[[\0mkdir\0sh\0a\0" });
+  const run = (command) => findingsOf({ layers: [[program("bin/sh", busybox)]], Cmd: ["/bin/sh", "-c", command] });
+  expect([await run("mkdir /made"), await run("gone")]).toEqual([SILENT, ERROR]);
 });
 
 describe("supervisord", () => {

@@ -69,5 +69,9 @@ function namesOf(file: Named, [zero = "", ...args]: string[]): { names: string[]
   const [, isShebang, tool] = /^--coreutils-prog(-shebang)?=(.*)/.exec(args[0] ?? "") ?? [];
   if (tool)
     return { names: [tool.replace(/^ginstall$/, "install")], args: args.slice(isShebang ? 2 : 1), isProven: true };
-  return { names: /^(busybox|coreutils|toybox)/.test(real) ? [called] : [real, called], args };
+  // A copy of BusyBox may have any name, such as sh.
+  const isMultiCall =
+    /^(busybox|coreutils|toybox)/.test(real) ||
+    (real !== called && file.node.size < 2 ** 23 && holds(file.node, "BusyBox v"));
+  return { names: isMultiCall ? [called] : [real, called], args };
 }
