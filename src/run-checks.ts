@@ -1,6 +1,7 @@
 import { check } from "./checks/check.ts";
 import { checkPlatform, checkStructure } from "./checks/image-structure.ts";
 import { refuseJoinedPaths } from "./checks/joined-paths.ts";
+import { withContents } from "./filesystem/kept-contents.ts";
 import type { RunContext } from "./foundation/context.ts";
 import { allPlatforms, type Image } from "./image/model.ts";
 import { platformName } from "./oci/platform.ts";
@@ -42,14 +43,14 @@ async function runStaticChecks(
     const platform = platformName(subject.image.platform);
     const defects = checkStructure(subject);
     if (defects.length > 0) ledger.record(platform, "image structure", { by: "the runtime" }, defects);
-    const requirements = await requirementsOn(plan, subject);
+    const requirements = await withContents(() => requirementsOn(plan, subject));
     trials.push({ subject, requirements });
     const standsAlone = requirements.every(({ kind }) => kind === "smoke" || kind === "user" || kind === "text");
     for (const requirement of requirements) {
       if (requirement.kind === "smoke") smokeTests.push({ subject, requirement, standsAlone });
       else {
         refuseJoinedPaths(subject.bare, requirement);
-        const { faults, start } = check(subject, requirement);
+        const { faults, start } = await withContents(() => check(subject, requirement));
         ledger.record(platform, requirement.name, requirement.need, faults, start);
         await context.checkpoint();
       }

@@ -1,4 +1,5 @@
 import { isUtf8 } from "node:buffer";
+import { escapeMarks } from "../../domain/unknown.ts";
 import { collect } from "../../foundation/bytes.ts";
 import type { RunContext } from "../../foundation/context.ts";
 import { failure, GateError } from "../../foundation/errors.ts";
@@ -25,5 +26,5 @@ export function decodeText(bytes: Buffer): string {
   if (flaw >= 0)
     throw new GateError(`line ${text.slice(0, flaw).split("\n").length} is not UTF-8 text. Save the file as UTF-8`);
   // Joined files keep their BOMs, each at the start of a line.
-  return text.replace(/\r\n?/g, "\n").replace(/^\uFEFF+/gm, "");
+  return escapeMarks(text.replace(/\r\n?/g, "\n").replace(/^\uFEFF+/gm, ""));
 }

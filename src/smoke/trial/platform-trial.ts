@@ -1,3 +1,4 @@
+import { withContents } from "../../filesystem/kept-contents.ts";
 import { limiter } from "../../foundation/concurrency.ts";
 import type { Image } from "../../image/model.ts";
 import { platformName } from "../../oci/platform.ts";
@@ -37,7 +38,9 @@ export class PlatformTrial {
   }
 
   async run(group: TrialStart[], seconds: number): Promise<Tried[]> {
-    const members = group.map((start) => ({ start, launch: launchOf(start, this.subject, this.pair) }));
+    const members = await withContents(() =>
+      group.map((start) => ({ start, launch: launchOf(start, this.subject, this.pair) })),
+    );
     const launches = members.map(({ launch }) => launch);
     const key = this.keyOf(group);
     this.stage ??= this.load();

@@ -1,3 +1,4 @@
+import { withContents } from "../../../filesystem/kept-contents.ts";
 import { Unpacker } from "../../../filesystem/unpacker.ts";
 import type { RunContext } from "../../../foundation/context.ts";
 import { failure, GateError } from "../../../foundation/errors.ts";
@@ -21,7 +22,7 @@ export async function readBundleImage(
     const labels = first && bundleLabels(first.config);
     const tree = labels && (await unpacker.unpackBaseline(image, [first])).get(first);
     if (!tree) throw new GateError(`${name} is not an OLM bundle: it has no label ${labelName("mediatype")}`);
-    return readBundle(tree, labels, name).documents;
+    return await withContents(() => readBundle(tree, labels, name).documents);
   } catch (error) {
     throw failure("workloads", error);
   }

@@ -3,7 +3,7 @@ import type { Attempt } from "../start/group.ts";
 import { type Gaps, positionOf } from "./gaps.ts";
 import { isHarmless, lastStatement, lastWordOf, linesOf } from "./output.ts";
 import { outsideSign } from "./outside.ts";
-import { EXIT_CODES, type Match, matchLine, REFUSED } from "./reasons.ts";
+import { EXIT_CODES, type Match, matchLine, NPM_CACHE, REFUSED, UNSET_VARIABLE } from "./reasons.ts";
 
 /**
  * How one start went, judged by itself.
@@ -24,7 +24,7 @@ export interface Diagnosis {
 
 /** A supervisor stays up when the program that it runs is dead. */
 const DEAD_CHILD = /\bspawnerr: |\bgave up: \S+ entered FATAL|^\[nodemon\] app crashed/;
-const CHILD_NOT_STARTED = /\bexited: \S+ \(exit status (12[67]); not expected/;
+const CHILD_EXIT = /\bexited: \S+ \(exit status (\d+); not expected/;
 
 export function diagnose(start: TrialStart, { ending, stdout, stderr, isOutOfMemory }: Attempt, gaps: Gaps): Diagnosis {
   if (typeof ending === "object" && "refusal" in ending) {
@@ -42,12 +42,17 @@ export function diagnose(start: TrialStart, { ending, stdout, stderr, isOutOfMem
 
 function diagnoseRunning(start: TrialStart, streams: string[][], gaps: Gaps): Diagnosis {
   const lines = streams.flat();
-  const line =
-    lines.findLast((each) => CHILD_NOT_STARTED.test(each)) ?? lines.findLast((each) => DEAD_CHILD.test(each));
+  const exits = lines.filter((each) => CHILD_EXIT.test(each));
+  const exitCode = Number(CHILD_EXIT.exec(exits.at(-1) ?? "")?.[1] ?? 1);
+  // A program that failed once may have found what it was waiting for by its second start.
+  const isDead = exits.length > 1 || EXIT_CODES.has(exitCode);
+  const line = isDead ? exits.at(-1) : lines.findLast((each) => DEAD_CHILD.test(each));
   if (!line) return { kind: "up", says: "it stayed up" };
-  const child = explain(start, streams, Number(CHILD_NOT_STARTED.exec(line)?.[1] ?? 1), gaps);
-  const says = `a program under its supervisor stopped${child.kind === "unexplained" ? "" : `: ${child.says}`}`;
-  return { ...child, says, line: child.line && !isHarmless(child.line) ? child.line : line };
+  const child = explain(start, streams, exitCode, gaps);
+  const says = "a program under its supervisor stopped";
+  // Its own words often go to a file, so it may only have missed a service.
+  if (child.kind === "unexplained") return { kind: "outside", says, line };
+  return { ...child, says: `${says}: ${child.says}`, line: child.line && !isHarmless(child.line) ? child.line : line };
 }
 
 function explain(start: TrialStart, streams: string[][], exitCode: number, gaps: Gaps): Diagnosis {
@@ -61,7 +66,7 @@ function explain(start: TrialStart, streams: string[][], exitCode: number, gaps:
   // The order of lines is only known within one stream, so each has its own last word, and they must agree.
   const words = streams.flatMap((stream) => lastWordOf(stream) ?? []);
   const known = words.find(({ match }) => match)?.match;
-  const reason = EXIT_CODES.get(exitCode);
+  const reason = exitCode === 243 && /\bnp[mx]\b/.test(start.argv.join(" ")) ? NPM_CACHE : EXIT_CODES.get(exitCode);
   if (known && (reason || !words.some(({ match, isFinal }) => isFinal && !match))) return judge(known, gaps);
   const line = (words.find(({ isFinal }) => isFinal) ?? words[0])?.line ?? streams.map(lastStatement).find(Boolean);
   if (reason) return judge({ reason, culprit: matchLine(line ?? "")?.culprit ?? "", line: line ?? "" }, gaps);
@@ -72,8 +77,13 @@ function explain(start: TrialStart, streams: string[][], exitCode: number, gaps:
   const isQuiet = exitCode === 0 && words.length === 0;
   const asked = said.map((each) => gaps.namedIn(each)).find(Boolean);
   if (asked) return { kind: "outside", says: `it ended with ${exitCode}, and seems to need ${asked}`, line };
+  const variable = line && gaps.unsetVariableIn(line);
+  if (variable) return judge({ reason: UNSET_VARIABLE, culprit: variable, line }, gaps);
   if (isQuiet)
     return { kind: "quit", says: "it ended with 0 at once, so its pod would restart it again and again", line };
+  // A check such as `nc -z db 5432` fails in just this way. A crash has a higher code.
+  if (lines.length === 0 && exitCode < 126)
+    return { kind: "outside", says: `it ended with ${exitCode} and said nothing` };
   return { kind: "unexplained", says: `it ended with ${exitCode}`, line };
 }
 

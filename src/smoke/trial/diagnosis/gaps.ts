@@ -10,6 +10,7 @@ import type { Match } from "./reasons.ts";
 /** The variables by which runtimes find code. */
 const SEARCH_VARIABLE = /PATH$|^(LD_PRELOAD|GEM_HOME|RUBYLIB|PERL5LIB|PYTHONHOME|NODE_OPTIONS|JAVA_TOOL_OPTIONS)$/;
 const VARIABLE = /\b[A-Z][A-Z\d]*(?:_[A-Z\d]+)+\b|(?<=['"$]|: )[A-Z]{3,}(?=['":]| is )|^(?!ERROR|FATAL)[A-Z]{3,}(?= )/g;
+const UNSET = /required|not (set|defined)|unset|unbound|missing|must be (set|defined)|KeyError|NotPresent|please set/i;
 const SETTING =
   /\benv(iron(ment)?|var)?\b|variable|NotPresent|config|setting|propert(y|ies)|required|not (set|provided|specified)|must (be|specify|provide|set)|missing|please|usage|argument|\b(url|uri|dsn)\b|database|\.(ya?ml|toml|conf|ini|env)\b/i;
 const CREDENTIAL = /password|secret|token|credential|\bkey\b|cert|\bPEM\b|x509|\btls\b|base64|\bjwt\b|licen[sc]e|auth/i;
@@ -65,12 +66,12 @@ export class Gaps {
 
   /** The first gap that can make a program fail in any way, without a word about the cause. */
   get hidden(): string | undefined {
-    const { argv, variables, container, pod } = this.start;
-    const variable = variables.find(([, value]) => !isKnown(value));
-    const volume = this.volumes.find(
-      ({ path, content, isReadOnly, emptyDir }) =>
-        path !== SERVICE_ACCOUNT && content !== "known" && (isReadOnly || emptyDir),
+    const { argv, variables, madeUp, container, pod } = this.start;
+    // A made-up name or amount works like a real one. A made-up address does not.
+    const variable = variables.find(
+      ([name, value]) => !isKnown(value) || (madeUp.includes(name) && value === "127.0.0.1"),
     );
+    const volume = this.volumes.find(({ path, content }) => path !== SERVICE_ACCOUNT && content !== "known");
     const capability = [...container.capabilities.granted].find((name) => !GRANTABLE.includes(name));
     return [
       variable && `the real value of ${variable[0]}`,
@@ -91,7 +92,7 @@ export class Gaps {
     const patterns = (container.otherVariables ?? ["*"]).map(globMatcher);
     const isGap = (name: string): boolean =>
       madeUp.includes(name) || (!container.env.has(name) && patterns.some((matches) => matches(name)));
-    const variable = line.match(VARIABLE)?.find((name) => !/^(ERR_|SIG[A-Z]+$)/.test(name) && isGap(name));
+    const variable = variablesIn(line).find(isGap);
     if (variable) return `the real value of ${variable}`;
     const volume = this.volumes.find(({ path, content }) => content !== "known" && line.includes(path));
     if (volume) return `the real content of ${volume.label}`;
@@ -102,6 +103,12 @@ export class Gaps {
     if (SERVICE.test(line)) return "a service on the network";
     if (!pod && (SETTING.test(line) || CREDENTIAL.test(line))) return "the settings that its users give it";
     return CREDENTIAL.test(line) ? this.hidden : undefined;
+  }
+
+  /** A variable that a complaint asks for, and that the pod is known not to set. Call it if `namedIn` found no gap. */
+  unsetVariableIn(line: string): string | undefined {
+    const { pod, container } = this.start;
+    return pod && UNSET.test(line) ? variablesIn(line).find((name) => !container.env.has(name)) : undefined;
   }
 
   /** The gap that may have caused a failure with a known reason. */
@@ -122,6 +129,8 @@ export class Gaps {
       case "user":
       case "port":
         return this.userGap;
+      case "variable":
+        return this.namedIn(line);
       case "other":
         return (
           this.namedIn(line) ?? (/pars|invalid|empty|decod|nil pointer|index out/i.test(line) ? this.hidden : undefined)
@@ -167,6 +176,8 @@ export class Gaps {
   /** Whether a failure that has no excuse happens wherever the container runs. */
   isCertain({ reason: { kind }, culprit }: Match): boolean {
     const { container, pod } = this.start;
+    // Something in the cluster may set it.
+    if (kind === "variable") return false;
     // containerd 2 opens all ports, but not those of the node.
     if (kind === "port") return pod?.hostAccess.includes("hostNetwork") ?? false;
     if (pod || (kind !== "missing-path" && kind !== "closed-path")) return true;
@@ -216,6 +227,10 @@ export class Gaps {
     );
     return hides || isRun || isNamedSo;
   }
+}
+
+function variablesIn(line: string): string[] {
+  return line.match(VARIABLE)?.filter((name) => !/^(ERR_|SIG[A-Z]+$|E[A-Z]+$|WARN|PANIC$|CRIT)/.test(name)) ?? [];
 }
 
 /** Where an option or subcommand stands among the arguments, or -1. Parsers differ in the dashes that they repeat. */

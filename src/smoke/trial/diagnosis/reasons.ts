@@ -2,7 +2,7 @@
 
 export interface Reason {
   /** What is at fault. It decides what could excuse the failure. */
-  kind: "argument" | "program" | "code" | "missing-path" | "closed-path" | "user" | "port" | "other";
+  kind: "argument" | "program" | "code" | "missing-path" | "closed-path" | "user" | "port" | "variable" | "other";
   patterns: RegExp[];
   says(culprit: string): string;
   hint: string;
@@ -220,6 +220,19 @@ export const PANIC_IN_INIT: Verdict = {
   kind: "other",
   says: () => "it panics while Go initialises its packages",
   hint: "look for two versions of one library, or generated code that is out of date",
+};
+
+export const UNSET_VARIABLE: Verdict = {
+  kind: "variable",
+  says: (name) => `it needs the variable ${name}, which its pod does not set`,
+  hint: "set it in the workload, or list it in `provided` as $NAME if something else sets it",
+};
+
+/** npm 8 ends with 243, which is -EACCES, and says nothing. */
+export const NPM_CACHE: Verdict = {
+  kind: "user",
+  says: () => "npm may not write its cache",
+  hint: "set npm_config_cache to a folder that the user can write, or start node directly",
 };
 
 export const EXIT_CODES = new Map<number, Verdict>([
