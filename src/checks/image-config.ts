@@ -28,7 +28,7 @@ export function checkConfig(config: ImageConfig, expect: ConfigExpectation): Fau
     ...(subject !== undefined && { subject }),
     distinct: message,
     message,
-    hint: "correct the Dockerfile, or the rule if the change is meant",
+    hint: "correct the Dockerfile, or the rule if the change is intended",
   }));
 }
 

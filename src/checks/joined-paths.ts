@@ -11,7 +11,7 @@ const JOINT = /\{[^{}]*\}|\[[^\]]*\]|(\s*[,;\n]\s*|\s+(?=[/*.$])|:(?=\/))/g;
 
 /**
  * `/src/.env, id_rsa` may be one name or two items, and its text cannot tell. The image can: where it has nothing of
- * the whole name but has one of the parts, a list was meant. `absent` would pass without having looked.
+ * the whole name but has one of the parts, the user intended a list. `absent` would pass without having looked.
  */
 export function refuseJoinedPaths(view: View, requirement: Requirement): void {
   if (!("pattern" in requirement) || !LISTS.includes(requirement.need.by)) return;

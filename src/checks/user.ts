@@ -57,7 +57,7 @@ function checkWorkingDirectory(actor: Actor, path: string): Fault[] {
       rule: "not-readable",
       severity: "warning",
       path,
-      message: `the working directory ${path} is closed to ${actor.user.label} (${describeMode(closed.node)}): it starts, but relative paths fail`,
+      message: `the working directory ${path} is not accessible to ${actor.user.label} (${describeMode(closed.node)}): it starts, but relative paths fail`,
       hint: "set WORKDIR / or open the directory to this user",
     },
   ];

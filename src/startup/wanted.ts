@@ -58,7 +58,7 @@ function absentFile(
   const lookup = view.lookup(name);
   if (lookup.status !== "missing") return undefined;
   const fault = { ...notFound(view, name, lookup), ...place };
-  const message = `${fault.message}, and the script gives up without it`;
+  const message = `${fault.message}, and the script exits without it`;
   const hint = `${fault.hint}. If it is mounted at run time, list it in provided`;
   const wasDeleted = fault.evidence?.some(({ label }) => label === "history") ?? false;
   if (isPod || (isCode && (wasDeleted || !CONFIGURATION.test(name)))) return { ...fault, message, hint };

@@ -32,7 +32,7 @@ export function checkExpectation(view: View, path: string, lookup: Lookup, expec
     subject: aspect,
     distinct: what,
     message: `${path} ${what}`,
-    hint: "correct the build, or the rule if the change is meant",
+    hint: "correct the build, or the rule if the change is intended",
     evidence: lookup.status === "found" ? attributeHistory(view.tree, lookup) : [],
   }));
 }

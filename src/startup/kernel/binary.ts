@@ -58,7 +58,7 @@ function checkArchitecture(path: string, { architecture: { name } }: Elf, { imag
     return [
       undecided(
         path,
-        `whether ${path} is built for ${platform.architecture} cannot be told`,
+        `imagegate cannot tell whether ${path} is built for ${platform.architecture}`,
         "check the start with trial-start or a smoke test",
       ),
     ];

@@ -103,7 +103,7 @@ function checkJar(path: string, runtime: number | undefined, process: Process): 
   if (!zip) {
     const format = file && identify(file);
     const isOther = format?.kind === "empty" || format?.preview !== undefined;
-    const what = `is not a jar: ${isOther && format.kind !== "shell-script" ? `it ${format.what.replace(", not a Linux program", "")}` : "it is no zip archive, or is cut short"}`;
+    const what = `is not a jar: ${isOther && format.kind !== "shell-script" ? `it ${format.what.replace(", not a Linux program", "")}` : "it is no zip archive, or is truncated"}`;
     return failed(notAProgram(path, { what, hint: "copy the whole jar that the build made" }));
   }
   const manifest = zip.read("META-INF/MANIFEST.MF");

@@ -27,7 +27,7 @@ function fail(scope: Scope, position: number, state: State, causes: readonly Cau
     return;
   }
   const where = scope.script.where(scope.position ?? position);
-  const message = `the script gives up at ${where}, before it starts its program`;
+  const message = `the script exits at ${where}, before it starts its program`;
   const hint = "if it needs arguments or settings, give the manifests that set them in workloads";
   const gaveUp = placed(scope, position, undecided(scope.script.name, message, hint));
   verdict.end({ state, succeeds: false, wants, gaveUp, isRefusal: wants.length > 0 || scope.decision.isOpen });

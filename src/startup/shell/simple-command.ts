@@ -42,7 +42,7 @@ export function runSimpleCommand(node: Command, before: State, scope: Scope): Fl
   );
 }
 
-/** An empty `$WRAPPER` before a program is meant to be optional, so that program's faults are not put down to it. */
+/** An empty `$WRAPPER` before a program is optional, so it is not blamed for that program's faults. */
 function expandWords(words: Word[], expander: Expander): { argv: string[]; causes: Cause[] } {
   const [argv, causes, leading]: [string[], Cause[], Cause[]] = [[], [], []];
   const program = (): string | undefined => argv[argv[0] === "exec" ? 1 : 0];
