@@ -20,7 +20,7 @@ export interface Invocation {
   /** A usage error that the front end has already found. */
   problem: GateError | undefined;
   log: Log;
-  /** The front end's own ways to show the outcome. They follow the reports, and each is told if an earlier one failed. */
+  /** The front end's own ways to show the outcome. They follow the reports, and each sees the error of an earlier one. */
   outputs: ((report: Report) => void)[];
 }
 
@@ -30,14 +30,14 @@ export async function run(lifetime: Lifetime, invocation: Invocation): Promise<n
   const failed = (error: string): Report =>
     releases ? releaseErrorReport(error) : errorReport(raw.image?.[0] ?? "", error);
   // A push must not destroy a report that it may be about to read.
-  const inputs = invocation.targets.filter(({ path }) => releases?.holdsReportOfCheck(path));
+  const inputs = invocation.targets.filter((target) => releases?.isPlaceOfCheckReport(target, raw));
   const targets = invocation.targets.filter((target) => !inputs.includes(target));
   const files = targets.filter(canBeRewritten);
   const write = (report: Report, target: ReportTarget): Promise<void> =>
     writeReport(report, target, lifetime.deadline());
   const prepare = (): ((context: RunContext) => Promise<Report>) => {
     if (invocation.problem) throw invocation.problem;
-    if (inputs[0]) throw new GateError(`reports: ${inputs[0].path} holds the report of a check. Choose another path`);
+    if (inputs[0]) throw new GateError(`reports: ${inputs[0].path} is the report of a check. Choose another path`);
     if (!releases) return gate.bind(null, parseOptions(raw));
     const [options, written] = [parseReleaseOptions(raw), files.map(({ path }) => path)];
     return (context) => releases.release(options, context, written);
@@ -45,7 +45,7 @@ export async function run(lifetime: Lifetime, invocation: Invocation): Promise<n
   let report: Report;
   try {
     const task = prepare();
-    // A report that cannot be written must show before the push, and an old one must not remain after a crash.
+    // A report that cannot be written must fail before the push, and an old one must not remain after a crash.
     for (const target of files) await write(failed("the run did not finish"), target);
     report = await lifetime.within(log, task);
   } catch (error) {
@@ -66,7 +66,7 @@ export async function run(lifetime: Lifetime, invocation: Invocation): Promise<n
       process.stderr.write(`imagegate: ${printable(reasonOf(error))}\n`);
     }
   }
-  // No file may say "passed" beside an exit code that says otherwise.
+  // No file may say "passed" if the exit code is not 0.
   if (report !== verdict) await Promise.allSettled(files.map((target) => write(report, target)));
   return report.exitCode;
 }

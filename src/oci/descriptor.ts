@@ -58,9 +58,13 @@ export function describe(mediaType: string, data: Buffer): Descriptor {
   return { mediaType, digest: digestOf(data), size: data.length, data };
 }
 
+/** The fields that every descriptor in a manifest must have. */
+export function brief({ mediaType, digest, size }: Descriptor): object {
+  return { mediaType, digest, size };
+}
+
 /** An OCI manifest for an image that came without one. */
 export function writeManifest(config: Descriptor, layers: Descriptor[]): Descriptor {
-  const brief = ({ mediaType, digest, size }: Descriptor): object => ({ mediaType, digest, size });
   const manifest = {
     schemaVersion: 2,
     mediaType: MEDIA_TYPES.manifest,

@@ -44,3 +44,9 @@ export function platformName({ os, architecture, variant }: Platform): string {
 export function samePlatform(one: Platform, other: Platform): boolean {
   return platformName(one) === platformName(other);
 }
+
+/** Whether a name such as app:v1-aarch64 includes the platform's architecture, or one of its aliases. */
+export function mentionsArchitecture(name: string, { architecture }: Platform): boolean {
+  const aliases = [...ALIASES].flatMap(([alias, [meaning]]) => (meaning === architecture ? [alias] : []));
+  return [architecture, ...aliases].some((each) => name.toLowerCase().includes(each));
+}

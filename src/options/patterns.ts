@@ -19,6 +19,7 @@ export function parseGlob(text: string): string {
   const [opened, closed] = [plain.split("{").length, plain.split("}").length];
   if (opened !== closed && /[*?,]/.test(plain)) refuse("has an unmatched { or }. Write a real one as [{] or [}]");
   if (/[*?].*[{(][^/]*\|[^/]*[})]/.test(plain)) refuse("has a | between its choices. Write them as {a,b}");
+  if (/\*\.\[\w{2,}(\s*[,|]\s*\w{2,})+\]$/.test(text)) refuse("has [ ] around its choices. Write them as {a,b}");
   if (/^[^"]*"$/.test(text)) refuse("ends in a quote that was never opened");
   return text
     .replace(/\{.*\}/s, withoutBlanksInChoices)

@@ -38,9 +38,10 @@ export function parseReleaseOptions(raw: RawOptions): ReleaseOptions {
   if (unused)
     throw new GateError(`${unused} cannot be used when reports are pushed. Give it to the check of each image`);
 
-  const reports = (raw["push-reports"] ?? []).flatMap((text) =>
-    existsSync(text) ? text : parseEach({ "push-reports": [text] }, "push-reports", String),
-  );
+  // As from a variable that is not set. The default would turn a dry run into a push.
+  if (raw.push?.some((text) => !text.trim())) throw new GateError("push: must be true or false, but it is empty");
+
+  const reports = namedReports(raw);
   if (reports.length === 0) throw new GateError("no report was given");
   return {
     ...parsePushOptions(raw),
@@ -48,4 +49,18 @@ export function parseReleaseOptions(raw: RawOptions): ReleaseOptions {
     failOn: parseEach(raw, "fail-on", parseFailOn)[0],
     push: parseEach(raw, "push", parseBoolean)[0] ?? true,
   };
+}
+
+/** The paths and globs in `push-reports`. */
+export function namedReports(raw: RawOptions): string[] {
+  return (raw["push-reports"] ?? []).flatMap((text) => {
+    if (existsSync(text)) return text;
+    // As from the output of a step that was skipped. Leaving it out would push only a part of the release.
+    if (/^\s*,|,\s*,|^[^\n]*,\s*$/.test(text)) {
+      throw new GateError(
+        `push-reports: "${text}" has an empty item. Check that every check ran, or remove the extra comma`,
+      );
+    }
+    return parseEach({ "push-reports": [text] }, "push-reports", String);
+  });
 }

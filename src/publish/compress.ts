@@ -5,7 +5,7 @@ import type { RunContext } from "../foundation/context.ts";
 import { asArray, asObject, tryJson } from "../foundation/json.ts";
 import { TemporaryFile } from "../foundation/temporary-file.ts";
 import type { Image, Manifest } from "../image/model.ts";
-import { type Descriptor, describe, MEDIA_TYPES } from "../oci/descriptor.ts";
+import { brief, type Descriptor, describe, MEDIA_TYPES } from "../oci/descriptor.ts";
 import { Digester, verified } from "../oci/digest.ts";
 
 /**
@@ -53,7 +53,6 @@ function rewrite(manifest: Manifest, replacements: Map<string, Descriptor>): Man
   if (!hasPlainLayer && children.every((child, at) => child === manifest.children[at])) return manifest;
 
   const document = asObject(tryJson(manifest.bytes));
-  const brief = ({ mediaType, digest, size }: Descriptor): object => ({ mediaType, digest, size });
   const finish = (mediaType: string, parts: object, blobs: Descriptor[]): Manifest => {
     const bytes = Buffer.from(JSON.stringify({ ...document, mediaType, ...parts }));
     return { descriptor: describe(mediaType, bytes), bytes, children, blobs };

@@ -3,7 +3,7 @@ import type { RunContext } from "../foundation/context.ts";
 import { GateError } from "../foundation/errors.ts";
 import { asArray, asObject, type JsonObject, tryJson } from "../foundation/json.ts";
 import type { Manifest } from "../image/model.ts";
-import { describe, MEDIA_TYPES } from "../oci/descriptor.ts";
+import { brief, describe, MEDIA_TYPES } from "../oci/descriptor.ts";
 import type { RepositoryClient } from "../registry/client.ts";
 import { cosignTag, type Referrer, referrersTag } from "./find-referrers.ts";
 import { readBack } from "./read-back.ts";
@@ -73,6 +73,6 @@ async function cosignManifest(
   const rootfs = { type: "layers", diff_ids: layers.map(({ digest }) => digest) };
   const { descriptor, bytes } = documentOf(MEDIA_TYPES.config, { architecture: "", os: "", config: {}, rootfs });
   await client.putBlob(descriptor, () => streamOf(bytes));
-  const config = { mediaType: descriptor.mediaType, digest: descriptor.digest, size: descriptor.size };
+  const config = brief(descriptor);
   return documentOf(MEDIA_TYPES.manifest, { schemaVersion: 2, mediaType: MEDIA_TYPES.manifest, config, layers });
 }

@@ -43,9 +43,11 @@ async function pushTag(
     // Quay refuses an immutable tag even for the image that it already has.
     const found = await readBack(context, client, tag.tag, (manifest) => isImage(manifest, image), 1);
     if (found.state === "expected") return journal.written(tag, found.manifest.digest);
+    // The message repeats the destination, which may have a name such as authentication-operator.
+    const reason = receipt.message.replace(/\S*\/\S*/g, (word) => (word.includes(tag.path) ? "" : word));
     // An engine that stalled may still be pushing.
-    const isOver = found.state === "different" && !receipt.message.includes("stalled");
-    if (isOver || REFUSED.test(receipt.message)) journal.refused(tag);
+    const isOver = found.state === "different" && !/\bstalled\b/.test(reason);
+    if (isOver || REFUSED.test(reason)) journal.refused(tag);
     throw receipt;
   }
 

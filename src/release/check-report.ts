@@ -50,6 +50,7 @@ const REPORT = z.object({
     .nullable(),
   failOn: z.enum(FAIL_ON).nullable(),
   baseline: z.string().nullable(),
+  checks: z.array(z.object({ platform: text.nullable(), name: text, status: z.string() })),
   findings: z.array(FINDING),
   omitted: z.object({ error: z.number() }),
 });
@@ -72,7 +73,7 @@ export interface CheckReport {
   findings: Finding[];
 }
 
-/** A report that cannot be used is no exception: the summary lists every image, each with its own verdict. */
+/** This does not throw for a report that cannot be used: the summary lists every image, each with its own verdict. */
 export async function readCheckReport(context: RunContext, file: string): Promise<CheckReport> {
   const entry: ReleasedImage = {
     report: file,
@@ -88,7 +89,7 @@ export async function readCheckReport(context: RunContext, file: string): Promis
     const report = parse(await readReportText(context, file));
     const { image, platforms, checkedDigest } = report;
     const tags = report.tags.map(parseTag);
-    Object.assign(entry, { image, platforms, checkedDigest, tags: report.tags });
+    Object.assign(entry, { image, platforms, skippedPlatforms: skippedIn(report), checkedDigest, tags: report.tags });
     if (report.result === "failed") return { entry: { ...entry, result: "failed" }, findings: reasonsOf(report, file) };
     const pass = passOf(report, tags);
     return { entry: { ...entry, result: "passed", note: noteOnPass(report) }, pass, findings: [] };
@@ -124,6 +125,13 @@ function parse(content: string): Parsed {
   if (data) return data;
   const [issue] = error.issues;
   throw new GateError(`its field ${issue?.path.join(".")} is damaged (${issue?.message}). Check the image again`);
+}
+
+/** The platforms that `skip-platforms` named. */
+function skippedIn({ checks }: Parsed): string[] {
+  return checks.flatMap(({ platform, name, status }) =>
+    platform && status === "skipped" && name === `platform ${platform}` ? [platform] : [],
+  );
 }
 
 function passOf(report: Parsed, tags: Tag[]): Pass {

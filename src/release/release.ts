@@ -1,25 +1,22 @@
-import { dirname } from "node:path";
-import { checkPlatform } from "../checks/image-structure.ts";
 import type { RunContext } from "../foundation/context.ts";
 import { GateError } from "../foundation/errors.ts";
 import { enforce } from "../foundation/limits.ts";
 import { count, someOf } from "../foundation/wording.ts";
-import { allPlatforms } from "../image/model.ts";
-import { reopenImage } from "../image/reopen.ts";
-import { platformName } from "../oci/platform.ts";
 import { parseTag, tagName } from "../oci/reference.ts";
 import { FAIL_ON, type FailOn } from "../options/options.ts";
 import type { ReleaseOptions } from "../options/release-options.ts";
-import { assertPublishable, guardPlatforms, planShipments, pushDirectly } from "../publish/publish.ts";
+import { planShipments, pushDirectly } from "../publish/publish.ts";
 import { finalReport, journalOf, recordOutcomes } from "../report/journal.ts";
 import { EXIT, type ReleaseReport, releaseErrorReport } from "../report/model.ts";
 import type { Outcome } from "../requirements/model.ts";
 import { Ledger, type Tally } from "../verdict/ledger.ts";
 import { type CheckReport, readCheckReport } from "./check-report.ts";
+import { reopenAll } from "./members.ts";
+import { assertPlatforms, compareWithTags } from "./platforms.ts";
 import { findReportFiles } from "./report-files.ts";
-import { groupByTag, type Member, needsAllPlatforms, platformsOfTarget, type Target } from "./targets.ts";
+import { groupByTag } from "./targets.ts";
 
-export { holdsReportOfCheck } from "./report-files.ts";
+export { isPlaceOfCheckReport } from "./report-files.ts";
 
 interface Progress {
   report: ReleaseReport;
@@ -66,11 +63,9 @@ async function verifyAndPush(
   const ledger = new Ledger(options.failOn ?? strictest(checked), options.ignore);
   progress.ledger = ledger;
   const record = (outcomes: Outcome[]): void => recordOutcomes(ledger, outcomes);
-  const asserted = targets.filter((target) => options.platforms.length > 0 && needsAllPlatforms(target, targets));
-  record(asserted.map((target) => assertPlatforms(target, options)));
+  record(assertPlatforms(targets, options));
   if (ledger.isBlocked) return block();
-  // As in a one-step push, `platforms` declares any loss intended.
-  for (const target of targets) if (!asserted.includes(target)) record(await guard(context, target, options));
+  record(await compareWithTags(context, targets, options));
   if (ledger.isBlocked) return block();
   const contents = targets.map(({ members, tags }) => ({ images: members.map(({ image }) => image), tags }));
   const { shipments, outcomes } = await planShipments(context, contents, options);
@@ -86,7 +81,7 @@ async function verifyAndPush(
   Object.assign(report, { result: "passed", exitCode: EXIT.passed });
 }
 
-/** A tag that reports spell in different ways is shown in the first of them throughout. */
+/** If reports write one tag in different ways, the first spelling is used everywhere. */
 function describeRelease(report: ReleaseReport, checked: CheckReport[]): void {
   const spellings = new Map<string, string>();
   const spell = (text: string): string => {
@@ -111,54 +106,10 @@ function refuseUnusable(checked: CheckReport[]): void {
   throw new GateError(`${first.report}: ${first.note}${more}`);
 }
 
-/** Two reports of one image give one member. An image that is gone or has changed is marked in its report's entry. */
-async function reopenAll(context: RunContext, options: ReleaseOptions, checked: CheckReport[]): Promise<Member[]> {
-  const members = new Map<string, Member>();
-  for (const { entry, pass } of checked) {
-    if (!pass) continue;
-    context.log.phase(`Finding ${entry.image} (${entry.report})`);
-    try {
-      const settings = { folder: dirname(entry.report), insecureRegistries: options.insecureRegistries };
-      const known = members.get(pass.identity.checkedDigest);
-      const image = known?.image ?? (await reopenImage(context, pass.identity, settings));
-      assertPublishable(image);
-      const names = new Set(allPlatforms(image).map(platformName));
-      entry.skippedPlatforms = [...names].filter((name) => !entry.platforms.includes(name));
-      const member = known ?? { image, report: entry.report, passes: [] };
-      member.passes.push(pass);
-      members.set(pass.identity.checkedDigest, member);
-    } catch (error) {
-      context.signal.throwIfAborted();
-      if (!(error instanceof GateError)) throw error;
-      Object.assign(entry, { result: "error", note: context.redact(error.message) });
-    }
-  }
-  return [...members.values()];
-}
-
 /** What would have blocked a one-step push blocks this one too. An error always does. */
 function strictest(checked: CheckReport[]): FailOn {
   const used = (level: FailOn): boolean => checked.some(({ pass }) => pass?.failOn === level);
   return FAIL_ON.findLast((level) => level !== "never" && used(level)) ?? "error";
-}
-
-function assertPlatforms(target: Target, { platforms }: ReleaseOptions): Outcome {
-  const tags = someOf(target.tags.map(({ text }) => text));
-  const present = platformsOfTarget(target);
-  const faults = platforms
-    .flatMap((platform) => checkPlatform(present, platform))
-    .map((fault) => ({
-      ...fault,
-      distinct: tags,
-      message: `${tags} would have no ${fault.path}, only ${[...new Set(present.map(platformName))].join(", ")}`,
-      hint: `check that the job for ${fault.path} ran, and that its report is here and names the same tags`,
-    }));
-  return { name: `platforms of ${tags}`, need: { by: "platforms" }, faults };
-}
-
-function guard(context: RunContext, target: Target, { insecureRegistries }: ReleaseOptions): Promise<Outcome[]> {
-  const hasBaseline = target.members.some(({ passes }) => passes.some((pass) => pass.hasBaseline));
-  return guardPlatforms(context, target.tags, platformsOfTarget(target), { insecureRegistries, hasBaseline });
 }
 
 /** Each report is a check of the release, so that JUnit and SARIF too show what blocked it. */

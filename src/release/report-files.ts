@@ -2,18 +2,21 @@ import { existsSync, readFileSync, statSync } from "node:fs";
 import { isAbsolute, resolve } from "node:path";
 import { globSync } from "tinyglobby";
 import { GateError } from "../foundation/errors.ts";
-import { isGlob } from "../foundation/glob.ts";
+import { expandBraces, isGlob } from "../foundation/glob.ts";
 import { asObject, type JsonObject, tryJson } from "../foundation/json.ts";
 import { LIMITS } from "../foundation/limits.ts";
+import type { RawOptions } from "../options/definitions.ts";
+import { namedReports } from "../options/release-options.ts";
+import type { ReportTarget } from "../options/report-targets.ts";
 import { decodeText } from "../requirements/documents/text.ts";
 
 /**
- * The files that paths and globs name, each once. A push's own report often lies among them, above all on a second
+ * The files that paths and globs name, each once. A push's own report is often among them, especially on a second
  * run, and is left out. `outputs` are the files that this run writes.
  */
 export function findReportFiles(patterns: string[], outputs: string[]): string[] {
   const isOutput = (path: string): boolean => outputs.some((output) => resolve(output) === resolve(path));
-  const paths = patterns.flatMap((pattern) => {
+  const paths = patterns.flatMap(choicesOf).flatMap((pattern) => {
     if (!isGlob(pattern) || existsSync(pattern)) return isOutput(pattern) ? [] : [pattern];
     const options = { expandDirectories: false, extglob: false, absolute: isAbsolute(pattern) };
     const matches = globSync(pattern.replace(/[()]/g, "\\$&"), options).filter(
@@ -26,6 +29,27 @@ export function findReportFiles(patterns: string[], outputs: string[]): string[]
   return [...new Map(paths.map((path) => [resolve(path), path])).values()];
 }
 
+/** Each choice of `{manager,agent}.json` is an image of the release, so each must be there. */
+function choicesOf(pattern: string): string[] {
+  return existsSync(pattern) ? [pattern] : expandBraces(pattern);
+}
+
+/** Whether a push must not write here: the file is a check's report, or is named as one and is missing or damaged. */
+export function isPlaceOfCheckReport({ path, format }: ReportTarget, raw: RawOptions): boolean {
+  const document = glanceAt(path);
+  if (isReport(document)) return !isReportOfPush(document);
+  // A shell's glob may have matched another report of the last push, such as its SARIF.
+  if (format !== "json" && existsSync(path)) return false;
+  try {
+    return namedReports(raw)
+      .flatMap(choicesOf)
+      .some((named) => resolve(named) === resolve(path));
+  } catch {
+    // The run reports this usage error later.
+    return false;
+  }
+}
+
 export function isReport(document: JsonObject): boolean {
   return "version" in document && "result" in document && "exitCode" in document;
 }
@@ -34,12 +58,7 @@ export function isReportOfPush(document: JsonObject): boolean {
   return isReport(document) && "images" in document;
 }
 
-export function holdsReportOfCheck(path: string): boolean {
-  const document = glanceAt(path);
-  return isReport(document) && !isReportOfPush(document);
-}
-
-/** Empty for whatever is not a small JSON file. Reading it properly gives the reason. */
+/** Empty for anything but a small JSON file. `readCheckReport` gives the reason later. */
 function glanceAt(path: string): JsonObject {
   try {
     const stats = statSync(path);

@@ -1,17 +1,8 @@
 import { GateError } from "../foundation/errors.ts";
-import { allPlatforms, type Image } from "../image/model.ts";
-import { type Platform, platformName } from "../oci/platform.ts";
+import { allPlatforms } from "../image/model.ts";
+import { platformName } from "../oci/platform.ts";
 import { type Tag, tagName } from "../oci/reference.ts";
-import { bundleLabels } from "../requirements/bundle/labels.ts";
-import type { Pass } from "./check-report.ts";
-
-/** An image of the release, with the tags of all the reports that name it. */
-export interface Member {
-  image: Image;
-  /** The first of those reports. */
-  report: string;
-  passes: Pass[];
-}
+import type { Member } from "./members.ts";
 
 /** Tags that get the same content: one image as it is, or an index of several. */
 export interface Target {
@@ -50,18 +41,4 @@ function refuseOverlap(tag: Tag, members: Member[]): void {
       owners.set(name, member);
     }
   }
-}
-
-export function platformsOfTarget({ members }: Target): Platform[] {
-  return members.flatMap(({ image }) => allPlatforms(image));
-}
-
-/**
- * Whether `platforms` applies. A single image counts too: it may be all that is left of a matrix.
- * Exempt are an OLM bundle, which never runs, and a further tag of an index's part, such as v1-arm64.
- */
-export function needsAllPlatforms({ members: [only, ...others] }: Target, all: Target[]): boolean {
-  if (!only || others.length > 0) return true;
-  const isPart = all.some(({ members }) => members.length > 1 && members.includes(only));
-  return !isPart && !only.image.platforms.every(({ config }) => bundleLabels(config));
 }

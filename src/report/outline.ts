@@ -50,6 +50,9 @@ export function headline(report: Report): { word: string; text: string } {
   });
   const ignored = shown.filter((finding) => finding.ignored).length;
   if (ignored > 0) amounts.push(`${ignored} ignored`);
+  const isAllPushed = report.tags.length > 0 && report.tags.every((tag) => report.digests[tag]);
+  if (report.exitCode === EXIT.pushFailed && isAllPushed)
+    return { word: "Pushed, but the run then failed", text: report.error ?? "" };
   if (report.images) return releaseHeadline(report, report.images, amounts);
   if (report.exitCode === EXIT.couldNotCheck) return { word: "Could not check", text: report.error ?? "" };
   if (report.exitCode === EXIT.pushFailed) return { word: "Passed, but the push failed", text: report.error ?? "" };

@@ -73,6 +73,7 @@ test.each([
   ["absent", '"/gone, /src/.env"', "looks like several paths"],
   ["absent", "/**/*.{key,pem", "an unmatched { or }"],
   ["absent", "/**/*.{key|pem}", "Write them as {a,b}"],
+  ["absent", "/**/*.[key,pem]", "Write them as {a,b}"],
   ["absent", '"/src/.env', "is not closed"],
   ["absent", '/src/.env"', "never opened"],
   ["absent", "/gone, ~/.ssh", "write /**/.ssh"],

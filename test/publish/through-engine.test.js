@@ -9,9 +9,9 @@ import { goodImage } from "../support/samples.js";
 import { folder } from "../support/scratch.js";
 
 /** Pushes through an engine that, like Podman's socket, records no digest, and answers the push with `message`. */
-async function pushThrough(built, message, inRegistry) {
-  const registry = await startMemoryRegistry();
-  const tag = `${registry.host}/app:v1`;
+async function pushThrough(built, message, inRegistry, { name = "app", intercept } = {}) {
+  const registry = await startMemoryRegistry(intercept);
+  const tag = `${registry.host}/${name}:v1`;
   if (inRegistry) await check(inRegistry, { push: true, tags: tag });
   const engine = createServer(({ url }, response) => {
     if (url.includes("/get")) response.end(dockerArchive(built));
@@ -43,5 +43,13 @@ test("an immutable tag that has another image is a failure", async () => {
 
 test("an engine's word does not count against the registry's", async () => {
   const { report, tag } = await pushThrough(built, { aux: { Digest: digest } });
+  expect(report).toMatchObject({ exitCode: 3, pushed: [], unconfirmed: [tag] });
+});
+
+test("a word in the repository's name is not taken for a refusal", async () => {
+  const name = "authentication-operator";
+  const error = `Put "https://registry.test/v2/${name}/manifests/v1": EOF`;
+  const intercept = (_, reply) => reply(403) ?? true;
+  const { report, tag } = await pushThrough(built, { error }, undefined, { name, intercept });
   expect(report).toMatchObject({ exitCode: 3, pushed: [], unconfirmed: [tag] });
 });

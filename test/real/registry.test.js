@@ -1,6 +1,7 @@
-import { createServer, request } from "node:http";
+import { createServer } from "node:http";
 import { connect } from "node:net";
 import { afterAll, beforeAll, expect, test } from "vitest";
+import { startCuttingProxy } from "../support/cutting-proxy.js";
 import { check, cli, nameOf } from "../support/gate.js";
 import { index, layoutFiles, sha256 } from "../support/images.js";
 import { basic, dockerConfig, loggedIn } from "../support/logins.js";
@@ -151,23 +152,6 @@ withReal(["docker-registry", "skopeo", "crane", "htpasswd", "openssl"], "a real 
     expect(new Set(tunnels.map((url) => url.split(":")[0]))).toEqual(new Set(["registry.test"]));
   });
 
-  /** Passes requests on until the `nth`. That one is cut, before or after the registry has acted on it. */
-  async function faultProxy(target, nth, { when, recovers }) {
-    let seen = 0;
-    const server = createServer((incoming, response) => {
-      const at = ++seen;
-      if ((at === nth && when === "before") || (at > nth && !recovers)) return incoming.socket.destroy();
-      const { url: path, method, headers } = incoming;
-      const outgoing = request(`http://${target}`, { path, method, headers }, (answer) =>
-        at === nth
-          ? answer.resume() && incoming.socket.destroy()
-          : answer.pipe(response.writeHead(answer.statusCode, answer.headers)),
-      );
-      incoming.on("error", () => outgoing.destroy()).pipe(outgoing.on("error", () => response.destroy()));
-    });
-    return { host: await listen(server), wasCut: () => seen >= nth, stop: () => server.close().closeAllConnections() };
-  }
-
   test.each([
     { when: "before", recovers: false },
     { when: "after", recovers: false },
@@ -180,7 +164,8 @@ withReal(["docker-registry", "skopeo", "crane", "htpasswd", "openssl"], "a real 
       const layout = nameOf(root);
       const names = ["a", "b"].map((name) => `cut-${fault.when}-${fault.recovers}-${nth}/${name}`);
       const push = (through) => check(layout, { push: true, tags: names.map((name) => `${through}/${name}:v1`) });
-      const proxy = await faultProxy(host, ++nth, fault);
+      const proxy = await startCuttingProxy(host, fault);
+      proxy.cutAt(++nth);
       const report = await push(proxy.host);
       proxy.stop();
       wasCut = proxy.wasCut();

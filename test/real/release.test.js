@@ -3,10 +3,11 @@ import { readFileSync, writeFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { join } from "node:path";
 import { afterAll, beforeAll, expect, test } from "vitest";
+import { startCuttingProxy } from "../support/cutting-proxy.js";
 import { check, cli, nameOf } from "../support/gate.js";
 import { attestation, dockerArchive, image, index, layoutFiles } from "../support/images.js";
 import { launch, sh } from "../support/processes.js";
-import { archiveOf, push, pushCli, reportOf, startCuttingProxy } from "../support/releases.js";
+import { archiveOf, push, pushCli, reportOf } from "../support/releases.js";
 import { brokenImage, goodImage } from "../support/samples.js";
 import { folder, saved } from "../support/scratch.js";
 import { BOTH_ENGINES, docker, ENGINES, listen, startRegistry, withReal } from "../support/services.js";
@@ -128,6 +129,23 @@ withReal(["docker-registry", "crane"], "a release to a real registry", () => {
       await docker(DOCKER_HOST, ["rmi", name]);
       expect([report.checkedDigest, pushed.report.digest]).toEqual([root.descriptor.digest, root.descriptor.digest]);
       await sh("crane", ["pull", "--format=oci", at("attested:v1"), folder()]);
+    });
+
+    test("a platform that the engine pulled after the check is not pushed", async () => {
+      const [source, DOCKER_HOST] = [at("pulled-later/source:v1"), ENGINES.containerd];
+      await check(index(goodImage(), brokenImage("arm64")), { "fail-on": "never", push: true, tags: source });
+      await docker(DOCKER_HOST, ["pull", "--platform", "linux/amd64", source]);
+      const options = { env: { DOCKER_HOST } };
+      const { report } = await cli(`docker-daemon:${source}`, ["--tag", at("pulled-later/app:v1")], options);
+      await docker(DOCKER_HOST, ["pull", "--platform", "linux/arm64", source]);
+      const pushed = await pushCli([saved("report.json", JSON.stringify(report))], options);
+      await docker(DOCKER_HOST, ["rmi", source]);
+      expect([report.exitCode, pushed.code, pushed.report.error, await registry.tags("pulled-later/app")]).toEqual([
+        0,
+        2,
+        expect.stringContaining("now has linux/arm64, which the check did not see"),
+        [],
+      ]);
     });
 
     test.each(Object.entries(ENGINES))("an image in the %s store is exported by its ID", async (store, DOCKER_HOST) => {

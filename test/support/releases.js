@@ -1,5 +1,4 @@
 import { readFileSync, writeFileSync } from "node:fs";
-import { createServer, request } from "node:http";
 import { join } from "node:path";
 import { RunContext } from "../../src/foundation/context.ts";
 import { parseReleaseOptions } from "../../src/options/release-options.ts";
@@ -7,7 +6,6 @@ import { release } from "../../src/release/release.ts";
 import { check, silentLog, startCli } from "./gate.js";
 import { layoutFiles } from "./images.js";
 import { folder, saved } from "./scratch.js";
-import { listen } from "./services.js";
 import { tar } from "./tar.js";
 
 export const archiveOf = (root) => saved("image.tar", tar(layoutFiles(root)));
@@ -39,28 +37,4 @@ export async function pushCli(args, options) {
   writeFileSync(path, "null");
   const result = await startCli(["push", ...args, "--report", `json=${path}`], options).done;
   return { ...result, report: JSON.parse(readFileSync(path, "utf8")) };
-}
-
-/** A proxy on loopback. After `cutAt(n)`, the nth request loses its answer, and later ones do not arrive. */
-export async function startCuttingProxy(target) {
-  let [seen, nth] = [0, Number.POSITIVE_INFINITY];
-  const server = createServer((incoming, response) => {
-    const at = ++seen;
-    if (at > nth) return incoming.socket.destroy();
-    const { url: path, method, headers } = incoming;
-    const outgoing = request(`http://${target}`, { path, method, headers }, (answer) =>
-      at === nth
-        ? answer.resume() && incoming.socket.destroy()
-        : answer.pipe(response.writeHead(answer.statusCode, answer.headers)),
-    );
-    incoming.on("error", () => outgoing.destroy()).pipe(outgoing.on("error", () => response.destroy()));
-  });
-  return {
-    host: await listen(server),
-    cutAt(number) {
-      [seen, nth] = [0, number];
-    },
-    wasCut: () => seen >= nth,
-    stop: () => server.close().closeAllConnections(),
-  };
 }

@@ -1,0 +1,73 @@
+import { existsSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { afterEach, beforeEach, expect, test } from "vitest";
+import { brief, check, nameOf, startCli } from "../support/gate.js";
+import { index } from "../support/images.js";
+import { startMemoryRegistry } from "../support/memory-registry.js";
+import { push, reportOf } from "../support/releases.js";
+import { goodImage } from "../support/samples.js";
+import { folder } from "../support/scratch.js";
+
+// Mistakes that would push only a part of a release, or push when a dry run was intended.
+
+let registry;
+const at = (name) => `${registry.host}/${name}`;
+const BOTH = { platforms: "linux/amd64,linux/arm64" };
+
+beforeEach(async () => {
+  registry = await startMemoryRegistry();
+});
+afterEach(() => registry.stop());
+
+async function withManagerReport(files = {}) {
+  return folder({ "manager.json": readFileSync(await reportOf(goodImage(), at("manager:v1"))), ...files });
+}
+
+test.each([
+  [["{manager,agent}.json"], "agent.json: no such file"],
+  [["{manager,agent}*.json"], "no report matches agent*.json"],
+  [["manager.json, "], "has an empty item"],
+  [[", manager.json"], "has an empty item"],
+  [["manager.json, , manager.json"], "has an empty item"],
+  [["manager.json", "agent.json", "--report", "json=agent.json"], "agent.json is the report of a check"],
+  [["manager.json", "--push="], "must be true or false, but it is empty"],
+])("push %j makes no request", async (args, reason) => {
+  const cwd = await withManagerReport();
+  const { code, stderr } = await startCli(["push", ...args], { cwd }).done;
+  expect([code, stderr, registry.requests]).toEqual([2, expect.stringContaining(reason), []]);
+  expect(existsSync(join(cwd, "agent.json"))).toBe(false);
+});
+
+test("choices in braces are pushed when all are there", async () => {
+  const cwd = await withManagerReport({ "agent.json": readFileSync(await reportOf(goodImage(), at("agent:v1"))) });
+  expect((await push([join(cwd, "{manager,agent}.json")])).pushed).toEqual([at("manager:v1"), at("agent:v1")]);
+});
+
+test("a tag that only one job of a matrix names is a warning, and an error if it loses a platform", async () => {
+  const reports = [
+    await reportOf(goodImage(), [at("app:v1"), at("app:latest"), at("app:v1-x86_64")]),
+    await reportOf(goodImage("arm64"), [at("app:v1"), at("app-arm64:v1")]),
+  ];
+  const dryRun = await push(reports, { ...BOTH, push: false });
+  expect([dryRun.exitCode, brief(dryRun)]).toEqual([0, ["warning missing-platform linux/arm64 linux/arm64"]]);
+  expect(dryRun.findings[0].message).toContain(at("app:latest"));
+
+  await check(index(goodImage(), goodImage("arm64")), { push: true, tags: at("app:latest") });
+  const report = await push(reports, BOTH);
+  expect([report.exitCode, report.pushed, brief(report)]).toEqual([
+    1,
+    [],
+    ["error missing-platform linux/arm64 linux/arm64"],
+  ]);
+});
+
+test.skipIf(!existsSync("/dev/full"))("a report that fails after the push is not called a failed push", async () => {
+  const cwd = await withManagerReport();
+  for (const args of [
+    ["push", "manager.json"],
+    ["check", nameOf(goodImage()), "--push", "--tag", at("app:v1")],
+  ]) {
+    const { code, stderr } = await startCli([...args, "--report", "text=/dev/full"], { cwd }).done;
+    expect([code, stderr]).toEqual([3, expect.stringContaining("Pushed, but the run then failed: cannot write")]);
+  }
+});
