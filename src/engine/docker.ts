@@ -1,3 +1,4 @@
+import { createInterface } from "node:readline";
 import { Readable } from "node:stream";
 import type Docker from "dockerode";
 import { type ByteStream, CHUNK_SIZE } from "../foundation/bytes.ts";
@@ -108,19 +109,19 @@ export class DockerEngine {
   /** A failure arrives as a line inside a 200 response, which dockerode's followProgress reports as success. */
   private async *messages(call: Promise<NodeJS.ReadableStream>): AsyncIterable<JsonObject> {
     const parse = (line: string): JsonObject => {
-      const message = asObject(tryJson(line) ?? { error: `the engine's answer is garbled: ${line.slice(0, 200)}` });
+      const message = asObject(
+        tryJson(line) ?? { error: `the engine's answer is not valid JSON: ${line.slice(0, 200)}` },
+      );
       const problem = problemIn(message);
       if (problem) throw new GateError(problem);
       return message;
     };
-    const decoder = new TextDecoder();
-    let partial = "";
-    for await (const chunk of this.stream(call)) {
-      const lines = (partial + decoder.decode(chunk, { stream: true })).split("\n");
-      partial = lines.pop() ?? "";
-      for (const line of lines) if (line.trim()) yield parse(line);
+    const input = Readable.from(this.stream(call));
+    try {
+      for await (const line of createInterface({ input, crlfDelay: Infinity })) if (line.trim()) yield parse(line);
+    } finally {
+      input.on("error", () => {}).destroy();
     }
-    if (partial.trim()) yield parse(partial);
   }
 
   private explain(error: unknown): GateError {

@@ -8,12 +8,12 @@ import { dockerConfigFolder, readConfigFile } from "../registry/config-files.ts"
 
 export interface Endpoint {
   url: string;
-  /** Nobody asked for this engine, so it is no fault if there is none. */
+  /** The user did not ask for this engine, so it is not an error if it is missing. */
   isDefault: boolean;
   tls?: { ca?: Buffer; cert?: Buffer; key?: Buffer; rejectUnauthorized: boolean };
 }
 
-/** Chooses as the docker command does. dockerode by itself knows nothing of contexts. */
+/** Chooses as the docker command does. dockerode does not support contexts. */
 export function dockerEndpoint(): Endpoint {
   const { DOCKER_HOST, DOCKER_CONTEXT, DOCKER_TLS, DOCKER_TLS_VERIFY, DOCKER_CERT_PATH, XDG_RUNTIME_DIR } = process.env;
   const folder = dockerConfigFolder();

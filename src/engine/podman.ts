@@ -73,7 +73,7 @@ export class Podman {
   }
 
   /**
-   * Always with a login file of our own. Podman by itself knows no credsStore, and fails even a local copy when
+   * Always with a login file of our own. Podman does not support credsStore, and fails even a local copy when
    * DOCKER_CONFIG names a folder without a config.json.
    */
   private async copy(command: string[], operands: string[], auths = {}): Promise<void> {

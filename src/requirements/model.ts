@@ -6,7 +6,7 @@ import type { Image, PlatformImage } from "../image/model.ts";
 
 // The few plain records that every source of requirements yields. Any string in them may hold UNKNOWN.
 
-/** Who wants something, and where they said so. */
+/** The source of a requirement, and its location. */
 export interface Need {
   by: string;
   source?: SourceLocation;
@@ -133,5 +133,5 @@ export type Requirement<K extends keyof Kinds = keyof Kinds> = {
 /** Yields the requirements on one platform. `container` is how the image runs by default. */
 export type RequirementSource = (image: PlatformImage, container: Container, tree: FileTree) => Requirement[];
 
-/** A check that is settled without looking into the image. */
+/** A check that is decided without looking into the image. */
 export type Outcome = { name: string } & ({ need: Need; faults: Fault[] } | { skipped: string });

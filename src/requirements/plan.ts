@@ -88,7 +88,7 @@ export async function requirementsOn(
   ];
   if (requirements.every(({ kind }) => kind === "user" || kind === "text")) {
     throw new GateError(
-      `nothing to check on ${platformName(image.platform)}: the image has no ENTRYPOINT or CMD. Name what it must hold in executables or files`,
+      `nothing to check on ${platformName(image.platform)}: the image has no ENTRYPOINT or CMD. List what it must contain in executables or files`,
     );
   }
   return requirements;

@@ -63,7 +63,7 @@ export async function runSmokeTests(
   const unchecked = tests.find(({ subject, standsAlone }) => standsAlone && !tested.has(subject));
   if (unchecked)
     throw new GateError(
-      `nothing was checked on ${platformName(unchecked.subject.image.platform)}: it has only smoke tests, and this ${architecture} host cannot run them. Set up QEMU, or name what it must hold in executables or files`,
+      `nothing was checked on ${platformName(unchecked.subject.image.platform)}: it has only smoke tests, and this ${architecture} host cannot run them. Set up QEMU, or list what it must contain in executables or files`,
     );
 }
 

@@ -10,7 +10,7 @@ export interface BundleLabels {
 
 export const labelName = (key: string): string => `operators.operatorframework.io.bundle.${key}.v1`;
 
-/** Undefined for an image that is no bundle. */
+/** Undefined for an image that is not a bundle. */
 export function bundleLabels({ labels }: ImageConfig): BundleLabels | undefined {
   const [type, manifests, metadata] = ["mediatype", "manifests", "metadata"].map((key) => labels.get(labelName(key)));
   if (!type && !manifests) return undefined;

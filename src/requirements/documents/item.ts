@@ -44,7 +44,7 @@ export class Item {
     return this.scalar?.value === null;
   }
 
-  /** Undefined for null, and for what is no scalar. */
+  /** Undefined for null, and for what is not a scalar. */
   get text(): string | undefined {
     return this.isNull ? undefined : this.scalar?.text;
   }

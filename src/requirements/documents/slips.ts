@@ -1,4 +1,4 @@
-/** What pasting and editors do to a file. The parser's own words for these name only the effect. */
+/** What pasting and editors do to a file. The parser's messages for these do not name the cause. */
 const SLIPS: [RegExp, cause: string][] = [
   [/^```/m, "this is a Markdown fence. Remove it, and the one at the other end"],
   [/^(<{7} |={7}$|>{7} )/m, "this is the marker of a merge conflict"],
@@ -8,7 +8,7 @@ const SLIPS: [RegExp, cause: string][] = [
   [/^[ -]*(-|[\w./-]+:)[\u00A0\u2000-\u200B\u3000]/m, "a no-break space follows the : or -. Use a plain one"],
 ];
 
-/** A usual slip in the line of a syntax error, or in one beside it. */
+/** A common mistake in the line of a syntax error, or in the line before or after. */
 export function slipNear(text: string, offset: number): { offset: number; cause: string } | undefined {
   const lineStart = (at: number): number => (at > 0 ? text.lastIndexOf("\n", at - 1) + 1 : 0);
   const start = lineStart(lineStart(offset) - 1);

@@ -81,7 +81,7 @@ class Converter {
     if (isAlias(node)) {
       const anchor = this.anchors.get(node.source);
       if (!anchor)
-        throw this.problem(start, `*${node.source} has no finished anchor before it. Quote a value that starts with *`);
+        throw this.problem(start, `*${node.source} has no complete anchor before it. Quote a value that starts with *`);
       this.nodes += anchor.size;
       this.aliased += anchor.size;
       enforce("yamlAliases", this.aliased, this.settings.locate(1).file);

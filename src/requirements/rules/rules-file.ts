@@ -23,7 +23,7 @@ import { explainIssues } from "./problems.ts";
 import { type Rules, rulesSchema, TEXT_KEYS } from "./schema.ts";
 
 export interface RulesFile {
-  /** The inputs, with the file's settings beneath them: lists add up, and of two single values the input wins. */
+  /** The inputs, merged with the file's settings: lists are joined, and for a single value the input wins. */
   options: Options;
   items: ListItem[];
   platforms: { platform: Platform; need: Need }[];

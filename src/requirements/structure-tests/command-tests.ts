@@ -87,7 +87,7 @@ function runOptionsOf(root: Fields): RunOptions {
   };
 }
 
-/** As in that tool, a file that cannot be read is no failure. */
+/** As in that tool, a file that cannot be read is not a failure. */
 function readEnvFile(path: string): [string, string][] {
   try {
     return Object.entries(parseEnv(readFileSync(path, "utf8"))).filter((pair): pair is [string, string] =>

@@ -77,7 +77,7 @@ function notUpgraded({ name, source, file = source.file }: Crd, existed: boolean
     severity: "warning",
     path: name,
     source,
-    message: `the CRD ${name} ${existed ? "has changed" : "is new"}, but helm upgrade leaves the crds/ folder alone`,
+    message: `the CRD ${name} ${existed ? "has changed" : "is new"}, but helm upgrade does not apply the crds/ folder`,
     hint: `the release notes must tell users to apply it before upgrading: kubectl apply --server-side -f ${file}`,
   };
 }

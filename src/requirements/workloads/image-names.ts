@@ -20,7 +20,7 @@ const withoutTag = (image: string): string => image.replace(/@(?![A-Z_@]).*/s, "
 const compact = (text: string): string =>
   text.replace(/\{\{-|-\}\}/g, (brace) => brace.replace("-", "")).replace(/\s+/g, "");
 
-/** A name with a slip in it still shows which repository was meant. The slip is reported by itself. */
+/** A name with a typo still shows which repository was intended. The typo is reported separately. */
 function repositoryOf(image: string): string | undefined {
   const bare = withoutTag(image.trim()).replace(PLACEHOLDER, UNKNOWN);
   const meant = bare

@@ -22,7 +22,7 @@ import { type ResolvedContainer, resolveContainer } from "./pods/setting.ts";
 import { trialPods } from "./pods/trials.ts";
 
 export interface Workloads {
-  /** What is settled without the image, such as the containers of other images. */
+  /** What is decided without the image, such as the containers of other images. */
   outcomes: Outcome[];
   grantedCapabilities: string[];
   /** `base` is how the image runs by default. */

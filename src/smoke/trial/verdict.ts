@@ -42,7 +42,7 @@ export function verdictOf(now: Tried, before: Tried | undefined, config: ImageCo
   const warning = (text: string, advice = hint): Verdict => ({ severity: "warning", says: text, hint: advice });
   const errorUnlessGap = (text: string, advice = hint): Verdict =>
     gap
-      ? warning(text, `${advice}. It may be no fault, since the trial lacks ${gap}`)
+      ? warning(text, `${advice}. This may not be a fault, since the trial lacks ${gap}`)
       : { severity: "error", says: text, hint: advice };
 
   switch (kind) {

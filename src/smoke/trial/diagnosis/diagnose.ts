@@ -7,11 +7,11 @@ import { EXIT_CODES, type Match, matchLine, NPM_CACHE, REFUSED, UNSET_VARIABLE }
 
 /**
  * How one start went, judged by itself.
- * - `up`, `done`: it is still running, or it ended with 0 and may do so.
+ * - `up`, `done`: it is still running, or it exited with 0 and may do so.
  * - `broken`: it failed for a known reason that lies in the image or its workload.
  * - `suspect`: it failed for such a reason, but may work where it is really run.
  * - `cluster`, `outside`: it needs its cluster, or something else that a trial cannot give.
- * - `quit`: it ended with 0, although it must keep running.
+ * - `quit`: it exited with 0, although it must keep running.
  * - `unexplained`: it failed for no known reason.
  */
 export interface Diagnosis {
@@ -35,7 +35,7 @@ export function diagnose(start: TrialStart, { ending, stdout, stderr, isOutOfMem
   }
   const streams = [stderr, stdout].map(({ text }) => linesOf(text));
   if (typeof ending !== "object") return diagnoseRunning(start, streams, gaps);
-  if (ending.exitCode === 0 && !start.pod?.mustStayUp) return { kind: "done", says: "it ended with 0" };
+  if (ending.exitCode === 0 && !start.pod?.mustStayUp) return { kind: "done", says: "it exited with 0" };
   if (isOutOfMemory) return { kind: "outside", says: "it reached the trial's limit on memory" };
   return explain(start, streams, ending.exitCode, gaps);
 }
@@ -76,15 +76,15 @@ function explain(start: TrialStart, streams: string[][], exitCode: number, gaps:
   const said = [...words.map((word) => word.line), ...statements];
   const isQuiet = exitCode === 0 && words.length === 0;
   const asked = said.map((each) => gaps.namedIn(each)).find(Boolean);
-  if (asked) return { kind: "outside", says: `it ended with ${exitCode}, and seems to need ${asked}`, line };
+  if (asked) return { kind: "outside", says: `it exited with ${exitCode}, and seems to need ${asked}`, line };
   const variable = line && gaps.unsetVariableIn(line);
   if (variable) return judge({ reason: UNSET_VARIABLE, culprit: variable, line }, gaps);
   if (isQuiet)
-    return { kind: "quit", says: "it ended with 0 at once, so its pod would restart it again and again", line };
+    return { kind: "quit", says: "it exited with 0 immediately, so its pod would restart it again and again", line };
   // A check such as `nc -z db 5432` fails in just this way. A crash has a higher code.
   if (lines.length === 0 && exitCode < 126)
-    return { kind: "outside", says: `it ended with ${exitCode} and said nothing` };
-  return { kind: "unexplained", says: `it ended with ${exitCode}`, line };
+    return { kind: "outside", says: `it exited with ${exitCode} and said nothing` };
+  return { kind: "unexplained", says: `it exited with ${exitCode}`, line };
 }
 
 function judge(match: Match, gaps: Gaps): Diagnosis {

@@ -1,6 +1,6 @@
 import { posix } from "node:path";
 import { DEFAULT_PATH, type Mount } from "../../../domain/container.ts";
-import { isKnown, UNKNOWN_WORDS } from "../../../domain/unknown.ts";
+import { isKnown, UNKNOWN, UNKNOWN_WORDS } from "../../../domain/unknown.ts";
 import type { View } from "../../../filesystem/view.ts";
 import { globMatcher } from "../../../foundation/glob.ts";
 import { SERVICE_ACCOUNT, type TrialStart, type TrialVolume } from "../../../requirements/trial.ts";
@@ -138,12 +138,12 @@ export class Gaps {
     }
   }
 
-  /** An argument that was left out may have been the subcommand that knows the option. */
+  /** An argument that was left out or replaced may have been the subcommand that knows the option. */
   private argumentGap(culprit: string): string | undefined {
     const { argv } = this.start;
     const position = positionOf(culprit, argv);
     const before = position < 0 ? argv : argv.slice(0, position);
-    return before.includes(UNKNOWN_WORDS) ? "the real values of its arguments" : undefined;
+    return before.includes(UNKNOWN_WORDS) || before.includes(UNKNOWN) ? "the real values of its arguments" : undefined;
   }
 
   private pathGap(path: string): string | undefined {
