@@ -4,7 +4,7 @@ branding:
   icon: shield
   color: green
 
-# Lists take one item a line, or commas; blank lines and # comments are skipped. An empty input is an unset one.
+# Lists take one item per line, or commas; blank lines and # comments are skipped. An empty input is an unset one.
 inputs:
   image:
     description: A local image's name, a path to an archive or OCI layout, or docker://REFERENCE. Give either this or push-reports.

@@ -1,4 +1,4 @@
-# Two images, each built and checked in one job an architecture. The last job pushes all of them or none, and signs.
+# Two images, each built and checked in one job per architecture. The last job pushes all of them or none, and signs.
 # No staging repository is needed, and only the last job has the login.
 name: Release
 on:
@@ -63,7 +63,7 @@ jobs:
       - id: push
         uses: OWNER/imagegate@main # OWNER is a placeholder
         with:
-          # One line an image: a glob that matches nothing stops the release.
+          # One line per image: a glob that matches nothing stops the release.
           push-reports: |
             checked-manager-*/report.json
             checked-agent-*/report.json

@@ -1,4 +1,4 @@
-# Several platforms: build into an OCI archive, push those very bytes, and sign the digest.
+# Several platforms: build into an OCI archive, push exactly those bytes, and sign the digest.
 name: Release
 on:
   push:

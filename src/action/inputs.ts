@@ -46,7 +46,7 @@ function nearestInput(typed: string): OptionName | undefined {
     const { flag = name }: Definition = DEFINITIONS[name];
     if (fold(flag) === fold(typed)) return 0;
     const distance = leven(fold(typed), fold(name));
-    // Two letters that have changed places count as one typo.
+    // Two swapped letters count as one typo.
     return distance === 2 && letters(typed) === letters(name) ? 1 : distance;
   };
   return OPTION_NAMES.filter((name) => distanceTo(name) <= (name.length >= 9 ? 2 : 1)).sort(

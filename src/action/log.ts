@@ -4,7 +4,7 @@ import { printable } from "../report/escape.ts";
 
 const PROGRESS_EVERY_MS = 5000;
 
-/** A folded group for each phase, and a line now and then during a long one. */
+/** A folded group for each phase, and an occasional line during a long one. */
 export class WorkflowLog implements Log {
   private isInGroup = false;
   private spokeAt = Date.now();

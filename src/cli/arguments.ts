@@ -6,7 +6,7 @@ import { DEFINITIONS, type Definition, OPTION_NAMES, type RawOptions } from "../
 export interface Arguments {
   command: "check" | "push" | "init" | "help" | "version";
   raw: RawOptions;
-  /** The first usage error. Reading goes on after it, so that --report still takes effect. */
+  /** The first usage error. Parsing continues after it, so that --report still takes effect. */
   problem: GateError | undefined;
 }
 

@@ -5,7 +5,7 @@ export function limiter(width: number): <T>(task: () => Promise<T>) => Promise<T
   return pLimit(width);
 }
 
-/** Maps with at most `width` calls under way. After a failure no further one starts. */
+/** Maps with at most `width` calls at a time. After a failure, no new call starts. */
 export function mapLimited<T, R>(items: readonly T[], width: number, map: (item: T) => Promise<R>): Promise<R[]> {
   let failed: { error: unknown } | undefined;
   const attempt = async (item: T): Promise<R> => {

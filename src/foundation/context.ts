@@ -15,7 +15,7 @@ export interface Log {
 }
 
 export interface Patience {
-  /** How long a peer may send nothing before it counts as stalled. */
+  /** How long a registry or engine may send nothing before it counts as stalled. */
   stallMs: number;
   /** The first pause between retries. Each further one doubles. */
   retryMs: number;
@@ -77,7 +77,7 @@ export class RunContext {
     return running.finally(() => this.underWay.delete(running));
   }
 
-  /** A peer may repeat a secret in its error. Very short ones are left: masking them would garble every word. */
+  /** A server may repeat a secret in its error. Very short secrets are not masked: that would make the text unreadable. */
   redact(text: string): string {
     const secrets = [...this.secrets].filter((secret) => secret.length >= 4).sort((a, b) => b.length - a.length);
     return secrets.reduce((masked, secret) => masked.replaceAll(secret, "***"), text);
@@ -97,12 +97,12 @@ export class RunContext {
   /** Runs `cleanup` when the run ends, newest first, unless the returned function withdraws it before. */
   defer(cleanup: () => unknown): () => void {
     this.cleanups.add(cleanup);
-    // Work that was cut off may still open something.
+    // Work that was interrupted may still open something.
     this.closing &&= this.closing.then(() => this.cleanUp());
     return () => this.cleanups.delete(cleanup);
   }
 
-  /** Stops whatever is still under way, and cleans up. */
+  /** Stops whatever is still running, and cleans up. */
   close(reason?: Error): Promise<void> {
     this.stopper.abort(reason);
     this.closing ??= this.cleanUp();

@@ -8,7 +8,7 @@ export function isGlob(pattern: string): boolean {
 export function globMatcher(pattern: string): (text: string) => boolean {
   if (!isGlob(pattern)) return (text) => text === pattern;
   const glob = new PathGlob(pattern);
-  // Most texts lack the pattern's longest plain piece, and that is far cheaper to see.
+  // Most texts lack the pattern's longest plain piece, and that is much faster to test.
   const pieces = pattern.split(/[[{\\].*[\]}]|[[{\\].*|[/*?]/s);
   const plain = pieces.reduce((longest, piece) => (piece.length > longest.length ? piece : longest));
   const start = pattern.slice(0, pattern.search(/\/?[*?[{\\]/));
@@ -64,7 +64,7 @@ export class PathGlob {
     return this.accepts(path.split("/").reduce((state, name) => this.step(state, name), this.start));
   }
 
-  /** `**` may stand for no folder at all. A set's iterator also visits what is added on the way. */
+  /** `**` may match no folder at all. A set's iterator also visits what is added on the way. */
   private withSkips(places: number[]): GlobState {
     const state = new Set(places);
     for (const at of state) if (this.parts[at] === "**") state.add(at + 1);
@@ -79,7 +79,7 @@ function nameMatcher(pattern: string): (name: string) => boolean {
   return (name) => name === pattern || matches(name);
 }
 
-/** Spells out `{a,b}`, because a choice may hold slashes. With `only`, braces that hold nothing of the kind are left. */
+/** Expands `{a,b}`, because a choice may hold slashes. With `only`, only braces whose text matches it are expanded. */
 export function expandBraces(pattern: string, only = /,/): string[] {
   const [, before, choices, after] = /^(.*?)\{([^{}]*,[^{}]*)\}(.*)$/s.exec(pattern) ?? [];
   if (choices === undefined || !only.test(/\{.*\}/s.exec(pattern)?.[0] ?? "")) return [pattern];

@@ -1,6 +1,6 @@
 import { GateError, reasonOf } from "./errors.ts";
 
-// Narrowing for documents that somebody else wrote.
+// Narrowing for documents from outside.
 
 export type JsonObject = Record<string, unknown>;
 
@@ -37,7 +37,7 @@ export function parseJson(text: Buffer | string, what: string): unknown {
   }
 }
 
-/** For text that may well be something else, such as the body of an HTTP error, or that holds secrets. */
+/** For text that may be something else, such as the body of an HTTP error, or that holds secrets. */
 export function tryJson(text: Buffer | string): unknown {
   try {
     return decode(text);

@@ -60,7 +60,7 @@ export class Lifetime {
     return controller.signal;
   }
 
-  /** Sets the exit code once all output is out. A pass stays a pass: its push cannot be taken back. */
+  /** Sets the exit code once all output is out. A pass stays a pass: its push cannot be undone. */
   async end(code: number): Promise<void> {
     const flushed = [process.stdout, process.stderr].map((stream) => new Promise((done) => stream.write("", done)));
     await Promise.race([Promise.all(flushed), once(this.deadline(), "abort")]);

@@ -3,7 +3,7 @@ import { formatBytes } from "./wording.ts";
 
 const MiB = 2 ** 20;
 
-/** Far above real images. Past one of these the input is refused. Keep docs/limits.md in step. */
+/** Far above real images. Input over one of these limits is refused. Update docs/limits.md with any change. */
 export const LIMITS = {
   entries: { most: 2_000_000, of: "entries in an image" },
   unpackedBytes: { most: 256 * 1024 * MiB, of: "unpacked bytes", bytes: true },

@@ -13,7 +13,7 @@ export function decodeName(bytes: string): string {
   });
 }
 
-/** Makes a path absolute without tidying it: after a link, `..` is not what the text suggests. */
+/** Makes a path absolute without normalising it: after a link, `..` is not what the text suggests. */
 export function rooted(path: string, cwd = ""): string {
   return path.startsWith("/") ? path : `${cwd}/${path}`;
 }

@@ -7,7 +7,7 @@ import type { ByteStream } from "./bytes.ts";
 import type { RunContext } from "./context.ts";
 import { errorCode, failure } from "./errors.ts";
 
-// A path that the user names may be a pipe whose other end never moves. Node's file functions would then block a
+// A path that the user names may be a pipe whose other end never reads or writes. Node's file functions would then block a
 // thread that nothing can stop, so pipes are served by the event loop, like sockets.
 
 const STANDARD_INPUT = ["/dev/stdin", "/dev/fd/0"];

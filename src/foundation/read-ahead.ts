@@ -2,8 +2,8 @@ import { finished, type Readable } from "node:stream";
 import type { ByteStream } from "./bytes.ts";
 
 /**
- * Reads up to `most` bytes of a stream while its consumer is busy, so that the two overlap. A stream's own iterator buffers little,
- * and copies all of it into one buffer at every step.
+ * Reads up to `most` bytes of a stream while its consumer is busy, so that the two overlap. A stream's own iterator
+ * buffers little, and copies all of it into one buffer at every step.
  */
 export async function* readAhead(stream: Readable, most: number): ByteStream {
   const queue: Buffer[] = [];

@@ -24,9 +24,9 @@ export interface Descriptor {
   size: number;
   platform?: Platform;
   annotations?: Record<string, string>;
-  /** A foreign layer lives at these addresses, and is never uploaded. */
+  /** A foreign layer is stored at these addresses, and is never uploaded. */
   urls?: string[];
-  /** Small content may travel in the descriptor itself. */
+  /** Small content may be included in the descriptor itself. */
   data?: Buffer;
 }
 

@@ -68,7 +68,7 @@ export function tryReference(text: string): Reference | undefined {
   }
 }
 
-/** A destination. The tag must be spelled out: a bare `v1` would otherwise mean Docker Hub's `library/v1:latest`. */
+/** A destination. The tag must be written in full: a bare `v1` would otherwise mean Docker Hub's `library/v1:latest`. */
 export function parseTag(text: string): Tag {
   const { host, path, tag, digest } = parseReference(text);
   if (digest) throw new GateError(`"${text}" holds a digest, but a destination is a tag`);

@@ -38,11 +38,11 @@ export type ListKind = keyof typeof ENDS_ITEM;
 
 const QUOTES: Record<string, string> = { '"': '"', "'": "'", "`": "`", "“": "”", "‘": "’" };
 const BRACKETS: Record<string, string> = { "{": "}", "[": "]", "(": ")", "<": ">" };
-/** Also what stands between items when a list is folded into one line: a dash, "and", or a `\n` that was not read as one. */
+/** Also what is between items when a list is folded into one line: a dash, "and", or a `\n` that was not read as one. */
 const SEPARATOR = /(?:[\s,;|\p{Cf}]|\\n(?=\/))+(?:(?:-|and)\s+)?/uy;
 const LINE_START = /^[\s,\p{Cf}]*(?:[-*•–](?:\s+|$))?/u;
 
-/** The items of a list as somebody typed it. Quotes keep an item whole. */
+/** The items of a list as the user typed it. Quotes keep an item whole. */
 export function readList(text: string, kind: ListKind, folder = "."): string[] {
   return withoutBrackets(text.trim())
     .split(/[\r\n]+/)

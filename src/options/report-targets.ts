@@ -13,7 +13,7 @@ export interface ReportTarget {
   path: string;
 }
 
-/** Read apart from the other options, so that a usage error is still written to the valid report paths. */
+/** Read separately from the other options, so that a usage error is still written to the valid report paths. */
 export function parseReportTargets(raw: RawOptions): { targets: ReportTarget[]; problem?: GateError } {
   const targets: ReportTarget[] = [];
   let problem: GateError | undefined;

@@ -7,7 +7,7 @@ import { platformName } from "../oci/platform.ts";
 interface Entry {
   manifest: Manifest;
   fields: JsonObject;
-  /** Platforms come first, because some clients take the first entry that does not rule itself out. */
+  /** Platforms come first, because some clients take the first entry that does not name another platform. */
   order: string;
 }
 

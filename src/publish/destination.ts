@@ -1,6 +1,6 @@
 import type { Tag } from "../oci/reference.ts";
 
-/** Told of each tag as it happens, so that a later failure or a signal loses nothing. */
+/** Called for each tag as it happens, so that a later failure or a signal loses nothing. */
 export interface Journal {
   /** From now on the tag may have been written. */
   sending(tag: Tag): void;

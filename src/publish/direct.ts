@@ -15,7 +15,7 @@ import { type ReadBack, readBack } from "./read-back.ts";
 import type { Shipment } from "./shipment.ts";
 import { explainChange, explainRefusal, isUnexplained, Uploader } from "./upload.ts";
 
-/** A shipment with the very bytes that its tags will hold. */
+/** A shipment with the exact bytes that its tags will hold. */
 interface Load extends Shipment {
   root: Manifest;
 }
@@ -80,7 +80,7 @@ async function stage(context: RunContext, shipments: Load[], uploader: Uploader)
       const signed = parts.filter(({ image: { origin }, referrers }) => {
         return referrers.length > 0 && origin.repository && repositoryName(origin.repository) !== repositoryName(tag);
       });
-      // The first tag needs no trial: if it is refused, nothing has moved. But referrers should follow their subject.
+      // The first tag needs no test by digest: if it is refused, nothing has moved. But referrers should follow their subject.
       const needsTrial = (staged.length > 0 || signed.length > 0) && !isExpiringIndex(shipment);
       const isAccepted = await sendContent(uploader, client, shipment)
         .then(() => !needsTrial || tryRoot(context, client, root))

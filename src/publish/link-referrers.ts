@@ -27,7 +27,7 @@ export async function linkReferrers(context: RunContext, client: RepositoryClien
   }
   for (const [subject, listed] of entries) {
     const known = new Set((await client.getReferrers(subject))?.map((entry) => asObject(entry).digest));
-    // A registry with the referrers API has listed them by itself.
+    // A registry with the referrers API has already listed them.
     if (listed.every(({ digest }) => known.has(digest))) continue;
     await write(referrersTag(subject), await referrersIndex(client, referrersTag(subject), listed));
   }

@@ -8,7 +8,7 @@ export { guardPlatforms } from "./lost-platforms.ts";
 export { planShipments } from "./shipment.ts";
 export { pushThroughEngine } from "./through-engine.ts";
 
-/** Refuses, before any check is spent on it, an image that could not be pushed as checked. */
+/** Refuses an image that could not be pushed as checked. Call it before the checks, to save their time. */
 export function assertPublishable({ absent }: Image): void {
   if (absent.length === 0) return;
   throw new GateError(

@@ -16,7 +16,7 @@ export interface Part {
   referrers: Referrer[];
 }
 
-/** Decides which referrers go along, and only reads. The outcomes are notices on those that stay behind. */
+/** Decides which referrers are copied, and only reads. The outcomes are notices about the others. */
 export async function planShipments(
   context: RunContext,
   contents: { images: Image[]; tags: Tag[] }[],

@@ -8,7 +8,7 @@ import { RepositoryClient, type StoredManifest } from "../registry/client.ts";
 import type { Destination } from "./destination.ts";
 import { readBack } from "./read-back.ts";
 
-/** An engine gives only the text of an error. These mean that the registry took no manifest. */
+/** An engine gives only the text of an error. These mean that the registry accepted no manifest. */
 const REFUSED = /unauthorized|denied|authentication|credentials|immutable|connection refused|no such host|x509/i;
 
 export async function pushThroughEngine(

@@ -7,7 +7,7 @@ import type { Outcome } from "../requirements/model.ts";
 import type { Ledger } from "../verdict/ledger.ts";
 import type { Report } from "./model.ts";
 
-// Keeps a report up to date while a run goes on, so that a failure or a signal loses nothing.
+// Keeps a report up to date during a run, so that a failure or a signal loses nothing.
 
 export function journalOf(context: RunContext, report: Report): Journal {
   const settle = ({ text }: Tag): void => {
@@ -29,7 +29,7 @@ export function journalOf(context: RunContext, report: Report): Journal {
   };
 }
 
-/** For what is found out about a push, which concerns no single platform. */
+/** For results about a push, which belong to no single platform. */
 export function recordOutcomes(ledger: Ledger, outcomes: Outcome[]): void {
   for (const outcome of outcomes) {
     if ("skipped" in outcome) ledger.skip(null, outcome.name, outcome.skipped);
@@ -37,7 +37,7 @@ export function recordOutcomes(ledger: Ledger, outcomes: Outcome[]): void {
   }
 }
 
-/** Waits for the work that fills in `report`. Resolves to a copy, which work that was cut off can no longer change. */
+/** Waits for the work that fills in `report`. Resolves to a copy, which interrupted work can no longer change. */
 export async function finalReport<T extends Report>(context: RunContext, report: T, work: Promise<void>): Promise<T> {
   try {
     await context.untilStopped(work);

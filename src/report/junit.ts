@@ -15,7 +15,7 @@ export function renderJunit(report: Report): string {
       checks.map((check) => renderCase(report, check)),
     );
   });
-  // Without a case of its own, a run that could not check would read as all green.
+  // Without a case of its own, a run that could not check would look like a pass.
   if (report.error !== null) {
     const run = element("testcase", { name: "run", classname: "imagegate" }, [
       element("error", { message: report.error }),

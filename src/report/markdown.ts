@@ -15,7 +15,7 @@ import {
 import { platformsOf, stateOf, verdictOf } from "./release.ts";
 import { routeLines, routesOf } from "./routes.ts";
 
-/** GitHub drops a step summary of over 1 MiB whole, so each long part has a share of that. */
+/** GitHub drops a step summary of over 1 MiB completely, so each long part has a share of that. */
 const BYTES_FOR = { findings: 550_000, table: 150_000, images: 80_000, list: 30_000 };
 
 const MARKS = { passed: "✅", failed: "❌", error: "❌", skipped: "⏭️", warning: "⚠️", notice: "ℹ️" };

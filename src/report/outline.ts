@@ -23,7 +23,7 @@ export function findingsToShow(report: Report): Shown[] {
   return [...shown.values()];
 }
 
-/** The lines beneath a finding's message. */
+/** The lines below a finding's message. */
 export function detailsOf(finding: Finding & { platforms?: string[] }): Evidence[] {
   const { platforms = [], neededBy, chain = [], evidence = [], hint, ignoreReason } = finding;
   return [

@@ -1,7 +1,7 @@
 import { type FileNode, readFile } from "../../filesystem/nodes.ts";
 
 // Finds paths in a compiled program. C ends each string with a zero byte. Go and Rust store theirs end to end, so there
-// a path has no edges, and only one that is unlikely to occur by chance counts.
+// a path has no clear start or end, and only one that is unlikely to occur by chance counts.
 
 const CHUNK = 8 * 2 ** 20;
 /** How much is looked at on each side of a slash. It is also the longest path that is found. */
@@ -12,23 +12,23 @@ const SHORTEST_WITHOUT_EDGES = 8;
 
 const SLASH = 0x2f;
 const NAME = /^[\w.+@~-]/;
-/** Compilers record where each source file lay. */
+/** Compilers record where each source file was. */
 const SOURCE = /^[\w./+@~-]*\.(go|s|rs|c|cc|cpp|h|hpp)\0/;
 
 /** A placeholder or a host name, of which a path is only the rest. */
 const JOINED = /(%[sv]|\}|\.(io|com|org|net|dev))$/;
-/** Common libraries hold these, as parts of addresses and of paths that they put together. */
+/** Common libraries hold these, as parts of addresses and of paths that they build. */
 const COMMON =
   /^\/(internal|metadata|manifests|licenses|examples|resources|LICENSE.*|README.*|index\.html|(config|package|swagger|openapi)\.json)$/;
 
 export interface Wanted {
   /** Absolute paths, and relative ones that start with "./". */
   paths: string[];
-  /** Whether this text, which starts with a wanted path, rather names something that is there. */
+  /** Whether this text, which starts with a wanted path, names something else that exists. */
   namesAnother(path: string, text: string): boolean;
 }
 
-/** Makes a search that reads a file once, however many paths are wanted. It gives undefined if it had to give up. */
+/** Makes a search that reads a file once, however many paths are wanted. It returns undefined if it could not finish. */
 export function pathSearch({ paths, namesAnother }: Wanted): (file: FileNode) => Set<string> | undefined {
   const byBytes = new Map(paths.map((path) => [Buffer.from(path).toString("latin1"), path]));
   const fromSlash = Array.from(byBytes.keys(), (path) => path.replace(/^\./, "")).filter(({ length }) => length > 3);
@@ -68,7 +68,7 @@ export function pathSearch({ paths, namesAnother }: Wanted): (file: FileNode) =>
   };
 }
 
-/** Whether a path stands for itself here, and is no part of a longer path, an address or a package's name. */
+/** Whether this is a whole path, and not part of a longer path, an address or a package's name. */
 function isString(path: string, before: string, after: string): boolean {
   let start = before.length;
   while (start > 0 && /[\w./+@~%}-]/.test(before.charAt(start - 1))) start--;
@@ -83,7 +83,7 @@ function isString(path: string, before: string, after: string): boolean {
   if (isLongerCString || JOINED.test(lead) || (isTopLevel && (isShort || COMMON.test(path)))) return false;
   if (lead === "" && endsHere) return true;
   if (isShort) return false;
-  // The names of packages and functions stand one by one.
+  // The names of packages and functions are stored separately.
   const isAmongStrings = !before.includes("\0") || !after.includes("\0");
   const mayBeTail = lead.slice(-40).includes("/");
   if (!isTopLevel || /\.\w+$/.test(path)) return isAmongStrings || !mayBeTail;

@@ -14,7 +14,7 @@ export interface Releases {
   isMeant(path: string): boolean;
 }
 
-/** Stripping a binary leaves more than this of it. */
+/** A stripped binary keeps more than this share of its size. */
 export const FRACTION = 1 / 3;
 
 const DATA = {

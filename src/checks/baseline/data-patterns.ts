@@ -42,7 +42,7 @@ function byExtension(files: string[]): string[] {
   });
 }
 
-/** A character that a list or a glob would read in its own way is matched by a wildcard. */
+/** A character that a list or a glob treats as special is matched by a wildcard. */
 export function general(path: string): string {
   return anyVersionOf(path.replace(/[*?[\]{}\\,"']|\s$|\s(?=\/)/g, "?"));
 }

@@ -10,7 +10,7 @@ export interface Step {
   time: number;
 }
 
-/** A layer's step, with the steps since the last layer, which made none. */
+/** A layer's step, with the steps since the last layer, which made no layer. */
 export interface LayerSteps {
   step: Step;
   earlier: Step[];
@@ -35,7 +35,7 @@ const APP_BUILDER = /^(ko (build|publish) |jib-|Application (Layer|Slice)|\.NET 
 const SAME_BUILD = 60 * 60_000;
 const DAY = 24 * SAME_BUILD;
 
-/** Undefined if there is none, or if it does not line up with the layers. */
+/** Undefined if there is none, or if it does not match the layers. */
 export function historyOf({ configBlob, layers: all }: PlatformImage): History | undefined {
   const document = configBlob.data ? asObject(parseJson(configBlob.data, "the image config")) : {};
   const history: History = { layers: [], steps: [] };
@@ -69,7 +69,7 @@ export function stepsIn({ step, earlier }: LayerSteps): Step[] {
 
 /**
  * How many layers are the base image's. No builder records that, so it is read from three signs: the layer that brought
- * the distribution, layers of another tool beneath the build's, and a CMD or ENTRYPOINT that more layers follow.
+ * the distribution, layers of another tool below the build's, and a CMD or ENTRYPOINT that more layers follow.
  */
 export function countBaseLayers(history: History, image: PlatformImage, { distribution, main }: Landmarks): number {
   const { layers } = history;

@@ -3,21 +3,21 @@ import { descendants } from "../../filesystem/nodes.ts";
 import { isSystemData, type Releases } from "./changes.ts";
 import { moved, withoutVersions } from "./versions.ts";
 
-/** What the previous release had and this one lacks, but for what `absent` or `provided` declares. */
+/** What the previous release had and this one lacks, except what `absent` or `provided` declares. */
 export interface Losses {
-  /** Programs, whoever owns them. */
+  /** Programs of any owner. */
   programs: string[];
   /** The image's own other files. */
   data: string[];
-  /** Those of both that are now there under another version or hash. */
+  /** Programs and files that now exist under another version or hash. */
   moved: Set<string>;
-  /** All of those paths, and the folders above the image's own that went with them. */
+  /** All of those paths, and the folders above the image's own that were removed with them. */
   paths: Set<string>;
   /** Folders that held the image's own files and now hold none, each with the files that it held. */
   folders: Map<string, string[]>;
 }
 
-/** So many own files were more than guests in a folder of the base image. */
+/** With this many own files, a folder of the base image counts as the image's own. */
 const SEVERAL = 3;
 
 export function lossesOf({ before, now, inventories, isMeant }: Releases): Losses {
@@ -39,7 +39,7 @@ export function lossesOf({ before, now, inventories, isMeant }: Releases): Losse
   );
   const haveMoved = new Set([...moved(programs, newPrograms ?? []), ...moved(data, newData ?? [])]);
 
-  // A folder of dependencies is one entry of the inventory, but goes as a folder.
+  // A folder of dependencies is one entry of the inventory, but is reported as a folder.
   const filesAt = (path: string): string[] => {
     const node = inventories.before.data.get(path);
     const isFolder = node?.type === "directory" && node.children.size > 0 && !haveMoved.has(path);

@@ -8,7 +8,7 @@ import type { Naming, Namings } from "./names.ts";
 
 export const IF_INTENDED = "If the removal is intended, list it in absent";
 
-/** What became of the image's own files that are no programs. Each lost path is in one finding only. */
+/** What happened to the image's own files that are not programs. Each lost path is in one finding only. */
 export function compareOwnData(releases: Releases, losses: Losses, namings: Namings): Fault[] {
   const programs = new Set(losses.programs);
   const named = [...namings].filter(([path]) => !programs.has(path));
@@ -21,7 +21,7 @@ export function compareOwnData(releases: Releases, losses: Losses, namings: Nami
     told.add(fault.path);
   };
 
-  // A folder stands for the named files in it.
+  // A folder's finding covers the named files in it.
   const inside = namingsByFolder(named);
   for (const [path, all] of certain) {
     if (foldersAbove(path).some((folder) => certain.has(folder))) continue;
@@ -35,7 +35,7 @@ export function compareOwnData(releases: Releases, losses: Losses, namings: Nami
     const data = files.filter((path) => !programs.has(path) && !isTold(path));
     if (isTold(folder) || data.length === 0) continue;
     const path = commonFolder(data);
-    // What went with a file that has an error is put back with it.
+    // Files that were lost together with one that has an error come back with the same fix.
     if (hasError.has(path) && data.every((each) => hasError.has(posix.dirname(each)))) {
       for (const each of data) told.add(each);
     } else if (!hasError.has(path)) {

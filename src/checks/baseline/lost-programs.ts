@@ -11,7 +11,7 @@ import { IF_INTENDED, namedBy } from "./lost-data.ts";
 import type { Naming, Namings } from "./names.ts";
 import { newFailures, replacedEntrypoint } from "./starts.ts";
 
-/** What became of each of the previous release's own programs. */
+/** What happened to each of the previous release's own programs. */
 export function compareOwnPrograms(releases: Releases, losses: Losses, namings: Namings): Fault[] {
   const { before, now, inventories, isMeant } = releases;
   const gone = new Set(losses.programs);
@@ -50,8 +50,8 @@ function lost(fault: Fault, wasEntrypoint: boolean, namings: Naming[]): Fault {
 }
 
 /**
- * Programs of the base image and of packages come and go with every upgrade. That is worth a warning only if something
- * names one, if the step that installed it has changed, or if there is no history to tell.
+ * Programs of the base image and of packages change with every upgrade. That is a warning only if something
+ * names one, if the step that installed it has changed, or if the image has no history.
  */
 export function comparePackagedPrograms({ inventories }: Releases, losses: Losses, namings: Namings): Fault[] {
   const { before, now } = inventories;
@@ -71,7 +71,7 @@ export function comparePackagedPrograms({ inventories }: Releases, losses: Losse
       rule: "removed-since-baseline",
       severity: notable.size > 0 ? "warning" : "notice",
       path: "packaged programs",
-      message: `${count(paths.length, "program")} of the base image or of packages went away: ${someOf(paths, 10)}`,
+      message: `${count(paths.length, "program")} of the base image or of packages ${paths.length === 1 ? "is" : "are"} gone: ${someOf(paths, 10)}`,
       hint:
         notable.size > 0 ? "make sure that no script or user calls them; list those that matter in executables" : "",
       evidence: namedBy(

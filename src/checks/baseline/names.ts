@@ -31,9 +31,9 @@ const MOST_NAMINGS = 5;
 
 const SCRIPT = /\.(py|rb|pl|php|lua|(ba)?sh)$/;
 const MAIN_SCRIPT = /\.[cm]?[jt]s$/;
-/** An entry of these that leads nowhere is passed over. */
+/** In these, an entry that does not exist is skipped. */
 const SEARCH_PATHS = /^(PATH|MANPATH|LD_LIBRARY_PATH|HOME|XDG_\w+)$/;
-/** Standard libraries look for these, and go on without them. */
+/** Standard libraries look for these, and continue without them. */
 const PROBED = /^\/etc\/(passwd|group|nsswitch\.conf|mime\.types|services|protocols|localtime|os-release)$/;
 
 /** Looks for the lost paths in the command line, the variables, the workloads, and the image's own programs. */
@@ -54,7 +54,7 @@ export function findNamings(
   for (const { text, need, container: own } of mentions) search.inSetting(text, need.by, own, need.source);
   const faults = search.inFiles();
 
-  // Where every workload mounts a path, only the image by itself lacks it.
+  // Where every workload mounts a path, it is missing only when the image runs alone.
   const views = [...new Set(mentions.map((each) => subject.viewOf(each.container)))];
   for (const [path, namings] of search.namings) {
     const isMounted = views.length > 0 && views.every((view) => view.lookup(path).status !== "missing");
@@ -159,7 +159,7 @@ class Search {
     };
   }
 
-  /** The lost paths that a word led to in the previous release, if it now leads nowhere. */
+  /** The lost paths that a word named in the previous release, if it now names nothing. */
   private lostAt(word: string, container: Container): string[] {
     if (!isKnown(word)) return [];
     const full = rooted(word, container.workingDir);

@@ -19,7 +19,7 @@ export type Owner = "own" | "base" | "package";
 /** What a layer holds. `made` is by commands that install no package. In a `mixed` layer, a file's folder decides. */
 type Content = "base" | "copied" | "made" | "installed" | "mixed";
 
-/** Whose each file of an image is. */
+/** The owner of each file of an image. */
 export interface Inventory {
   /** Every path that leads to a program, links included. */
   programs: Map<string, { file: FileNode; owner: Owner }>;
@@ -35,16 +35,16 @@ export interface Inventory {
 
 /** Never needed at run time, wherever they come from. */
 const LITTER = /\/(\.git|\.cache|__pycache__|\.DS_Store)(\/|$)|^\/(root|usr\/share)\/buildinfo\//;
-/** What commands leave behind, beside what they were run for. */
+/** What commands leave behind, in addition to their result. */
 const BY_PRODUCTS = /^\/(tmp|run|dev|go|usr\/local\/(include|share\/(man|doc)))\/|\/\.|\.(log|pyc|o|a)$/;
 
-/** The one answer to "is this the image's own?". It follows from the layer that brought a file. */
+/** Decides which files are the image's own. That depends on the layer that added each file. */
 export function inventoryOf(subject: Subject): Inventory {
   const { bare, tree } = subject;
   const { contents, layers, steps } = readLayers(subject);
   const isInstalled = installedPrograms(bare);
 
-  // A later chmod or chown writes a file again, and does not change whose it is.
+  // A later chmod or chown writes a file again, and does not change its owner here.
   const layersOf = (path: string, node: Node): number[] => {
     const changes = tree.changesAt(path);
     const replaced = changes.slice(changes.findLastIndex(({ how }) => how !== "replaced") + 1);
@@ -61,7 +61,7 @@ export function inventoryOf(subject: Subject): Inventory {
     if (content === "mixed" && isInDistributionFolder(path)) return "package";
     const target = node.type === "symlink" ? bare.lookup(path) : undefined;
     if (target?.status !== "found") return "own";
-    // A link that a command made to somebody else's program, such as python to python3, goes with that program.
+    // A link that a command made to a program of another owner, such as python to python3, has that program's owner.
     const isOwnLink = (content === "copied" || layers.length === 0) && !dependencyFolderOf(target.path);
     return isOwnLink ? "own" : ownerOfProgram(target.path, target.node);
   };
@@ -134,7 +134,7 @@ function contentOfLayer(layer: LayerSteps, root: DirectoryNode): Content {
   return layer.step.text ? "made" : "mixed";
 }
 
-/** Without the build arguments that lead each, which differ from build to build. */
+/** Without the build arguments at the start of each, which differ from build to build. */
 function commandsIn(layer: LayerSteps): string[] {
   const runs = stepsIn(layer).filter(({ verb }) => verb === "RUN");
   return runs.map(({ text }) => text.replace(/^(RUN )?\|\d+ .*? (?=\/\S*sh -)/s, "RUN "));

@@ -33,14 +33,14 @@ export function isInDistributionFolder(path: string): boolean {
   return DISTRIBUTION.test(path);
 }
 
-/** Whether everybody puts their folders there. The root is "". */
+/** Whether many unrelated programs put their folders there. The root is "". */
 export function isSharedFolder(path: string): boolean {
   return /^(\/(opt|srv|home|root|tmp|etc|s?bin|lib|var(\/(lib|run))?|usr(\/local)?(\/(share|src|lib|etc|s?bin))?))?$/.test(
     path,
   );
 }
 
-/** The folder of dependencies, such as node_modules, that a path lies in. */
+/** The folder of dependencies, such as node_modules, that a path is in. */
 export function dependencyFolderOf(path: string): string | undefined {
   return DEPENDENCIES.exec(path)?.[0];
 }
@@ -64,7 +64,7 @@ export function installsPackages(command: string): boolean {
   return INSTALLS.test(command);
 }
 
-/** Whether a RUN step downloads, builds or unpacks files by itself. */
+/** Whether a RUN step downloads, builds or unpacks files without a package manager. */
 export function makesFiles(command: string): boolean {
   return MAKES.test(command);
 }

@@ -9,7 +9,7 @@ export function programAt(view: View, path: string, node: Node): FileNode | unde
   return file && isProgram(path, file) ? file : undefined;
 }
 
-/** An x bit alone makes no program: libraries have one, and so has everything that was copied from Windows. */
+/** An x bit alone does not make a file a program: libraries have one, and so has everything that was copied from Windows. */
 function isProgram(path: string, file: FileNode): boolean {
   if ((file.mode & 0o111) === 0 || /\.(so(\.\d+)*|node)$/.test(path)) return false;
   const head = readFile(file, 0, HEAD_SIZE);

@@ -40,7 +40,7 @@ export function compareLabels(releases: Releases): Fault[] {
       changed(
         only ?? "labels",
         `${what} gone or empty since the previous release`,
-        "check LABEL, and the labels that the build is given",
+        "check LABEL, and the labels that are passed to the build",
       ),
     );
   }
@@ -57,7 +57,7 @@ export function compareLabels(releases: Releases): Fault[] {
   return faults;
 }
 
-/** The names that had a value and have none now, but for those that went with the base image. */
+/** The names that had a value and have none now, except those that came from the base image. */
 function compare(
   { before, now, inventories }: Releases,
   field: "env" | "labels",

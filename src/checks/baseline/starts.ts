@@ -5,7 +5,7 @@ import { predict } from "../../startup/passes.ts";
 import type { Process } from "../../startup/process/process.ts";
 import type { Releases } from "./changes.ts";
 
-/** A program that could start and now cannot. What a script fails to call is a warning: nobody said that it must run. */
+/** A program that could start and now cannot. What a script fails to call is a warning: the user did not say that it must run. */
 export function newFailures(path: string, { before, now }: Releases): Fault[] {
   const errorsIn = ({ subject, container }: Process): Fault[] =>
     predict({ subject, container, argv: [path, UNKNOWN_WORDS], calledBy: "anybody" }).faults.filter(

@@ -17,7 +17,7 @@ export function anyVersionOf(path: string): string {
     .replace(/\*+/g, "*");
 }
 
-/** The lost paths that have moved. Each new path stands for one old one that differs only in versions and hashes. */
+/** The lost paths that have moved. Each new path replaces one old path that differs only in versions and hashes. */
 export function moved(lost: string[], arrivals: string[]): Set<string> {
   const left = new Map<string, number>();
   for (const key of arrivals.map(withoutVersions)) left.set(key, (left.get(key) ?? 0) + 1);

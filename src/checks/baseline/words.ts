@@ -5,9 +5,9 @@ import { UNKNOWN } from "../../domain/unknown.ts";
 const SEPARATORS = "\\s\"'`=:,;()<>|&\\[\\]{}\\\\";
 const WORD = new RegExp(`[^${SEPARATORS}]+`, "g");
 const VARIABLE = /\$(?:(\w+)|\{(\w+)\}|\((\w+)\))/g;
-/** What stands before the second half of a path that is put together at run time. */
+/** What comes before the second half of a path that is built at run time. */
 const JOINED = /([)}]["']?|\uE000["']|\+ ?["'])$/;
-/** A line that tests for a path, makes it or removes it does not count on it being there. */
+/** A line that tests for a path, makes it or removes it does not need it to exist. */
 const DOES_WITHOUT =
   /(\[|\btest) +(! +)?-[defrsx] |\b(mkdir|touch|rm|makedirs|exists|isfile|isdir|is_file|is_dir|existsSync)\b/;
 
