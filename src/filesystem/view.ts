@@ -1,8 +1,9 @@
 import { posix } from "node:path";
 import type { Mount } from "../domain/container.ts";
 import { isKnown, UNKNOWN } from "../domain/unknown.ts";
-import { globMatcher, isGlob } from "../foundation/glob.ts";
+import { isGlob } from "../foundation/glob.ts";
 import { rooted } from "../foundation/names.ts";
+import { GlobSet } from "./glob-set.ts";
 import { contentOf } from "./mounted.ts";
 import { type DirectoryNode, type FileNode, impliedDirectory, type Node } from "./nodes.ts";
 import type { FileTree } from "./tree.ts";
@@ -43,7 +44,9 @@ export class View {
   /** The paths and globs at which something particular to this container arrives. */
   readonly arrivals: string[];
   private readonly mounts: Map<string, Mount & { node?: Node }>;
-  private readonly patterns: ((path: string) => boolean)[];
+  /** One set for each view, from the image up to this one, that added globs. */
+  private readonly patterns: GlobSet[];
+  private ownPatterns: GlobSet | undefined;
   /** The runtime creates the parents of mount points. */
   private readonly mountParents: Set<string>;
   private readonly patternFolders: Set<string>;
@@ -89,7 +92,7 @@ export class View {
       const mount = this.mounts.get(path);
       // A volume can be mounted within another one.
       const leadsToMount = mount && this.mountParents.has(path) && this.holdsKnown(onward(path), path);
-      if ((mount?.content === "unknown" && !leadsToMount) || this.patterns.some((matches) => matches(path))) {
+      if ((mount?.content === "unknown" && !leadsToMount) || this.matchesPattern(path)) {
         return { status: "unknown", path: onward(path), mount, ...trail };
       }
       const node = mount
@@ -171,8 +174,12 @@ export class View {
       const folder = fixed.slice(0, fixed.lastIndexOf("/") + 1);
       const real = this.lookup(folder || "/").path.replace(/\/?$/, "/");
       const rest = glob.slice(folder.length);
-      const start = real + rest.slice(0, rest.indexOf(UNKNOWN));
-      this.patterns.push(isKnown(glob) ? globMatcher(real + (rest || "*")) : (path) => path.startsWith(start));
+      if (!this.ownPatterns) {
+        this.ownPatterns = new GlobSet();
+        this.patterns.push(this.ownPatterns);
+      }
+      if (isKnown(glob)) this.ownPatterns.add(real + (rest || "*"));
+      else this.ownPatterns.addPrefix(real + rest.slice(0, rest.indexOf(UNKNOWN)));
       this.addParents(`${real}*`);
       this.patternFolders.add(real.replace(/(?<=.)\/$/, ""));
       return;
@@ -189,9 +196,13 @@ export class View {
       this.mountParents.add(parent);
   }
 
+  private matchesPattern(path: string): boolean {
+    return this.patterns.some((set) => set.matches(path));
+  }
+
   private isProvided(path: string): boolean {
     for (let each = posix.normalize(path); each.length > 1; each = posix.dirname(each)) {
-      if (this.patterns.some((matches) => matches(each))) return true;
+      if (this.matchesPattern(each)) return true;
     }
     return false;
   }

@@ -61,6 +61,13 @@ export class Symbols {
     }
   }
 
+  /** Those of the names that it defines. It goes through whichever list is shorter. */
+  definedAmong(names: ReadonlyMap<string, unknown>): string[] {
+    const [shorter, longer] =
+      names.size < this.definitions.size ? [names, this.definitions] : [this.definitions, names];
+    return [...shorter.keys()].filter((name) => longer.has(name));
+  }
+
   definitionsOf(name: string): Definition[] {
     return (this.definitions.get(name) ?? []).map((index) => {
       const version = this.versionAt(index);

@@ -67,12 +67,19 @@ export function checkSymbols({ program }: Linking, rules: LoaderRules, { scope }
   const faults: Fault[] = [];
   const lazy: string[] = [];
 
-  for (const [object, { references }] of tables) {
+  const toBind = [...tables].filter(([object]) => {
     const known = sufficient[rules.name].get(object.file);
-    if (known && [...known].every((file) => files.has(file))) continue;
+    return !known || [...known].some((file) => !files.has(file));
+  });
+  const definers = definersOf(
+    toBind.flatMap(([, { references }]) => references),
+    tables,
+  );
+
+  for (const [object, { references }] of toBind) {
     const providers = new Set<FileNode>();
     const unresolved = references.filter((reference) => {
-      for (const [candidate, table] of tables) {
+      for (const [candidate, table] of definers.get(reference.name) ?? []) {
         if (reference.isCopy && candidate === object) continue;
         if (!table.definitionsOf(reference.name).some((definition) => rules.satisfies(definition, reference))) continue;
         providers.add(candidate.file);
@@ -97,6 +104,14 @@ export function checkSymbols({ program }: Linking, rules: LoaderRules, { scope }
       hint: "build against the same library versions as the final stage has",
     },
   ];
+}
+
+/** For each name, the objects that define it, in lookup order. Asking every object for every name would be quadratic. */
+function definersOf(references: Reference[], tables: Map<Loaded, Symbols>): Map<string, [Loaded, Symbols][]> {
+  const definers = new Map<string, [Loaded, Symbols][]>();
+  for (const { name } of references) definers.set(name, []);
+  for (const pair of tables) for (const name of pair[1].definedAmong(definers)) definers.get(name)?.push(pair);
+  return definers;
 }
 
 function unbound(object: Loaded, references: Reference[], rules: LoaderRules): Fault {
