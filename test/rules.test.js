@@ -87,7 +87,12 @@ test("inputs add to the file, and its paths are relative to it", async () => {
     "pod.yaml": "containers: [{image: op, command: [/c]}]",
   });
   const report = await check(SPEC, { config: join(root, "rules.json"), executables: ["/b", "/d"], "run-as": "0" });
-  expect(report.findings.map(({ path }) => path)).toEqual(["/a", "/d", "/c"]);
+  expect(brief(report)).toEqual([
+    "error not-found /a",
+    "error not-found /d",
+    "error not-found /c",
+    "notice undecided /b",
+  ]);
 });
 
 test("entries can be limited to platforms", async () => {
@@ -165,7 +170,17 @@ test.each([
 test("the JSON Schema is strict, and has every input that describes requirements", () => {
   const schema = JSON.parse(readFileSync(join(ROOT, "schema/rules.schema.json"), "utf8"));
   expect(schema).toMatchObject({ required: ["version"], additionalProperties: false });
-  const ofTheRun = ["image", "config", "fail-on", "push", "tags", "insecure-registries", "reports"];
+  const ofTheRun = [
+    "image",
+    "config",
+    "fail-on",
+    "push",
+    "tags",
+    "insecure-registries",
+    "reports",
+    "push-reports",
+    "copy-referrers",
+  ];
   expect(Object.keys(schema.properties)).toEqual(
     expect.arrayContaining(OPTION_NAMES.filter((name) => !ofTheRun.includes(name))),
   );

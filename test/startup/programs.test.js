@@ -73,6 +73,32 @@ test("a static BusyBox runs its applets under any file name", async () => {
   expect([await run("mkdir /made"), await run("gone")]).toEqual([SILENT, ERROR]);
 });
 
+describe("what tools write, and print", () =>
+  table(
+    [
+      ["set -e\nsort -o /opt/sorted /etc/passwd\ncp /opt/sorted /tmp", SILENT],
+      ["set -e\nsed -i.bak s/a/b/ /etc/passwd\nmv /etc/passwd.bak /tmp", SILENT],
+      ["cp --parents usr/bin/server /tmp\nexec /tmp/usr/bin/server", ["notice undecided /tmp/usr/bin/server"]],
+      ["set -e\ntouch -c /etc/none\nexec server", SILENT, { User: "app" }],
+      ['chmod 755 "$(mktemp -d /tmp/a.XXXX)"\nexec /opt/plain', ["error not-executable /opt/plain"]],
+      ["echo --flag | grep -qw -- --flag || exec gone\nexec server", SILENT],
+      ['[ "$(printf "1.9\\n1.10\\n" | sort -n | head -1)$(printf a | wc -l)" = 1.100 ] && exec gone', ERROR],
+      ['for f in $(run-parts --lsbsysinit --list /hooks); do . "$f"; done\nexec $NEXT', ERROR],
+      ["pushd /tmp; pushd /etc; popd; popd\nexec opt/plain", ["error not-executable opt/plain"], { sh: "bash" }],
+      ["/opt/init start && exec sleep infinity", ["notice undecided /opt/init"]],
+      ["exec /opt/pg_ctl -D /data start", ["error not-found /opt/postgres"]],
+      ["exec /opt/pg_ctl status", SILENT],
+    ],
+    {
+      entries: [
+        file("opt/plain", elf()),
+        file("hooks/10-next", "NEXT=gone\n"),
+        program("opt/init", "#!/bin/sh\ntest -x /opt/daemon || exit 0\n/opt/daemon\n"),
+        program("opt/pg_ctl", elf({ text: "PGDATA" })),
+      ],
+    },
+  ));
+
 describe("supervisord", () => {
   const run = async (part, main = "[supervisord]\nnodaemon=true\n[include]\nfiles = conf.d/*.conf\n") => {
     const entries = [
@@ -88,6 +114,7 @@ describe("supervisord", () => {
     ["[program:a]\ncommand=server --flag ; a comment\r\n", SILENT],
     ["[program:a]\ncommand=server\n[program:b]\ncommand=sh -c 'exec gone'", ERROR],
     ["[program:gone]\ncommand = %(program_name)s\n  --flag", ERROR],
+    ["[program:a]\n  directory=/opt\n  command=server", SILENT],
     ["[program:a]\ncommand=%(ENV_APP)s", ERROR],
     ["[program:a]\ncommand=server\n[program:b]\ncommand=gone\nautostart=false", ["warning not-found gone"]],
     ["[program:a]\ncommand=./private\ndirectory=/opt", SILENT],

@@ -25,7 +25,7 @@ withReal(["bash"], "values are those of a real bash", () => {
     'f() { local v; v=in; echo "$v"; }; v=out; v=$(f)$v',
     "v=$(printf 'a\\nab\\nc\\n' | grep -v c | tail -n 1)$(echo x | grep -c y)",
   ])("%j", async (code) => {
-    const value = execFileSync("bash", ["-c", `${code}\nprintf %s "$v"`], {
+    const value = execFileSync("bash", ["--norc", "-c", `${code}\nprintf %s "$v"`], {
       env: { PATH: process.env.PATH },
     }).toString();
     const entries = [program("usr/bin/tail", elf({ text: "GNU coreutils" }))];

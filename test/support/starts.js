@@ -16,7 +16,7 @@ const TOOLS = {
   "--pidfile": "start-stop-daemon",
   "Debian run-parts": "run-parts",
   "runsv supervise": "runsv runsvdir",
-  "s6-svscan": "s6-svscan",
+  "s6-svscan s6-supervise": "s6-svscan s6-supervise",
   "": "gzip helper",
 };
 

@@ -42,7 +42,8 @@ export function searchPath(name: string, process: Process): PathSearch {
       search.isOpen = true;
       anywhere = filesNamed(name, process).filter(({ node }) => node.mode & 0o111);
     } else if (lookup.status === "found" && lookup.node.type === "file") {
-      const mayBeShadowed = search.hasUnknown || anywhere.some(({ node }) => node !== lookup.node);
+      const mayBeShadowed =
+        search.hasUnknown || anywhere.some((other) => other.node !== lookup.node && /bin\/[^/]+$/.test(other.path));
       search.matches.push({ path, lookup, mayBeShadowed });
     }
   }

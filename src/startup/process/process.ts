@@ -89,7 +89,10 @@ export class Process implements Actor, Inherited {
     if (isProgram) return false;
     if (this.container.hasUnknownMounts || RUNTIME_MARKERS.includes(path)) return true;
     if (this.isInImageVolume(path) && !this.world.premises.isExact) return true;
-    const mayBeData = !CODE.test(path) || this.isInImageVolume(path);
+    const mayBeData =
+      !CODE.test(path) ||
+      this.isInImageVolume(path) ||
+      [...this.world.strayFolders].some((folder) => path.startsWith(folder));
     return mayBeData && [...this.world.strayWriters.values()].some((user) => this.with({ user }).mayCreate(path));
   }
 

@@ -24,6 +24,8 @@ export class World {
   depth = 0;
   /** Who has run a program that may have left data anywhere. */
   readonly strayWriters = new Map<number | undefined, Identity>();
+  /** The working directories of those programs, where they may have left anything but a program. */
+  readonly strayFolders = new Set<string>();
   /** Where the user wrote an inline script, by its text. */
   readonly origins = new Map<string, SourceLocation>();
   /** For each path that a file was copied to, where it came from. Undefined if that is not one known file. */

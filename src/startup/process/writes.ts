@@ -24,7 +24,8 @@ export function prefixOf(path: string, { view, cwd }: Process): string {
   return isKnown(full) ? view.lookup(full).path.replace(/\/?$/, "/") : full.slice(0, full.indexOf(UNKNOWN));
 }
 
-export function noteStrayWrites({ world, user }: Process): void {
+export function noteStrayWrites({ world, user, cwd }: Process): void {
+  if (cwd !== "/") world.strayFolders.add(`${cwd}/`);
   world.strayWriters.set(user.uid, user);
 }
 

@@ -36,18 +36,21 @@ function startStopDaemon(invocation: Invocation): Outcome {
 function runParts(invocation: Invocation): Outcome {
   const { process } = invocation;
   const args = new Arguments(invocation.args, "a arg u umask regex");
-  if (args.has("list test")) return ran();
   const [folder = UNKNOWN] = args.operands;
   const names = namesIn(folder, process);
-  if (!names || args.has("lsbsysinit"))
-    return unfollowed(invocation, `the scripts in ${folder} are only known at run time`);
+  const onlyLists = args.has("list test");
+  if (!names) return onlyLists ? ran() : unfollowed(invocation, `the scripts in ${folder} are only known at run time`);
   const parts = names
     .filter((name) => matchRegex(args.get("regex") ?? "^[a-zA-Z0-9_-]+$", name))
     .map((name) => `${folder}/${name}`)
     .filter((path) => {
       const lookup = process.view.lookup(path, { cwd: process.cwd });
-      return lookup.status !== "found" || (lookup.node.type === "file" && isExecutable(process, { lookup }));
+      return (
+        lookup.status !== "found" ||
+        (lookup.node.type === "file" && (args.has("list") || isExecutable(process, { lookup })))
+      );
     });
+  if (onlyLists) return ran({ output: parts.map((path) => `${path}\n`).join("") });
   const argument = args.get("a arg");
   const run = (path: string): Outcome =>
     handOver(invocation, argument === undefined ? [path] : [path, argument], process.with({ isMain: false }));

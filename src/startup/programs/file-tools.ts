@@ -6,7 +6,7 @@ import { isKnown, UNKNOWN_WORDS } from "../../domain/unknown.ts";
 import { failed, type Outcome, ran, through } from "../process/outcome.ts";
 import type { Process } from "../process/process.ts";
 import { checkReadable } from "../process/reads.ts";
-import { absolute, checkWrite, noteWrite, prefixOf, type Write } from "../process/writes.ts";
+import { absolute, checkWrite, noteStrayWrites, noteWrite, prefixOf, type Write } from "../process/writes.ts";
 import { Arguments } from "./arguments.ts";
 import { COREUTILS, type Invocation, MULTI_CALL, type ProgramModel } from "./model.ts";
 import { operandsOf } from "./unmodelled.ts";
@@ -22,8 +22,10 @@ export const FILE_TOOLS: ProgramModel[] = [
   {
     names: /^(touch|tee|truncate|mkfifo)$/,
     marks: COREUTILS,
-    follow: (invocation) =>
-      edit(invocation, new Arguments(invocation.args, "d date r reference t s size m mode").operands, "content"),
+    follow(invocation) {
+      const args = new Arguments(invocation.args, "d date r reference t s size m mode");
+      return args.has("c no-create") ? ran() : edit(invocation, args.operands, "content");
+    },
   },
   { names: /^(rm|rmdir|unlink)$/, marks: COREUTILS, follow: remove },
   { names: /^sed$/, marks: ["GNU sed", ...MULTI_CALL], follow: sed },
@@ -70,6 +72,8 @@ function sed(invocation: Invocation): Outcome {
   // The suffix of -i is attached to it, and is no further option.
   const given = invocation.args.map((arg) => arg.replace(/^(-[nrEsuz]*i)\W.*/s, "$1"));
   const args = new Arguments(given, "e expression f file l");
+  const writesMore = invocation.args.some((arg) => /^-[nrEsuz]*i\W|^--in-place=|\bw\s+\S/.test(arg));
+  if (writesMore) noteStrayWrites(invocation.process);
   if (!args.has("i in-place")) return ran();
   return edit(invocation, args.operands.slice(args.has("e expression f file") ? 0 : 1), "entry");
 }
@@ -148,6 +152,8 @@ function copy(invocation: Invocation): Outcome {
     else world.guessWritesUnder("/");
   }
 
+  if (args.has("b backup")) noteStrayWrites(process);
+  if (args.has("parents")) return forEach(sources, (source) => noteWrite(`${target}/${source}`, process));
   const lookup = world.view.lookup(target, { cwd });
   const isFolder =
     lookup.status === "found" &&

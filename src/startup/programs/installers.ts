@@ -43,7 +43,8 @@ function produce({ name, args, process }: Invocation): Outcome {
     has(args, /^(--version|--help|--spider|-q?O-)$/) || (name === "git" && !has(args, /^(clone|checkout|pull|reset)$/));
   if (onlyReads) return ran();
   const targetOption = name === "curl" ? /^-\w*o$|^--output$/ : /^-\w*[oO]$|^-[CPd]$|^--(output|directory)$/;
-  const target = args[args.findIndex((arg) => targetOption.test(arg)) + 1 || -1];
+  const attached = args.map((arg) => /^--(?:output|directory)=(.*)/.exec(arg)?.[1]).find(Boolean);
+  const target = attached ?? args[args.findIndex((arg) => targetOption.test(arg)) + 1 || -1];
   const fillsCwd = target === undefined && (name !== "curl" || has(args, /^-\w*O|^--remote-name/));
   if (name === "curl" && target === undefined && !fillsCwd) return ran();
   guessWrites(args, process);

@@ -83,7 +83,11 @@ function checkModule(module: string, options: Arguments, process: Process): Outc
   if (folders.some(isIn)) return undefined;
 
   const paths = folders.map((folder) => process.view.lookup([folder, ...names].join("/")));
-  if (isOpen || paths.some(({ status }) => status === "unknown"))
+  // A package can add other folders to itself when it is imported.
+  const mayExtend = folders.some((folder) =>
+    textAt(`${folder}/${names[0]}/__init__.py`, process)?.includes("__path__"),
+  );
+  if (isOpen || mayExtend || paths.some(({ status }) => status === "unknown"))
     return lost(
       module,
       `the Python module ${module} was not found, but part of Python's search path is only known at run time`,

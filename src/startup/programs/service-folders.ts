@@ -1,5 +1,6 @@
 // runit, s6 and daemontools: each service is a folder with a program called `run`.
 
+import { posix } from "node:path";
 import { UNKNOWN } from "../../domain/unknown.ts";
 import { rooted } from "../../foundation/names.ts";
 import { notFound } from "../files/missing.ts";
@@ -12,7 +13,11 @@ import type { Invocation, ProgramModel } from "./model.ts";
 
 export const SERVICE_FOLDERS: ProgramModel[] = [
   { names: /^runsvdir$/, marks: ["runsv"], follow: (invocation) => scan(invocation, "runsv") },
-  { names: /^s6-svscan$/, marks: ["s6-svscan"], follow: (invocation) => scan(invocation) },
+  {
+    names: /^s6-svscan$/,
+    marks: ["s6-svscan"],
+    follow: (invocation) => scan(withOwnFolder(invocation), "s6-supervise"),
+  },
   { names: /^svscan$/, marks: ["supervise"], follow: (invocation) => scan(invocation, "supervise") },
   {
     names: /^(runsv|s6-supervise|supervise)$/,
@@ -27,8 +32,15 @@ export const SERVICE_FOLDERS: ProgramModel[] = [
   },
 ];
 
+/** Some builds of s6 have their own folder compiled in. */
+function withOwnFolder(invocation: Invocation): Invocation {
+  const { process, file } = invocation;
+  const path = `${process.env.get("PATH") ?? ""}:${posix.dirname(file.path)}`;
+  return { ...invocation, process: process.with({ env: new Map([...process.env, ["PATH", path]]) }) };
+}
+
 /** `supervisor` is the program that the scanner starts from PATH for each folder. */
-function scan(invocation: Invocation, supervisor?: string): Outcome {
+function scan(invocation: Invocation, supervisor: string): Outcome {
   const { process, file } = invocation;
   const [given = "."] = new Arguments(invocation.args, "d X c C L t").operands;
   const lookup = process.view.lookup(given, { cwd: process.cwd });
@@ -37,11 +49,7 @@ function scan(invocation: Invocation, supervisor?: string): Outcome {
   const services = servicesIn(rooted(given, process.cwd), invocation);
   if (!services) return unfollowed(invocation, `the services in ${given} are only known at run time`);
   if (services.length === 0) return lost(given, `${given} holds no service`, "copy the service folders into the image");
-  return together(
-    services.map((folder) =>
-      supervisor ? handOver(invocation, [supervisor, folder]) : runService(invocation, folder),
-    ),
-  );
+  return together(services.map((folder) => handOver(invocation, [supervisor, folder])));
 }
 
 function servicesIn(folder: string, { process }: Invocation): string[] | undefined {

@@ -64,7 +64,10 @@ function follow(invocation: Invocation): Outcome {
   ]);
   if (!(parent instanceof Process)) return failed(parent);
   const programs = sections.filter(({ name }) => /^(program|fcgi-program|eventlistener):/.test(name));
-  const outcomes = programs.map((section) => startProgram(section, parent, invocation));
+  const priority = (section: Section): number => Number(settingOf(section, "priority", parent) ?? 999);
+  const outcomes = programs
+    .sort((a, b) => priority(a) - priority(b))
+    .map((section) => startProgram(section, parent, invocation));
   if (!isComplete) outcomes.push(unfollowed(invocation, `some files that ${path} includes are only known at run time`));
   const idle = lost(
     path,
@@ -130,19 +133,20 @@ function readSections(file: string, process: Process): Section[] | undefined {
   const text = textAt(file, process);
   if (text === undefined) return undefined;
   const sections: Section[] = [];
-  let last: { text: string } | undefined;
+  let last: { setting: { text: string }; indent: number } | undefined;
   for (const [index, written] of text.split("\n").entries()) {
     const line = written.replace(/(^|\s)[;#].*/, "").trimEnd();
+    const indent = line.search(/\S/);
     const [, name] = /^\s*\[([^\]]+)\]/.exec(line) ?? [];
     const [, key, value = ""] = /^\s*([\w.-]+)\s*[=:]\s*(.*)/.exec(line) ?? [];
     if (name) {
       sections.push({ name, file, settings: new Map() });
       last = undefined;
-    } else if (last && /^\s/.test(line)) last.text += `\n${line.trim()}`;
+    } else if (last && indent > last.indent) last.setting.text += `\n${line.trim()}`;
     else if (key) {
       const setting = { text: value, line: index + 1 };
       sections.at(-1)?.settings.set(key.toLowerCase(), setting);
-      last = setting;
+      last = { setting, indent };
     }
   }
   return sections;

@@ -103,7 +103,13 @@ function list(args: Arguments, { process }: Invocation): Outcome {
 
 function makeTemporary({ args: given, process }: Invocation): Outcome {
   const args = new Arguments(given, "p suffix");
-  if (args.operands.length > 0 || !args.hasOnly("d directory q t u")) return line(FILLED);
+  const [template] = args.operands;
+  if (template?.startsWith("/") && args.hasOnly("d directory q u")) {
+    const path = template.replace(/X{3,}[^/]*$/, UNKNOWN);
+    noteWrite(path, process);
+    return ran({ output: `${path}\n` });
+  }
+  if (template !== undefined || !args.hasOnly("d directory q t u")) return line(FILLED);
   const folder = process.env.get("TMPDIR") || "/tmp";
   const fault = args.has("u") ? undefined : checkWrite(`${folder}/tmp.XXXXXXXXXX`, "entry", process);
   if (fault) return failed(fault);

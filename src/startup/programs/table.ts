@@ -1,9 +1,9 @@
 import { posix } from "node:path";
 import type { Named } from "../../filesystem/named.ts";
 import { CHROOT } from "./chroot.ts";
+import { COMPANIONS } from "./companions.ts";
 import { DAEMON_LAUNCHERS } from "./daemon-launchers.ts";
 import { ENV } from "./env.ts";
-import { ERLANG } from "./erlang.ts";
 import { FILE_TOOLS } from "./file-tools.ts";
 import { FIND } from "./find.ts";
 import { INSTALLERS } from "./installers.ts";
@@ -34,7 +34,7 @@ const TABLE: ProgramModel[] = [
   JAVA,
   PYTHON,
   NODE,
-  ERLANG,
+  COMPANIONS,
   INTERPRETERS,
   FILE_TOOLS,
   TEXT_TOOLS,

@@ -1,9 +1,10 @@
 // Filters whose output follows from known input. Scripts decide much by them, and each decided test is one path less.
 
-import { isKnown, knownStart } from "../../domain/unknown.ts";
+import { isKnown, knownStart, UNKNOWN } from "../../domain/unknown.ts";
 import { type Outcome, printed, ran } from "../process/outcome.ts";
 import { textAt } from "../process/reads.ts";
 import { MOST_STEPS } from "../process/world.ts";
+import { noteStrayWrites, noteWrite } from "../process/writes.ts";
 import { namesOtherSystem } from "../shell/pattern.ts";
 import { escapeRegex, fromBasic, matchRegex } from "../shell/regex.ts";
 import { Arguments } from "./arguments.ts";
@@ -31,6 +32,8 @@ function filter(names: RegExp, valued: string, apply: Filter): ProgramModel {
         invocation.args.map((arg) => arg.replace(/^-(?=\d+$)/, "-n")),
         valued,
       );
+      const target = args.get("o output");
+      if (target) noteWrite(target, invocation.process);
       const input =
         args.operands.length <= 1 && invocation.args.every(isKnown) ? inputOf(args.operands, invocation) : undefined;
       const lines = input !== undefined && isKnown(input) ? apply(linesOf(input), args) : undefined;
@@ -39,6 +42,7 @@ function filter(names: RegExp, valued: string, apply: Filter): ProgramModel {
   };
 }
 
+const byNumber = (a: string, b: string): number => (Number.parseFloat(a) || 0) - (Number.parseFloat(b) || 0);
 const byVersion = new Intl.Collator("en", { numeric: true });
 
 export const TEXT_TOOLS: ProgramModel[] = [
@@ -53,7 +57,7 @@ export const TEXT_TOOLS: ProgramModel[] = [
   filter(/^sort$/, "o output k key t", (lines, args) => {
     if (!args.hasOnly("V n r u")) return undefined;
     const sorted = (args.has("u") ? [...new Set(lines)] : lines).toSorted(
-      args.has("V n") ? byVersion.compare : undefined,
+      args.has("n") ? byNumber : args.has("V") ? byVersion.compare : undefined,
     );
     return args.has("r") ? sorted.reverse() : sorted;
   }),
@@ -65,9 +69,12 @@ export const TEXT_TOOLS: ProgramModel[] = [
       ? lines.slice(-Number(args.get("n") ?? 10))
       : undefined,
   ),
-  filter(/^wc$/, "", (lines, args) =>
-    args.has("l") && args.hasOnly("l") && args.operands.length === 0 ? [String(lines.length)] : undefined,
-  ),
+  {
+    names: /^wc$/,
+    marks: COREUTILS,
+    follow: ({ args, process: { input = UNKNOWN } }) =>
+      printed(args.join() === "-l" && isKnown(input) ? `${input.split("\n").length - 1}\n` : undefined),
+  },
   filter(/^cut$/, "d f c b", (lines, args) => {
     const [, from, range, to] = /^([1-9]\d*)(-?)(\d*)$/.exec(args.get("f") ?? "") ?? [];
     const delimiter = args.get("d") || "\t";
@@ -102,6 +109,7 @@ function translate({ args, process: { input } }: Invocation): Outcome {
 function printField(invocation: Invocation): Outcome {
   const args = new Arguments(invocation.args, "F v f");
   const [program = "", ...files] = args.operands;
+  if (args.has("f") || /\bsystem\b|\bprintf?\b[^;}]*>/.test(program)) noteStrayWrites(invocation.process);
   const [, field] = /^\s*\{\s*print\s+\$([1-9]\d*|NF)[\s;]*\}\s*$/.exec(program) ?? [];
   const separator = args.get("F") ?? " ";
   const input = field && args.hasOnly("F") && separator.length === 1 ? inputOf(files, invocation) : undefined;
@@ -128,7 +136,7 @@ function grep(invocation: Invocation): Outcome {
 
   const patterns = written
     .map(args.has("F") || name === "fgrep" ? escapeRegex : args.has("E") || name === "egrep" ? String : fromBasic)
-    .map((pattern) => (args.has("x") ? `^(${pattern})$` : args.has("w") ? `\\b(${pattern})\\b` : pattern));
+    .map((pattern) => (args.has("x") ? `^(${pattern})$` : args.has("w") ? `(^|\\W)(${pattern})(\\W|$)` : pattern));
   const selected: string[] = [];
   for (const line of linesOf(input)) {
     process.world.steps += patterns.length / 5;

@@ -15,7 +15,7 @@ import { probe } from "./probing.ts";
 import { getopts, mapfile, read } from "./reading.ts";
 import { type Builtin, type Call, failWith, isProbing, placed } from "./shell.ts";
 import { evaluate, source } from "./sourcing.ts";
-import { assign, forgetVariables, type State, scalar, variableIn, withCauses, withItem } from "./state.ts";
+import { ANY_VALUE, assign, forgetVariables, type State, scalar, variableIn, withCauses, withItem } from "./state.ts";
 
 const operandsOf = (args: string[]): string[] => args.filter((arg) => !/^[-+]/.test(arg));
 
@@ -118,7 +118,20 @@ const calculate: Builtin = ({ state, scope, node }, args) => {
   return decided(expander.state, value === undefined ? undefined : value !== 0);
 };
 
-const changesDirectory: Builtin = ({ state }) => either({ ...state, cwd: UNKNOWN });
+/** No script can write a variable of this name. */
+const STACK = "directory stack";
+
+const pushd: Builtin = (call, args) => {
+  const { state } = call;
+  if (args.length !== 1 || /^[+-]/.test(args[0] ?? ""))
+    return either({ ...assign(state, STACK, ANY_VALUE), cwd: UNKNOWN });
+  return cd({ ...call, state: assign(state, STACK, [state.cwd, ...variableIn(state, STACK)]) }, args);
+};
+
+const popd: Builtin = ({ state }, args) => {
+  const [cwd = UNKNOWN, ...rest] = args.length === 0 ? variableIn(state, STACK) : [];
+  return either({ ...assign(state, STACK, isKnown(cwd) ? rest : ANY_VALUE), cwd: isKnown(cwd) ? cwd : UNKNOWN });
+};
 
 const BUILTINS: Record<string, Builtin> = {
   ":": ({ state }) => ({ ok: state }),
@@ -141,8 +154,8 @@ const BUILTINS: Record<string, Builtin> = {
   cd,
   chdir: cd,
   trap,
-  pushd: (call, args) => (args.length === 1 && /^[^+-]/.test(args[0] ?? "") ? cd : changesDirectory)(call, args),
-  popd: changesDirectory,
+  pushd,
+  popd,
   pwd,
   echo,
   printf,

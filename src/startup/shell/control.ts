@@ -1,7 +1,7 @@
 import { type Fault, undecided } from "../../domain/findings.ts";
 import { FAILURE, isKnown } from "../../domain/unknown.ts";
 import { describeShell, USE_BASH } from "./dialect.ts";
-import { leave } from "./endings.ts";
+import { endedIdle, leave } from "./endings.ts";
 import { runExternal } from "./external.ts";
 import { either, isFailure, withStatus } from "./flow.ts";
 import { type Builtin, type Call, failWith } from "./shell.ts";
@@ -45,10 +45,11 @@ export const exit: Builtin = (call, [given]) => {
   const { state, scope, node, causes = [] } = call;
   const code = statusOf(call, given) ?? scope.trapStatus;
   // `[ -x daemon ] || exit 0`: a container that ends so, before it has started anything, has not done its job.
-  const isIdle = scope.shell.process.isMain && !scope.exits && state.started.length + state.background.length === 0;
+  const isIdle = !scope.exits && state.started.length + state.background.length === 0;
   const lacks = scope.decision.causes.filter((cause) => (isFailure(cause) ? cause.isGuarded : cause.kind === "file"));
-  const flow = isIdle && lacks.length > 0 ? { fail: state } : withStatus(state, code, causes);
-  return leave(scope, node.pos, flow, true);
+  if (isIdle && lacks.length > 0 && scope.shell.process.isMain) return leave(scope, node.pos, { fail: state }, true);
+  const skipped = isIdle ? lacks.find(isFailure)?.faults[0] : undefined;
+  return leave(scope, node.pos, withStatus(skipped ? endedIdle(state, scope, skipped) : state, code, causes), true);
 };
 
 export const leaveFrame: Builtin = (call, [code]) => {

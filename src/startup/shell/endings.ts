@@ -1,6 +1,6 @@
 // How a shell ends: by `exit`, `exec`, errexit or its last line, and through its traps.
 
-import { undecided } from "../../domain/findings.ts";
+import { type Fault, undecided } from "../../domain/findings.ts";
 import { FAILURE } from "../../domain/unknown.ts";
 import type { Want } from "../process/outcome.ts";
 import { type Flow, isFailure } from "./flow.ts";
@@ -31,6 +31,13 @@ function fail(scope: Scope, position: number, state: State, causes: readonly Cau
   const hint = "if it needs arguments or settings, give the manifests that set them in workloads";
   const gaveUp = placed(scope, position, undecided(scope.script.name, message, hint));
   verdict.end({ state, succeeds: false, wants, gaveUp, isRefusal: wants.length > 0 || scope.decision.isOpen });
+}
+
+/** A script ends without a program, after it found one missing. That matters only if no other program runs later. */
+export function endedIdle(state: State, { script }: Scope, skipped: Fault): State {
+  const message = `${script.name} ends without starting a program, after it found that ${skipped.message}`;
+  const lost = { ...undecided(script.name, message, skipped.hint), chain: skipped.chain ?? [] };
+  return { ...state, started: [{ route: [], lost }] };
 }
 
 /** `set -e`, and an ERR trap that exits, which does the same. */

@@ -1,9 +1,8 @@
-import { undecided } from "../../domain/findings.ts";
 import { UNKNOWN } from "../../domain/unknown.ts";
-import { lost, type Outcome, RUN_IT, ran } from "../process/outcome.ts";
+import { lost, type Outcome, ran } from "../process/outcome.ts";
 import type { Process, Start } from "../process/process.ts";
 import type { Dialect } from "./dialect.ts";
-import { leave } from "./endings.ts";
+import { endedIdle, leave } from "./endings.ts";
 import { type Flow, isFailure, mapStates, settle } from "./flow.ts";
 import { run } from "./interpreter.ts";
 import type { Script } from "./script.ts";
@@ -59,14 +58,10 @@ export function interpret(script: Script, launch: Launch, parent: Process, start
 function finish(flow: Flow, scope: Scope): void {
   const { shell, script } = scope;
   const { firstSkipped } = shell.verdict;
-  const idle = (state: State): State => {
-    if (!shell.process.isMain || !firstSkipped || state.started.length + state.background.length > 0) return state;
-    const message = `${script.name} ends without starting a program, after it found that ${firstSkipped.message}`;
-    return {
-      ...state,
-      started: [{ route: [], lost: { ...undecided(script.name, message, RUN_IT), chain: firstSkipped.chain ?? [] } }],
-    };
-  };
+  const idle = (state: State): State =>
+    shell.process.isMain && firstSkipped && state.started.length + state.background.length === 0
+      ? endedIdle(state, scope, firstSkipped)
+      : state;
   // A last line that only asks, such as `[ -x hook ] && hook`, says nothing of how the script did.
   const causes = flow.causes?.filter((cause) => !isFailure(cause) || !cause.isGuarded);
   const isAnswer = !flow.ok && !causes?.some(isFailure) && script.statements.at(-1)?.command.type === "AndOr";
