@@ -201,13 +201,17 @@ withReal([...BOTH_ENGINES, "podman", "busybox", "kube-scheduler"], "trial starts
     await docker(ENGINES.classic, ["load"], { input: dockerArchive(shell([], { Cmd: ["sleep", "60"] }), [name]) });
     const pods = ["a", "b"].map((each) => deployment({}, {}, { name: each }));
     const { report, requests } = await watched(name, trialFlags(pods));
+    // A bare container takes about 0.4 s. Where the machine makes even that slow, the limit grows with it.
+    const began = performance.now();
+    await docker(ENGINES.classic, ["run", "--rm", "--network=none", name, "id"]);
+    const allowedMs = Math.max(2000, 4 * (performance.now() - began));
     await docker(ENGINES.classic, ["rmi", name]);
     expect(trialChecks(report).map(({ verified }) => verified)).toEqual([true, true]);
     expect(requests.filter(({ line }) => line.endsWith("/start"))).toHaveLength(1);
     const first = requests.findLast(({ line }) => line.endsWith("/version"));
     const volume = /volumes\/(\S+?)\??$/.exec(requests.at(-1).line)[1];
     expect(await docker(ENGINES.classic, ["volume", "ls", "-q"])).not.toContain(volume);
-    expect(requests.at(-1).at - first.at).toBeLessThan(3000);
+    expect(requests.at(-1).at - first.at).toBeLessThan(1000 + allowedMs);
   });
 
   test("a failure points at its argument, stays text, and can be repeated with the command that it shows", async () => {
