@@ -13,6 +13,12 @@ import { scripted } from "./scripts.js";
 
 const RUNS = Number(process.env.DIFFERENTIAL_RUNS ?? 15);
 const SEED = process.env.DIFFERENTIAL_SEED ?? "1";
+// The share of broken scripts that pass, measured with 200 runs. Most of them run a variable that is unset, and get
+// a notice. Lower it when the model improves.
+const MISSED_SHARE = 0.185;
+
+/** A short run scatters around the true share, so it may lie two standard deviations above it. */
+const mostMissed = (broken) => broken * MISSED_SHARE + 2 * Math.sqrt(broken * MISSED_SHARE * (1 - MISSED_SHARE));
 
 async function runOn(host, built, name) {
   const engine = new Docker({ socketPath: host.replace("unix://", "") });
@@ -64,6 +70,7 @@ withReal([...BOTH_ENGINES, "gcc", "musl-gcc", "busybox"], "generated images on b
       return {
         starts: runs.every(({ starts }) => starts),
         passes: report.exitCode === 0,
+        isSilent: report.findings.length === 0,
         warns: report.findings.some(({ severity }) => severity === "warning"),
         story,
       };
@@ -71,12 +78,12 @@ withReal([...BOTH_ENGINES, "gcc", "musl-gcc", "busybox"], "generated images on b
     const broken = results.filter(({ starts }) => !starts);
     const missed = broken.filter(({ passes }) => passes);
     process.stderr.write(
-      `${generate.name}: ${RUNS} images, ${broken.length} broken, ${missed.length} of those passed (${missed.filter(({ warns }) => warns).length} with a warning)\n`,
+      `${generate.name}: ${RUNS} images, ${broken.length} broken, ${missed.length} of those passed (${missed.filter(({ warns }) => warns).length} with a warning, ${missed.filter(({ isSilent }) => isSilent).length} with no finding)\n`,
     );
     // A generator that makes only good images, or only bad ones, would prove nothing.
     expect(broken.length).toBeGreaterThan(0);
     expect(broken.length).toBeLessThan(RUNS);
-    return { missed, falseAlarms: results.filter(({ starts, passes }) => starts && !passes) };
+    return { broken, missed, falseAlarms: results.filter(({ starts, passes }) => starts && !passes) };
   }
   const stories = (results) => results.map(({ story }) => story).join("\n\n");
   const timeout = 120_000 + RUNS * 5000;
@@ -91,11 +98,14 @@ withReal([...BOTH_ENGINES, "gcc", "musl-gcc", "busybox"], "generated images on b
   );
 
   test(
-    "scripted: no error on a script that really starts",
+    "scripted: no error on a script that really starts, and few broken ones pass",
     async () => {
-      const { missed, falseAlarms } = await compare(scripted);
+      const { broken, missed, falseAlarms } = await compare(scripted);
       if (process.env.DIFFERENTIAL_SHOW_MISSED) process.stderr.write(`${stories(missed)}\n`);
       expect(stories(falseAlarms)).toBe("");
+      expect(missed.length, "set DIFFERENTIAL_SHOW_MISSED=1 to see them").toBeLessThanOrEqual(
+        mostMissed(broken.length),
+      );
     },
     timeout,
   );

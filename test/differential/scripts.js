@@ -1,7 +1,10 @@
-import { file, program, symlink } from "../support/tar.js";
+import { directory, file, program, symlink } from "../support/tar.js";
+import { constructs } from "./constructs.js";
 
 /** An entrypoint made of the things that real ones are made of, some of them broken. */
-export function scripted({ pick, some, chance }) {
+export function scripted(random) {
+  const { pick, some, chance } = random;
+  const shell = pick("sh", "bash");
   const name = () => pick("server", "server", "server", "gone", "tool", "/opt/tools/tool", '"$NEXT"', "helper", "$1");
   const test = () =>
     pick(
@@ -40,6 +43,7 @@ export function scripted({ pick, some, chance }) {
     );
   const block = (depth) => some(1, 2, () => statement(depth + 1)).join("\n");
   const statement = (depth) => {
+    if (chance(0.45)) return constructs(random, { name, isBash: shell === "bash" });
     if (depth > 1 || chance(0.6)) return simple();
     return pick(
       () => `if ${test()}; then\n${block(depth)}\nfi`,
@@ -54,24 +58,26 @@ export function scripted({ pick, some, chance }) {
   };
 
   const last = pick('exec "$@"', 'exec "$@"', `exec ${name()}`, name(), `server && ${name()}`);
-  const script = [
-    `#!/bin/${pick("sh", "sh", "bash")}`,
-    pick("set -e", "set -e", ""),
-    ...some(1, 4, () => statement(0)),
-    last,
-    "",
-  ].join("\n");
+  const script = [`#!/bin/${shell}`, pick("set -e", "set -e", ""), ...some(1, 4, () => statement(0)), last, ""].join(
+    "\n",
+  );
   const entries = [
     symlink("usr/bin/sh", pick("dash", "dash", "busybox", "bash")),
     program("opt/entry", script),
     file("opt/lib.sh", "helper() { server; }\n"),
     file("opt/names", "server\n"),
     program("opt/tools/tool", "#!/bin/sh\nexec /usr/local/bin/server\n"),
+    program("opt/start.d/10-first.sh", "#!/bin/sh\nserver\n"),
+    program("opt/start.d/20-second.sh", `#!/bin/sh\n${pick("server", "server", "gone")}\n`),
+    file("opt/start.d/README", "gone\n"),
+    directory("opt/data", { uid: 1000 }),
+    ..."find mkdir touch cp sort".split(" ").map((applet) => symlink(`usr/bin/${applet}`, "busybox")),
   ];
   return {
     layers: [entries],
     Entrypoint: ["/opt/entry"],
-    Cmd: pick(["server"], ["server"], ["gone"], ["--flag"], []),
+    Cmd: pick(["server"], ["server"], ["gone"], ["--flag"], ["-v", "-p", "server"], []),
+    User: pick("", "app"),
     Env: ["MODE=fast"],
   };
 }
