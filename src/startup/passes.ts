@@ -73,7 +73,10 @@ export function predict(question: Question): Prediction {
     return conclude(faults, main, question);
   // The trail may be lost only in a `${PROGRAM:-default}`. What the default leads to is likely, but not certain.
   const likely = follow(question, { isExact: false, mayBeSet: NO_VARIABLE });
-  const extra = likely.world.variablesInFaults.size > 0 ? [] : likely.faults.map(asPossible);
+  const extra =
+    likely.world.variablesInFaults.size > 0
+      ? []
+      : likely.faults.filter(({ path }) => !path.startsWith("-")).map(asPossible);
   return conclude([...faults, ...extra], main, question);
 }
 

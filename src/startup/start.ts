@@ -7,7 +7,7 @@ import { checkBinary } from "./kernel/binary.ts";
 import { asInterpreterFault, type Execution, execute } from "./kernel/execve.ts";
 import { HEAD_SIZE, type NonProgram, notAProgram, parseShebang } from "./kernel/formats.ts";
 import { isExecutable, looksExecutable, notOnPath, searchPath } from "./kernel/search-path.ts";
-import { failed, lost, type Outcome, ran, startedBy, uncertain } from "./process/outcome.ts";
+import { failed, lost, type Outcome, ran, reached, startedBy, uncertain } from "./process/outcome.ts";
 import type { Caller, Process, Start } from "./process/process.ts";
 import { MOST_STEPS } from "./process/world.ts";
 import { arrivesLater } from "./programs/main-file.ts";
@@ -89,7 +89,8 @@ function proceed(execution: Execution, argv: string[], process: Process, caller:
       const script = scripts.at(-1)?.asked;
       const own = checkBinary(file, process).map((fault) => (script ? asInterpreterFault(fault, script) : fault));
       if (hasError(own)) return failed(...own);
-      const outcome = follow(file, execution.argv, scripts, process);
+      // Nothing is known of the arguments that anybody may give to a binary.
+      const outcome = caller.kind === "unknown" && !script ? reached() : follow(file, execution.argv, scripts, process);
       return { ...outcome, faults: [...own, ...reachableByLuck(file, process), ...outcome.faults] };
     }
   }

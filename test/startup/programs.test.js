@@ -88,6 +88,11 @@ describe("what tools write, and print", () =>
       ["/opt/init start && exec sleep infinity", ["notice undecided /opt/init"]],
       ["exec /opt/pg_ctl -D /data start", ["error not-found /opt/postgres"]],
       ["exec /opt/pg_ctl status", SILENT],
+      ["cd /opt; helper\nexec sh bin/start", ["warning not-found bin/start"]],
+      ["helper\nexec sh /usr/bin/start", ["error not-found /usr/bin/start"]],
+      ["helper -c 'open(\"/usr/bin/start\")'\nexec sh /usr/bin/start", ["warning not-found /usr/bin/start"]],
+      ["set -e\n[ -O /etc ] && touch /etc/x\nexec server", SILENT, { User: "app" }],
+      ["exec server", SILENT, { inputs: { executables: ["bash", "timeout", "chroot"] } }],
     ],
     {
       entries: [

@@ -4,6 +4,7 @@ import type { Named } from "../../filesystem/named.ts";
 import type { View } from "../../filesystem/view.ts";
 import { type Identity, resolveUser } from "../access/identity.ts";
 import { type Actor, obstacle } from "../access/permissions.ts";
+import { explainLoss } from "../files/history.ts";
 import type { Outcome } from "./outcome.ts";
 import type { Subject } from "./subject.ts";
 import { type Premises, World } from "./world.ts";
@@ -89,15 +90,20 @@ export class Process implements Actor, Inherited {
     if (isProgram) return false;
     if (this.container.hasUnknownMounts || RUNTIME_MARKERS.includes(path)) return true;
     if (this.isInImageVolume(path) && !this.world.premises.isExact) return true;
-    const mayBeData =
-      !CODE.test(path) ||
-      this.isInImageVolume(path) ||
-      [...this.world.strayFolders].some((folder) => path.startsWith(folder));
-    return mayBeData && [...this.world.strayWriters.values()].some((user) => this.with({ user }).mayCreate(path));
+    const writers = [...this.world.strayWriters.values()];
+    return writers.some((user) => this.with({ user }).mayCreate(path)) && !this.belongsToBuild(path);
   }
 
   with(changes: Partial<Inherited>): Process {
     return new Process(this.subject, this.container, this.world, { ...this.inherited, ...changes });
+  }
+
+  /** Code that a layer deleted, or whose folder is there without it, is not what a program writes at start-up. */
+  private belongsToBuild(path: string): boolean {
+    const lookup = this.view.lookup(path);
+    if (!CODE.test(path) || lookup.status !== "missing" || this.isInImageVolume(path)) return false;
+    const isInWorkingDirectory = [...this.world.strayFolders].some((folder) => path.startsWith(folder));
+    return (lookup.at === lookup.path && !isInWorkingDirectory) || explainLoss(this.view, lookup) !== undefined;
   }
 
   private mayCreate(path: string): boolean {

@@ -24,7 +24,19 @@ export const FILE_TOOLS: ProgramModel[] = [
     marks: COREUTILS,
     follow(invocation) {
       const args = new Arguments(invocation.args, "d date r reference t s size m mode");
-      return args.has("c no-create") ? ran() : edit(invocation, args.operands, "content");
+      const { view, cwd, user } = invocation.process;
+      // The owner of a file may set its times without write permission.
+      const isOwn = (path: string): boolean =>
+        invocation.name === "touch" &&
+        view.file(absolute(path, cwd))?.uid === user.uid &&
+        !invocation.process.container.hasReadOnlyRoot;
+      return args.has("c no-create")
+        ? ran()
+        : edit(
+            invocation,
+            args.operands.filter((path) => !isOwn(path)),
+            "content",
+          );
     },
   },
   { names: /^(rm|rmdir|unlink)$/, marks: COREUTILS, follow: remove },
@@ -75,7 +87,15 @@ function sed(invocation: Invocation): Outcome {
   const writesMore = invocation.args.some((arg) => /^-[nrEsuz]*i\W|^--in-place=|\bw\s+\S/.test(arg));
   if (writesMore) noteStrayWrites(invocation.process);
   if (!args.has("i in-place")) return ran();
-  return edit(invocation, args.operands.slice(args.has("e expression f file") ? 0 : 1), "entry");
+  return edit(
+    invocation,
+    args.operands
+      .slice(args.has("e expression f file") ? 0 : 1)
+      .map((path) =>
+        args.has("follow-symlinks") ? invocation.process.view.lookup(path, { cwd: invocation.process.cwd }).path : path,
+      ),
+    "entry",
+  );
 }
 
 function remove(invocation: Invocation): Outcome {

@@ -134,7 +134,7 @@ export class Condition {
       this.causes.push(...(value.causes ?? []));
       return value.length === 0 ? false : isKnown(value[0] ?? "") || isFilled(value[0] ?? "");
     }
-    if (!/^-[edfhLrswxSp]$/.test(operator)) return undefined;
+    if (!/^-[edfhLrswxSpO]$/.test(operator)) return undefined;
     return operand === "" ? false : this.file(operator, operand);
   }
 
@@ -153,7 +153,7 @@ export class Condition {
       process.subject.viewOf(process.container).lookup(lookup.path).status === "missing";
     if (isOnlyMade) return operator === "-f" ? false : undefined;
     const isMissing = lookup.status === "missing";
-    if (!isMissing && /[rwx]/.test(operator) && process.isAccessUnknown(lookup.path)) return undefined;
+    if (!isMissing && /[rwxO]/.test(operator) && process.isAccessUnknown(lookup.path)) return undefined;
     if (isMissing && (this.state.isOpaque || process.mayAppear(lookup.path, operator === "-x"))) return undefined;
 
     if (operator === "-x" && (isMissing || lookup.node.type !== "directory")) {
@@ -167,6 +167,7 @@ export class Condition {
     const { node } = lookup;
     if (closedDirectory(process, lookup)) return false;
     if (operator === "-x") return !obstacle(process, "execute", lookup);
+    if (operator === "-O") return process.user.uid === undefined ? undefined : node.uid === process.user.uid;
     if (operator === "-r") {
       const fault = checkAccess(process, "read", operand, lookup);
       return !fault || refuse(fault);
