@@ -41,7 +41,12 @@ async function checkAndPush(options: Options, context: RunContext, progress: Pro
   context.log.phase(`Reading ${options.image.text}`);
   const unpacker = new Unpacker(context);
   const { skipPlatforms } = plan.options;
-  const image = await openImage(context, options.image, { insecureRegistries, skipPlatforms, sink: unpacker.sink });
+  const image = await openImage(context, options.image, {
+    insecureRegistries,
+    skipPlatforms,
+    sink: unpacker.sink,
+    willPush: options.push,
+  });
   Object.assign(report, identify(options.image, image));
   for (const name of new Set(image.skipped.map(platformName))) {
     ledger.skip(name, `platform ${name}`, "it is named in skip-platforms, so nothing in it was checked");

@@ -88,7 +88,10 @@ test("memory does not grow with a file's size, in checking or in pushing", async
 
 test("a disk that takes no more is a clear error, and nothing is pushed or left", async () => {
   const registry = await startMemoryRegistry();
-  const [TMPDIR, layout] = [folder(), nameOf(layered([program("app", elf()), file("big", randomBytes(3_000_000))]))];
+  const [TMPDIR, layout] = [
+    folder(),
+    nameOf(layered([program("app", elf()), file("big", Buffer.alloc(3_000_000, "text"))])),
+  ];
   // A cap on file size fails a write just as a full disk does, and needs no root.
   const command = [
     'trap "" XFSZ; ulimit -f 1000; exec "$@"',

@@ -5,7 +5,7 @@ import { failure, GateError } from "../foundation/errors.ts";
 import { enforce } from "../foundation/limits.ts";
 import { DiskError } from "../foundation/temporary-file.ts";
 import { formatBytes } from "../foundation/wording.ts";
-import { allManifests, type Image, type Layer, type PlatformImage } from "../image/model.ts";
+import { allManifests, type Image, type Layer, type LayerSink, type PlatformImage } from "../image/model.ts";
 import { readBlob } from "../image/resolve.ts";
 import { type Descriptor, isForeign } from "../oci/descriptor.ts";
 import { shortDigest, verified } from "../oci/digest.ts";
@@ -31,7 +31,7 @@ export class Unpacker {
   constructor(private readonly context: RunContext) {}
 
   /** Which platform a streamed layer belongs to is known only at the end, so the limit on entries holds for their sum. */
-  readonly sink = async (content: ByteStream, again: () => ByteStream = readOnce, digest = ""): Promise<string> => {
+  readonly sink: LayerSink = async (content, again, digest = "") => {
     if (this.byDigest.has(digest)) return digest;
     const onEntries = (count: number): void => enforce("entries", this.streamedEntries + count, "the image");
     const stream = this.counted(content);
@@ -161,8 +161,4 @@ export class Unpacker {
       yield chunk;
     }
   }
-}
-
-function readOnce(): never {
-  throw new GateError("its source can be read only once");
 }

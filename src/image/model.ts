@@ -7,12 +7,12 @@ import type { Platform } from "../oci/platform.ts";
 import type { Repository } from "../oci/reference.ts";
 import type { ImageConfig } from "./config.ts";
 
-/** Content by digest. Nothing here is trusted: whoever reads a blob verifies it. */
+/** Content by digest. Nothing here is trusted: the reader of a blob must verify it. */
 export interface BlobStore {
   /** False only where the store knows that it lacks the blob. */
   has(descriptor: Descriptor): boolean;
   read(descriptor: Descriptor): ByteStream;
-  /** Where the blob lies on disk, so that it need not be copied. */
+  /** Where the blob is on disk, so that it need not be copied. */
   locate?(descriptor: Descriptor): FileRange | undefined;
 }
 
@@ -74,8 +74,11 @@ export interface Image {
   notes: Fault[];
 }
 
-/** Takes a layer as it streams by, for sources that can be read only once. Resolves to its digest. */
-export type LayerSink = (content: ByteStream) => Promise<string>;
+/**
+ * Takes a layer as it streams by, and resolves to its digest. `again` fetches it a second time, which is slow and seldom
+ * needed. If the source states a `digest` whose layer has been read before, the content is left unread.
+ */
+export type LayerSink = (content: ByteStream, again: () => ByteStream, digest?: string) => Promise<string>;
 
 /** Every platform that a push would publish. */
 export function allPlatforms({ platforms, skipped }: Image): Platform[] {

@@ -9,6 +9,8 @@ export interface OpenSettings {
   insecureRegistries: string[];
   sink: LayerSink;
   skipPlatforms?: Platform[];
+  /** Every blob will be read a second time, so a compressed archive is unpacked to disk once. */
+  willPush?: boolean;
 }
 
 export async function openImage(context: RunContext, name: ImageName, settings: OpenSettings): Promise<Image> {
@@ -35,7 +37,8 @@ function withoutSkipped(image: Image, named: Platform[]): Image {
 
 /** Clients are loaded on demand, to keep start-up short. */
 async function openSource(context: RunContext, name: ImageName, settings: OpenSettings): Promise<Image> {
-  if (name.transport === "files") return openFiles(context, name.path, name.ref);
+  if (name.transport === "files")
+    return openFiles(context, name.path, name.ref, undefined, settings.willPush ? undefined : settings.sink);
   if (name.transport === "registry") {
     const { openRegistryImage } = await import("./sources/registry.ts");
     return openRegistryImage(context, name.reference, settings.insecureRegistries);

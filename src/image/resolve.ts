@@ -30,9 +30,7 @@ export async function resolveImage(root: Descriptor, blobs: BlobStore, origin: O
   const { manifest, platforms } = await resolve(walk, root, 0, undefined);
   if (platforms.length === 0) {
     const why = "the containerd store leaves some pulled layers out of its exports. Check docker://… instead";
-    throw new GateError(
-      walk.absent.length > 0 ? `no platform is there in full: ${why}` : "it holds no container image",
-    );
+    throw new GateError(walk.absent.length > 0 ? `no platform is complete: ${why}` : "it holds no container image");
   }
   const { absent, skipped } = walk;
   return { origin, root: manifest, platforms, skipped, absent, blobs, notes: absentNotes(absent) };
@@ -100,7 +98,7 @@ async function resolve(walk: Walk, entry: Descriptor, depth: number, outer: Plat
 
 function mediaTypeOf(document: JsonObject, entry: Descriptor, where: string): string {
   if (document.schemaVersion === 1)
-    throw new GateError(`${where} is in Docker's schema 1, which runtimes have dropped`);
+    throw new GateError(`${where} is in Docker's schema 1, which runtimes no longer support`);
   const stated =
     asString(document.mediaType) ?? (entry.mediaType.startsWith("application/vnd.") ? entry.mediaType : "");
   const mediaType = stated || (document.manifests ? MEDIA_TYPES.index : MEDIA_TYPES.manifest);

@@ -116,7 +116,7 @@ export class RepositoryClient {
     return (await withRetries(this.context, () => this.brief(call))).status === 404;
   }
 
-  /** A download that breaks off goes on where it stopped. */
+  /** An interrupted download resumes where it stopped. */
   async *getBlob({ digest, size }: Descriptor): ByteStream {
     let backoff = new Backoff(this.context);
     let received = 0;

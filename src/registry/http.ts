@@ -35,7 +35,9 @@ export class NetworkError extends GateError {
     const advice = /CERT|SIGNATURE/.test(code)
       ? ". Trust its CA with NODE_EXTRA_CA_CERTS, or name it in insecure-registries"
       : "";
-    const reason = isNotTls(code) ? "it does not speak HTTPS. To allow plain HTTP, name it in insecure-registries" : "";
+    const reason = isNotTls(code)
+      ? "it does not support HTTPS. To allow plain HTTP, name it in insecure-registries"
+      : "";
     super(`${url.host}: ${reason || reasonOf(cause) || code}${advice}`, { cause });
     this.code = code;
   }

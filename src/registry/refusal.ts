@@ -60,7 +60,7 @@ function detailOf(detail: unknown): string | undefined {
 function nextStep(status: number, reason: string, { repository, login, action }: Attempted): string | undefined {
   const name = repositoryName(repository);
   if (/quota/i.test(reason)) return `Free some storage in ${name}, or raise its quota`;
-  if (/IMMUTABLE/i.test(reason)) return "The tag exists and may not be moved: push another";
+  if (/IMMUTABLE/i.test(reason)) return "The tag exists and cannot be changed: push a different tag";
   if (/TAG_EXPIRED/.test(reason)) return "The tag has expired or was deleted";
   if (status === 429)
     return `It is limiting requests${login ? "" : "; logging in may raise the limit"}. Try again later`;

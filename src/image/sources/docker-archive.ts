@@ -37,7 +37,9 @@ export async function readDockerArchive(folder: Folder, ref: string | undefined)
 }
 
 async function describeLayer(member: Member, diffId: string | undefined): Promise<Descriptor> {
-  const compression = member.range ? compressionOf(readRange(member.range, 0, MAGIC_LENGTH)) : "none";
+  const compression = member.range
+    ? compressionOf(readRange(member.range, 0, MAGIC_LENGTH))
+    : (member.compression ?? "none");
   let digest = member.digest ?? (compression === "none" ? diffId : undefined);
   if (!digest) {
     const digester = new Digester();

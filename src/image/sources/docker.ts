@@ -1,6 +1,6 @@
 import { compressionOf } from "../../archive/decompress.ts";
 import type { TarEntry } from "../../archive/tar-entries.ts";
-import { streamMembers } from "../../archive/tar-members.ts";
+import { streamMember, streamMembers } from "../../archive/tar-members.ts";
 import type { DockerEngine } from "../../engine/docker.ts";
 import { dockerPush } from "../../engine/push.ts";
 import { type ByteStream, collect, peek, streamOf } from "../../foundation/bytes.ts";
@@ -16,7 +16,8 @@ export async function openDockerImage(engine: DockerEngine, id: string, sink: La
   let kept = 0;
   try {
     for await (const { entry, content } of streamMembers(engine.save(id))) {
-      const member = entry.type === "file" ? await takeMember(entry, content, sink) : undefined;
+      const again = (): ByteStream => streamMember(engine.save(id), ({ name }) => name === entry.name);
+      const member = entry.type === "file" ? await takeMember(entry, content, again, sink) : undefined;
       if (member && !member.digest) kept += member.size;
       enforce("archiveMetadata", kept, "the image");
       members.push([entry, member]);
@@ -33,7 +34,7 @@ export async function openDockerImage(engine: DockerEngine, id: string, sink: La
   });
   // The classic store's ID is the config's digest; the containerd store's is the root's.
   if (image.root.descriptor.digest !== id && !image.platforms.every(({ configBlob }) => configBlob.digest === id)) {
-    throw new GateError(`Docker exported another image than ${id}`);
+    throw new GateError(`Docker exported a different image than ${id}`);
   }
   return image;
 }
@@ -44,11 +45,17 @@ export function exportFailure(error: unknown): GateError {
   return failure(isPartlyPulled ? advice : "Docker's export", error);
 }
 
-async function takeMember({ name, size }: TarEntry, content: ByteStream, sink: LayerSink): Promise<Member> {
+async function takeMember(
+  { name, size }: TarEntry,
+  content: ByteStream,
+  again: () => ByteStream,
+  sink: LayerSink,
+): Promise<Member> {
   const { head, stream } = await peek(content, 512);
   // A tar header always holds a zero byte; JSON and other text never do.
   const isLayer = size === 0 || head.includes(0) || compressionOf(head) !== "none";
-  if (isLayer) return { size, digest: await sink(stream), read: notKept };
+  const stated = /^blobs\/(sha256)\/(\w+)$/.exec(name)?.slice(1).join(":");
+  if (isLayer) return { size, digest: await sink(stream, again, stated), read: notKept };
   // Only an attestation is this large, and the engine pushes those itself.
   if (size > LIMITS.configSize.most) return { size, digest: name, read: notKept };
   const bytes = await collect(stream, size);
@@ -56,5 +63,5 @@ async function takeMember({ name, size }: TarEntry, content: ByteStream, sink: L
 }
 
 function notKept(): never {
-  throw new GateError("the engine's export does not hold it intact");
+  throw new GateError("it is missing or damaged in the engine's export");
 }

@@ -4,16 +4,26 @@ import { errorCode, GateError, NotFoundError } from "../../foundation/errors.ts"
 import { isStream, readPath } from "../../foundation/pipe.ts";
 import { TemporaryFile } from "../../foundation/temporary-file.ts";
 import { INDEX_TYPES } from "../../oci/descriptor.ts";
-import type { Image, Origin } from "../model.ts";
+import type { Image, LayerSink, Origin } from "../model.ts";
 import { resolveImage } from "../resolve.ts";
+import { compressedFolder } from "./compressed-archive.ts";
 import { readDockerArchive } from "./docker-archive.ts";
 import { directoryFolder, type Folder, openFile, tarFolder } from "./folder.ts";
 import { readOciLayout } from "./oci-layout.ts";
 import { isSkopeoDir, readSkopeoDir } from "./skopeo-dir.ts";
 
-/** A layout or an archive. Its content says which, whatever prefix it was given. */
-export async function openFiles(context: RunContext, path: string, ref?: string, origin?: Origin): Promise<Image> {
-  return openFolder(await folderAt(context, path), ref, origin);
+/**
+ * A layout or an archive. Its content says which, whatever prefix it was given.
+ * With a `sink`, a compressed archive is not stored unpacked.
+ */
+export async function openFiles(
+  context: RunContext,
+  path: string,
+  ref?: string,
+  origin?: Origin,
+  sink?: LayerSink,
+): Promise<Image> {
+  return openFolder(await folderAt(context, path, sink), ref, origin);
 }
 
 export async function openFolder(folder: Folder, ref?: string, origin?: Origin): Promise<Image> {
@@ -48,7 +58,7 @@ function hasShuffledLayers({ platforms: [only, ...others] }: Image): boolean {
   );
 }
 
-async function folderAt(context: RunContext, path: string): Promise<Folder> {
+async function folderAt(context: RunContext, path: string, sink: LayerSink | undefined): Promise<Folder> {
   try {
     const stats = statSync(path);
     if (stats.isDirectory()) return directoryFolder(context, path);
@@ -58,7 +68,7 @@ async function folderAt(context: RunContext, path: string): Promise<Folder> {
       : openFile(context, path);
     if (!file) throw new GateError("it is neither a file nor a folder");
     if (file.size === 0) throw new GateError("the file is empty");
-    return await tarFolder(context, file);
+    return (sink && (await compressedFolder(context, file, sink))) ?? (await tarFolder(context, file));
   } catch (error) {
     throw errorCode(error) === "ENOENT" ? new NotFoundError("no such file or folder") : error;
   }

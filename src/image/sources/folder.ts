@@ -1,6 +1,6 @@
 import { closeSync, constants, fstatSync, openSync } from "node:fs";
 import { join, posix } from "node:path";
-import { compressionOf, decompress, MAGIC_LENGTH } from "../../archive/decompress.ts";
+import { type Compression, compressionOf, decompress, MAGIC_LENGTH } from "../../archive/decompress.ts";
 import type { TarEntry } from "../../archive/tar-entries.ts";
 import { listMembers } from "../../archive/tar-members.ts";
 import { type ByteStream, type FileRange, readRange, streamRange } from "../../foundation/bytes.ts";
@@ -14,12 +14,14 @@ export interface Member {
   range?: FileRange;
   /** Known where the member has already been hashed. */
   digest?: string;
+  /** Known where the member has been looked at, but has no range. */
+  compression?: Compression;
 }
 
 /** Files by relative name: a directory, a tar, or an engine's export. */
 export type Folder = (name: string) => Member | undefined;
 
-function memberAt(range: FileRange): Member {
+export function memberAt(range: FileRange): Member {
   return { size: range.size, range, read: () => streamRange(range) };
 }
 
@@ -49,7 +51,7 @@ export async function tarFolder(context: RunContext, file: FileRange): Promise<F
   const compression = compressionOf(readRange(file, 0, MAGIC_LENGTH));
   const tar =
     compression === "none" ? file : await TemporaryFile.holding(context, decompress(streamRange(file), compression));
-  const entries = await listMembers(tar);
+  const entries = listMembers(tar);
   return folderOf(entries.map((entry) => [entry, memberAt({ fd: tar.fd, offset: entry.offset, size: entry.size })]));
 }
 
