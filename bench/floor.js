@@ -8,7 +8,7 @@ const CHUNK = 2 ** 20;
 const [layout] = process.argv.slice(2);
 const pathOf = ({ digest }) => `${layout}/blobs/${digest.replace(":", "/")}`;
 const readJson = (path) => JSON.parse(readFileSync(path, "utf8"));
-const { layers } = readJson(pathOf(readJson(`${layout}/index.json`).manifests[0]));
+const layers = readJson(`${layout}/index.json`).manifests.flatMap((manifest) => readJson(pathOf(manifest)).layers);
 
 async function read(layer) {
   const [packed, unpacked] = [createHash("sha256"), createHash("sha256")];

@@ -19,36 +19,57 @@ export function operatorLayers(minbase, goPrograms) {
   ];
 }
 
-export const writeOperator = (folder, layers) => writeLayout(folder, image({ layers, ...CONFIG }));
-
-/** The same layers ten times over. A different first entry keeps each copy from being read only once. */
-export function writeTenfold(folder, layers) {
-  mkdirSync(join(folder, "blobs/sha256"), { recursive: true });
-  const put = (mediaType, ...parts) => {
-    const bytes = Buffer.concat(parts);
-    const hex = createHash("sha256").update(bytes).digest("hex");
-    writeFileSync(join(folder, "blobs/sha256", hex), bytes);
-    return { mediaType: `application/vnd.oci.image.${mediaType}`, digest: `sha256:${hex}`, size: bytes.length };
-  };
-  const putJson = (mediaType, value) => put(mediaType, Buffer.from(JSON.stringify(value)));
+/** Makes layouts from copies of the layers, each compressed only once. A mark, as first entry, sets a copy apart. */
+export function copier(layers) {
   const packed = layers.map((layer) => gzipSync(layer));
-  const copies = Array.from({ length: 10 * layers.length }, (_, index) => {
-    const mark = tar([file(`copy-${index}`)]).subarray(0, 512);
-    const diffId = `sha256:${createHash("sha256")
-      .update(mark)
-      .update(layers[index % layers.length])
-      .digest("hex")}`;
-    return { diffId, descriptor: put("layer.v1.tar+gzip", gzipSync(mark), packed[index % layers.length]) };
-  });
-  const rootfs = { type: "layers", diff_ids: copies.map(({ diffId }) => diffId) };
-  const config = putJson("config.v1+json", { os: "linux", architecture: "amd64", config: CONFIG, rootfs });
-  const manifest = putJson("manifest.v1+json", {
-    schemaVersion: 2,
-    config,
-    layers: copies.map(({ descriptor }) => descriptor),
-  });
-  writeFileSync(join(folder, "index.json"), JSON.stringify({ schemaVersion: 2, manifests: [manifest] }));
-  return folder;
+  const sha256 = (...parts) => parts.reduce((hash, part) => hash.update(part), createHash("sha256")).digest("hex");
+
+  /** `platforms` holds, for each variant of amd64, one mark for each layer. An empty mark leaves the layer as it is. */
+  return (folder, platforms) => {
+    mkdirSync(join(folder, "blobs/sha256"), { recursive: true });
+    const put = (mediaType, ...parts) => {
+      const bytes = Buffer.concat(parts);
+      const hex = sha256(bytes);
+      writeFileSync(join(folder, "blobs/sha256", hex), bytes);
+      return { mediaType: `application/vnd.oci.image.${mediaType}`, digest: `sha256:${hex}`, size: bytes.length };
+    };
+    const putJson = (mediaType, value) => put(mediaType, Buffer.from(JSON.stringify(value)));
+    const copy = (mark, index) => {
+      const first = mark ? [tar([file(`tmp/${mark}`)]).subarray(0, 512)] : [];
+      const descriptor = put(
+        "layer.v1.tar+gzip",
+        ...first.map((part) => gzipSync(part)),
+        packed[index % layers.length],
+      );
+      return { descriptor, diffId: `sha256:${sha256(...first, layers[index % layers.length])}` };
+    };
+    const manifests = platforms.map((marks, index) => {
+      const copies = marks.map(copy);
+      const platform = { os: "linux", architecture: "amd64", variant: index > 0 ? `v${index + 1}` : undefined };
+      const rootfs = { type: "layers", diff_ids: copies.map(({ diffId }) => diffId) };
+      const config = putJson("config.v1+json", { ...platform, config: CONFIG, rootfs });
+      const manifest = { schemaVersion: 2, config, layers: copies.map(({ descriptor }) => descriptor) };
+      return { ...putJson("manifest.v1+json", manifest), platform };
+    });
+    writeFileSync(join(folder, "index.json"), JSON.stringify({ schemaVersion: 2, manifests }));
+    return folder;
+  };
+}
+
+/** A Deployment with a probe and a sidecar, and a CronJob that runs the script. */
+export function writeWorkloads(path) {
+  const container = (name, more) => ({ name, image: "operator:v1", ...more });
+  const object = (apiVersion, kind, spec) => JSON.stringify({ apiVersion, kind, metadata: { name: "operator" }, spec });
+  const pod = (...containers) => ({ template: { spec: { containers } } });
+  const probe = { livenessProbe: { exec: { command: ["bash", "-c", "test -x /manager"] } } };
+  const deployment = pod(container("manager", probe), container("exporter", { command: ["exporter"] }));
+  const job = pod(container("notify", { command: ["notify.sh"], env: [{ name: "file", value: "/etc/passwd" }] }));
+  const documents = [
+    object("apps/v1", "Deployment", deployment),
+    object("batch/v1", "CronJob", { jobTemplate: { spec: job } }),
+  ];
+  writeFileSync(path, documents.join("\n---\n"));
+  return path;
 }
 
 export function writeManyEntries(folder, total) {
@@ -58,7 +79,8 @@ export function writeManyEntries(folder, total) {
   return writeLayout(folder, image({ layers: [entries, [program("manager", elf())]], ...CONFIG }));
 }
 
+/** A tiny program, and one data file. */
 export function writeOneFile(folder, bytes) {
-  const layers = [[program("manager", Buffer.concat([elf(), Buffer.alloc(bytes, "filler")]))]];
+  const layers = [[program("manager", elf()), file("data.bin", Buffer.alloc(bytes, "filler\0"))]];
   return writeLayout(folder, image({ layers, ...CONFIG, compress: (layer) => gzipSync(layer, { level: 1 }) }));
 }

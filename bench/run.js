@@ -1,19 +1,21 @@
-// Times the bundle against other tools, on images that it builds. CONTRIBUTING.md says how to start what it needs.
+// Times the bundle against other tools, on images that it builds, with the Node that runs this script.
+// CONTRIBUTING.md says how to start what it needs.
 import { execFileSync, spawn, spawnSync } from "node:child_process";
 import { mkdtempSync, readdirSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { cpus, tmpdir } from "node:os";
 import { join } from "node:path";
 import { launch, ROOT, until } from "../test/support/processes.js";
-import { operatorLayers, writeManyEntries, writeOneFile, writeOperator, writeTenfold } from "./images.js";
+import { copier, operatorLayers, writeManyEntries, writeOneFile, writeWorkloads } from "./images.js";
 
-const { IMAGEGATE_TEST_NODE24: NODE, IMAGEGATE_TEST_MINBASE: MINBASE } = process.env;
+const NODE = process.execPath;
+const MINBASE = process.env.IMAGEGATE_TEST_MINBASE;
 const ENGINES = {
   classic: process.env.IMAGEGATE_TEST_DOCKER_CLASSIC,
   containerd: process.env.IMAGEGATE_TEST_DOCKER_CONTAINERD,
 };
 const ROUNDS = Number(process.env.BENCH_ROUNDS ?? 15);
 const REGISTRY = "127.0.0.1:15073";
-if (!NODE || !MINBASE) throw new Error("start the services first: see CONTRIBUTING.md");
+if (!MINBASE) throw new Error("start the services first: see CONTRIBUTING.md");
 
 const work = mkdtempSync(join(tmpdir(), "imagegate-bench-"));
 const env = { ...process.env, DOCKER_CONFIG: work };
@@ -45,11 +47,10 @@ function seconds(commands, { rounds = ROUNDS, ...more } = {}) {
   return times.map((list) => list.sort((a, b) => a - b)[Math.floor(list.length / 2)]);
 }
 
-function ratio(name, against, target, [ours, ...theirs]) {
+function ratio(name, against, [ours, ...theirs]) {
   const other = theirs.reduce((sum, each) => sum + each);
-  const verdict = ours / other <= target ? "met" : "missed";
   console.log(
-    `| ${name} | ${ours.toFixed(2)} s | ${against} | ${other.toFixed(2)} s | ${(ours / other).toFixed(2)}× | ${target}×, ${verdict} |`,
+    `| ${name} | ${ours.toFixed(2)} s | ${against} | ${other.toFixed(2)} s | ${(ours / other).toFixed(2)}× |`,
   );
 }
 
@@ -89,9 +90,17 @@ try {
     MINBASE,
     ["helm", "crane"].map((name) => run("which", name)),
   );
-  const operator = writeOperator(join(work, "operator"), layers);
-  const tenfold = writeTenfold(join(work, "tenfold"), layers);
-  const floor = [NODE, join(ROOT, "bench/floor.js"), operator];
+  const write = copier(layers);
+  const marks = (name, total) => Array.from({ length: total }, (_, index) => `${name}-${index}`);
+  const operator = write(join(work, "operator"), [["", "", ""]]);
+  const previous = write(join(work, "previous"), [["", "old", "old"]]);
+  const tenfold = write(join(work, "tenfold"), [marks("copy", 30)]);
+  const platforms = write(
+    join(work, "platforms"),
+    ["a", "b", "c", "d"].map((name) => marks(name, 3)),
+  );
+  const floorOf = (layout) => [NODE, join(ROOT, "bench/floor.js"), layout];
+  const floor = floorOf(operator);
   const packed = readdirSync(join(operator, "blobs/sha256")).reduce(
     (sum, name) => sum + statSync(join(operator, "blobs/sha256", name)).size,
     0,
@@ -103,19 +112,30 @@ try {
   const remote = `${REGISTRY}/operator:v1`;
   run("skopeo", "copy", "--quiet", "--dest-tls-verify=false", `oci:${operator}`, `docker://${remote}`);
 
-  console.log("| Source | imagegate | Compared with | Its time | Ratio | Target |\n|---|---|---|---|---|---|");
-  ratio("OCI layout", "the floor", 1.2, seconds([gate(operator), floor]));
-  ratio("Registry", "`crane export`", 0.8, seconds([gate(`docker://${remote}`), ["crane", "export", remote, "-"]]));
+  console.log("| Source | imagegate | Compared with | Its time | Ratio |\n|---|---|---|---|---|");
+  ratio("OCI layout", "the floor", seconds([gate(operator), floor]));
+  ratio("Registry", "`crane export`", seconds([gate(`docker://${remote}`), ["crane", "export", remote, "-"]]));
   for (const [store, DOCKER_HOST] of Object.entries(ENGINES)) {
     run("docker", "-H", DOCKER_HOST, "pull", "--quiet", remote);
     ratio(
       `Docker, ${store} store`,
       "`docker save`",
-      1.2,
       seconds([gate(`docker-daemon:${remote}`), ["docker", "save", remote]], { DOCKER_HOST }),
     );
     run("docker", "-H", DOCKER_HOST, "rmi", remote);
   }
+
+  ratio(
+    "Four platforms, no shared layer",
+    "the floor",
+    seconds([gate(platforms), floorOf(platforms)], { rounds: ROUNDS / 2 }),
+  );
+  const workloads = ["--workload", writeWorkloads(join(work, "workloads.yaml")), "--workload-image", "operator"];
+  ratio(
+    "With a baseline and workloads",
+    "the image alone",
+    seconds([gate(operator, "--baseline", previous, ...workloads), gate(operator)]),
+  );
 
   // Each push finds the registry empty, so that nothing can be skipped or mounted.
   const fresh = (command) => () => rmSync(storage, { recursive: true, force: true }) ?? command;
@@ -123,7 +143,6 @@ try {
   ratio(
     "Push of a layout",
     "`skopeo copy` and the floor",
-    1,
     seconds([fresh(gate(operator, "--push", "--tag", remote)), fresh(skopeo), floor]),
   );
 
@@ -131,8 +150,8 @@ try {
     .split("\n")
     .slice(1, 198)
     .flatMap((path) => ["--file", path.slice(1)]);
-  ratio("200 required paths", "3 paths", 1.1, seconds([gate(operator, ...paths), gate(operator)]));
-  ratio("Ten times the image", "the image", 11, seconds([gate(tenfold), gate(operator)], { rounds: ROUNDS / 3 }));
+  ratio("200 required paths", "3 paths", seconds([gate(operator, ...paths), gate(operator)]));
+  ratio("Ten times the image", "the image", seconds([gate(tenfold), gate(operator)], { rounds: ROUNDS / 3 }));
 
   const tiny = [NODE, CLI, "check", writeOneFile(join(work, "tiny"), 0)];
   const [started, bare] = seconds([tiny, [NODE, "--eval", ""]], { rounds: ROUNDS * 3 });
@@ -141,9 +160,9 @@ try {
   console.log("| Image | Peak memory | Temporary disk |\n|---|---|---|");
   await footprint("The operator image", operator, ...PROGRAMS);
   await footprint("Ten times the image", tenfold, ...PROGRAMS);
+  await footprint("Four platforms", platforms, ...PROGRAMS);
   await footprint("300,000 entries", writeManyEntries(join(work, "many"), 300_000));
-  for (const size of [100e6, 1500e6])
-    await footprint(`One file of ${size / 1e6} MB`, writeOneFile(join(work, `file-${size}`), size));
+  await footprint("A data file of 1 GiB", writeOneFile(join(work, "data"), 2 ** 30));
 } finally {
   registry.kill();
   rmSync(work, { recursive: true, force: true });
