@@ -13,7 +13,7 @@ export interface TarEntry {
   uid: number;
   gid: number;
   linkname: string;
-  /** Where the content lies in the tar. */
+  /** Where the content is in the tar. */
   offset: number;
   size: number;
   /** Device 0/0, which overlayfs takes for a whiteout. */

@@ -7,7 +7,7 @@ export const BLOCK = 512;
 
 export interface TarSink {
   member(entry: TarEntry): void;
-  /** A piece of the last member's content, and where in the tar it lies. */
+  /** A piece of the last member's content, and where in the tar it is. */
   content?(bytes: Buffer, position: number): void;
 }
 

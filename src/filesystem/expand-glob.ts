@@ -57,6 +57,13 @@ function walk(root: DirectoryNode, rootPath: string, glob: PathGlob): string[] {
 
 /** Whether the pattern could match what is provided at `path`, which may be a pattern too, or something beneath it. */
 function mayOverlap(pattern: string, path: string): boolean {
+  // Making a matcher is slow, and most pairs already differ before their first wildcard.
+  const [one, other] = [plainStart(pattern), plainStart(path)];
+  if (!one.startsWith(other) && !other.startsWith(one)) return false;
   const start = pattern.split("/", path.split("/").length).join("/");
   return globMatcher(start)(path) || globMatcher(path)(start);
+}
+
+function plainStart(pattern: string): string {
+  return pattern.slice(0, pattern.search(/\/?[*?[{\\]|$/));
 }

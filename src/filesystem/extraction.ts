@@ -1,5 +1,6 @@
 import { posix } from "node:path";
 import type { TarEntry } from "../archive/tar-entries.ts";
+import { escapeMarks } from "../domain/unknown.ts";
 import { GateError } from "../foundation/errors.ts";
 import { enforce } from "../foundation/limits.ts";
 import { type DirectoryNode, impliedDirectory, type Node, type Storage } from "./nodes.ts";
@@ -32,7 +33,7 @@ export class Extraction {
 
   add(entry: TarEntry): void {
     enforce("entries", ++this.entries, "the layer");
-    const path = cleanName(entry.name);
+    const path = cleanName(escapeMarks(entry.name));
     if (path === "") return;
     const slash = path.lastIndexOf("/");
     const name = path.slice(slash + 1);
@@ -82,7 +83,8 @@ export class Extraction {
   }
 
   private toNode(entry: TarEntry, path: string): Node | undefined {
-    const { type, mode, uid, gid, offset, size, capability, linkname } = entry;
+    const { type, mode, uid, gid, offset, size, capability } = entry;
+    const linkname = escapeMarks(entry.linkname);
     const { storage } = this;
     if (type === "file") return { type, mode, uid, gid, storage, offset, size, capability };
     if (type === "directory") return { type, mode, uid, gid, storage, children: new Map() };
@@ -130,6 +132,6 @@ function cleanName(name: string): string {
   const plain = name.slice(name.startsWith("./") ? 2 : 0, name.endsWith("/") ? -1 : undefined);
   if (!/(^|\/)\.{0,2}(\/|$)/.test(plain)) return plain;
   const tidy = posix.normalize(name);
-  if (tidy === ".." || tidy.startsWith("../")) throw new GateError(`the entry ${name} lies outside the root`);
+  if (tidy === ".." || tidy.startsWith("../")) throw new GateError(`the entry ${name} is outside the root`);
   return posix.resolve("/", tidy).slice(1);
 }

@@ -27,13 +27,13 @@ export interface LayerInput {
   stream: ByteStream;
   /** The blob once more, for contents that were not kept. */
   again(): ByteStream;
-  /** Where the blob lies on disk. If it is a plain tar, contents are later read from there. */
+  /** Where the blob is on disk. If it is a plain tar, contents are later read from there. */
   range?: FileRange | undefined;
   digest?: string;
   diffId?: string;
-  /** Told of each file's size as soon as its header is seen. */
+  /** Called with each file's size as soon as its header is seen. */
   onFile(size: number): void;
-  /** Told how many entries the layer has so far. It may throw, to stop an image that is over its limit. */
+  /** Called with the number of entries so far. It may throw, to stop an image that is over its limit. */
   onEntries?(count: number): void;
 }
 

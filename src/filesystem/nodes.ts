@@ -21,7 +21,7 @@ export interface Attributes {
 /** Hard links are one object under several names. */
 export interface FileNode extends Attributes {
   type: "file";
-  /** Where the content lies in the layer's tar. */
+  /** Where the content is in the layer's tar. */
   offset: number;
   size: number;
   capability: Buffer | undefined;

@@ -25,7 +25,7 @@ export class Spool {
     this.unwritten.push(bytes);
   }
 
-  /** Starts to write what was added. One write stays under way while the caller works on. */
+  /** Starts to write what was added. One write runs in the background while the caller continues. */
   async flush(): Promise<void> {
     await this.writing;
     if (this.unwritten.length === 0) return;

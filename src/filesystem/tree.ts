@@ -15,7 +15,7 @@ export interface TreeLayer extends UnpackedLayer {
 export interface Change {
   layer: number;
   how: "deleted" | "hidden" | "replaced";
-  /** With all that lay beneath it. */
+  /** With everything that was under it. */
   before: Node;
 }
 

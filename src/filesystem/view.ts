@@ -75,7 +75,9 @@ export class View {
     const full = rooted(asked, cwd);
     const trail: Trail = { links: [], searched: [] };
     if (!isKnown(full)) return { status: "unknown", path: full, ...trail };
-    const stack: (Located<DirectoryNode> & { mount?: Mount })[] = [{ path: "", node: this.tree.root }];
+    const stack: (Located<DirectoryNode> & { mount?: Mount; hasMounts: boolean })[] = [
+      { path: "", node: this.tree.root, hasMounts: true },
+    ];
     const pending = full.split("/").reverse();
     // A relative path needs no permission on the directories above the working one.
     let unchecked = asked.startsWith("/") ? 0 : cwd.split("/").filter(Boolean).length;
@@ -89,15 +91,17 @@ export class View {
       if (name === "." || name === "..") continue;
 
       const path = `${parent.path}/${name}`;
-      const mount = this.mounts.get(path);
+      // Looking up a path costs its whole length, which in deep folders would make the walk quadratic.
+      const mount = parent.hasMounts ? this.mounts.get(path) : undefined;
+      const hasMounts = parent.hasMounts && this.mountParents.has(path);
       // A volume can be mounted within another one.
-      const leadsToMount = mount && this.mountParents.has(path) && this.holdsKnown(onward(path), path);
+      const leadsToMount = mount && hasMounts && this.holdsKnown(onward(path), path);
       if ((mount?.content === "unknown" && !leadsToMount) || this.matchesPattern(path)) {
         return { status: "unknown", path: onward(path), mount, ...trail };
       }
       const node = mount
         ? (mount.node ?? this.blank(0o755))
-        : (parent.node.children.get(name) ?? this.mountParent(path));
+        : (parent.node.children.get(name) ?? (hasMounts ? this.blank(0o755) : undefined));
       const stop = (why: Missing["why"]): Lookup => {
         const heading = onward(path);
         if (why !== "loop" && this.isProvided(heading)) return { status: "unknown", path: heading, ...trail };
@@ -114,7 +118,7 @@ export class View {
       if (!node) return stop(parent.mount ? "hidden" : "absent");
       if (node.type === "directory") {
         const covering = mount ?? parent.mount;
-        stack.push({ path, node, ...(covering && { mount: covering }) });
+        stack.push({ path, node, hasMounts, ...(covering && { mount: covering }) });
       } else if (node.type === "symlink" && (follow || pending.length > 0)) {
         if (trail.links.push({ path, target: node.target }) > MOST_LINKS) return stop("loop");
         if (node.target === "") return stop("absent");
@@ -205,10 +209,6 @@ export class View {
       if (this.matchesPattern(each)) return true;
     }
     return false;
-  }
-
-  private mountParent(path: string): DirectoryNode | undefined {
-    return this.mountParents.has(path) ? this.blank(0o755) : undefined;
   }
 
   private blank(mode: number): DirectoryNode {

@@ -1,3 +1,4 @@
+import { escapeMarks } from "../domain/unknown.ts";
 import { GateError } from "../foundation/errors.ts";
 import { asArray, asObject, asString, asStringMap, type JsonObject, parseJson } from "../foundation/json.ts";
 import { shorten } from "../foundation/wording.ts";
@@ -59,12 +60,12 @@ function field(object: JsonObject, name: string): unknown {
 function text(object: JsonObject, name: string): string {
   const value = field(object, name) ?? "";
   if (typeof value !== "string") throw new GateError(`${name} in the image config is not a string`);
-  return value;
+  return escapeMarks(value);
 }
 
 function strings(object: JsonObject, name: string): string[] {
   const value = field(object, name) ?? [];
-  if (Array.isArray(value) && value.every((item) => typeof item === "string")) return value;
+  if (Array.isArray(value) && value.every((item) => typeof item === "string")) return value.map(escapeMarks);
   throw new GateError(`${name} in the image config is not a list of strings`);
 }
 
