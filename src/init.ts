@@ -5,6 +5,7 @@ import { check } from "./checks/check.ts";
 import { checkStructure } from "./checks/image-structure.ts";
 import type { Fault } from "./domain/findings.ts";
 import { showUnknown } from "./domain/unknown.ts";
+import { withContents } from "./filesystem/kept-contents.ts";
 import { Unpacker } from "./filesystem/unpacker.ts";
 import type { RunContext } from "./foundation/context.ts";
 import { openImage } from "./image/open.ts";
@@ -31,7 +32,7 @@ export async function starterRules({ image: name, insecureRegistries }: Options,
 
   for (const [each, tree] of await unpacker.unpack(image)) {
     const subject = new Subject(each, tree);
-    const candidates = await candidatesOf(context, subject);
+    const candidates = await withContents(() => candidatesOf(context, subject));
     for (const list of ["executables", "files"] as const) {
       for (const { path, problem } of candidates[list]) {
         const key = `${path}\0${problem === undefined}`;
@@ -40,7 +41,10 @@ export async function starterRules({ image: name, insecureRegistries }: Options,
         entries[list].set(key, entry);
       }
     }
-    const errors = [...checkStructure(subject).filter(isError), ...errorsOf(subject, alwaysChecked)];
+    const errors = [
+      ...checkStructure(subject).filter(isError),
+      ...(await withContents(() => errorsOf(subject, alwaysChecked))),
+    ];
     for (const { rule, path, message } of errors)
       known.set(`${rule} ${path}`, { rule, glob: showUnknown(path), message: showUnknown(message) });
   }
