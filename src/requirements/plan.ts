@@ -6,7 +6,7 @@ import type { PlatformImage } from "../image/model.ts";
 import { type Platform, platformName } from "../oci/platform.ts";
 import type { Options } from "../options/options.ts";
 import { bundleLabels } from "./bundle/labels.ts";
-import { defaultContainer } from "./container.ts";
+import { defaultContainer, providedAt } from "./container.ts";
 import { imageRequirements, isDefaultStart } from "./image-config.ts";
 import { type ListItem, listRequirements, writableRequirements } from "./lists.ts";
 import type { Need, Outcome, Requirement, RequirementSource } from "./model.ts";
@@ -72,9 +72,13 @@ export async function requirementsOn(
   const labels = bundleLabels(image.config);
   const withWorkloads = (requirement: Requirement): Requirement => {
     if (requirement.kind === "baseline") return { ...requirement, mentions: workloads?.mentions ?? [] };
-    return workloads?.runsEntrypoint && isDefaultStart(requirement)
-      ? { ...requirement, isRunByWorkloads: true }
-      : requirement;
+    if (!workloads?.onEntrypoint.length || !isDefaultStart(requirement)) return requirement;
+    // What the pods mount is not missing from the image. Their own checks look into it.
+    const volumes = workloads.onEntrypoint
+      .flatMap(({ setting }) => setting.mounts)
+      .filter((mount) => !container.mounts.includes(mount) && !mount.isStandard);
+    const mounts = [...container.mounts, ...volumes.map(({ path }) => providedAt(path))];
+    return { ...requirement, container: { ...container, mounts }, isRunByWorkloads: true };
   };
   const fromSources = plan.sources.flatMap((source) => source(image, container, tree)).map(withWorkloads);
   const requirements = [

@@ -18,7 +18,7 @@ import { accountsOf } from "./access/accounts.ts";
 import type { Trail, Want } from "./process/outcome.ts";
 import { ANY_VARIABLE, type MayBeSet, processOf } from "./process/process.ts";
 import type { Subject } from "./process/subject.ts";
-import type { World } from "./process/world.ts";
+import { MOST_STEPS, type World } from "./process/world.ts";
 import { start } from "./start.ts";
 import { judgeWants, type Result } from "./wanted.ts";
 
@@ -69,7 +69,12 @@ export function predict(question: Question): Prediction {
     ...(calledBy === "runtime" ? judgeWants(main, question.subject.viewOf(container), true) : []),
     ...main.faults,
   ];
-  if (hasError(faults) || main.world.steps <= 1 || !main.trails.some(({ lost }) => lost))
+  if (
+    hasError(faults) ||
+    main.world.steps <= 1 ||
+    main.world.steps > MOST_STEPS / 10 ||
+    !main.trails.some(({ lost }) => lost)
+  )
     return conclude(faults, main, question);
   // The trail may be lost only in a `${PROGRAM:-default}`. What the default leads to is likely, but not certain.
   const likely = follow(question, { isExact: false, mayBeSet: NO_VARIABLE });

@@ -172,6 +172,14 @@ describe("in a pod", () => {
     expect(findings).toMatchObject([{ severity: "error", path: "gone", source: { line: 3 } }]);
   });
 
+  test("what it mounts for the entrypoint is not missing from the image", async () => {
+    const report = await follow("set -e\n. /settings/env.sh\necho >/settings/pid\nexec server", {
+      pod: { volumeMounts: [{ name: "v", mountPath: "/settings" }] },
+      podSpec: { volumes: [{ name: "v", persistentVolumeClaim: { claimName: "c" } }] },
+    });
+    expect(brief(report)).toEqual([]);
+  });
+
   const mount = { volumeMounts: [{ name: "v", mountPath: "/shared" }] };
   test.each([
     ["/usr/bin/server /shared/agent", []],

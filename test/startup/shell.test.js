@@ -50,6 +50,7 @@ describe("good scripts draw nothing", () =>
 describe("a program that paths chose differently is followed for each", () =>
   table([
     ['if helper; then W="numactl --interleave=all"; else W=; fi\nexec $W gone', ERROR],
+    ['if helper; then P=server; else P=; fi\nif [ -z "$P" ]; then exec server; fi\nexec $P -f', SILENT],
     ["if helper; then P=server; else P=gone; fi\nexec $P", WARNING],
     ['set -- -x\neval "set -- gone $(helper)" \'"$@"\'\nexec "$@"', ERROR],
     ['cmd=(gone)\neval "$(helper)"\nexec "${cmd[@]}"', ERROR, { sh: "bash" }],

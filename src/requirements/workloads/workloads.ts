@@ -34,8 +34,8 @@ export interface WorkloadsOnPlatform {
   containers: ResolvedContainer[];
   requirements: Requirement[];
   mentions: Mention[];
-  /** Whether one of them starts the same program as the image does by default. */
-  runsEntrypoint: boolean;
+  /** Those of them that start the same program as the image does by default. */
+  onEntrypoint: ResolvedContainer[];
   /** `provided` holds the variables that the user says arrive at run time. */
   trials(provided: TrialStart["variables"]): TrialPod[];
 }
@@ -80,7 +80,7 @@ export async function readWorkloads(context: RunContext, options: Options): Prom
         containers,
         requirements: distinct([...requirements, ...configMaps.requirements()]),
         mentions: containers.flatMap(mentionsOf),
-        runsEntrypoint: containers.some(
+        onEntrypoint: containers.filter(
           (each) => mainCommand(each, each.environment, config).argv[0] === argvOf(config)[0],
         ),
         trials: (provided) => trialPods(containers, configMaps, config, provided),

@@ -3,7 +3,7 @@ import type { Fault, SourceLocation } from "../../domain/findings.ts";
 import type { View } from "../../filesystem/view.ts";
 import type { Identity } from "../access/identity.ts";
 
-export const MOST_STEPS = 200_000;
+export const MOST_STEPS = 100_000;
 const MOST_WRITES = 500;
 
 /** Which starts of a container are followed. */

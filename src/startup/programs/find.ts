@@ -31,7 +31,9 @@ function find(invocation: Invocation): Outcome {
   const roots = given.length > 0 ? given : ["."];
   const at = expression.findIndex((arg) => /^-(exec|execdir|delete)$/.test(arg));
   const follows = invocation.args.some((arg) => /^-(L|follow)$/.test(arg));
-  const paths = search(roots, at < 0 ? expression : expression.slice(0, at), follows, process);
+  // -H follows only the links that are roots.
+  const starts = invocation.args.includes("-H") ? roots.map((root) => root.replace(/\/?$/, "/")) : roots;
+  const paths = search(starts, at < 0 ? expression : expression.slice(0, at), follows, process);
   const format = expression.includes("-printf")
     ? expression[expression.indexOf("-printf") + 1]
     : expression.includes("-print0")

@@ -46,7 +46,7 @@ export const SYSTEM_TOOLS: ProgramModel[] = [
   tool(/^basename$/, (args) =>
     line(
       args.hasOnly("") && args.operands.length <= 2
-        ? posix.basename(args.operands[0] ?? "", args.operands[1])
+        ? posix.basename(args.operands[0] ?? "", args.operands[1]) || args.operands[0]?.charAt(0)
         : undefined,
     ),
   ),

@@ -35,12 +35,13 @@ export function guessWrites(args: string[], process: Process): void {
   noteStrayWrites(process);
   for (const path of ["/tmp", "/var/tmp", "/run", "/var/run"])
     world.guessWritesUnder(`${world.view.lookup(path).path}/`);
-  // Inline code, as in `python -c`, names the files that it writes.
-  for (const [path] of args
-    .filter((arg) => /\s|["']/.test(arg))
-    .flatMap((code) => [...code.matchAll(/(?<![\w/])(\/[\w.-]+){2,}/g)])
-    .slice(0, 50))
-    world.guessWritesUnder(`${world.view.lookup(path).path}/`);
+  // Inline code, as in `python -c` or on standard input, names the files that it changes.
+  const code = [...args.filter((arg) => /\s|["']/.test(arg)), process.input ?? ""].join("\n");
+  for (const path of code.match(/(?<![\w/])(\/[\w.-]+){2,}/g)?.slice(0, 50) ?? []) {
+    const real = `${world.view.lookup(path).path}/`;
+    world.guessWritesUnder(real);
+    if (code.includes("chmod")) world.changeAccess(real, true);
+  }
   for (const path of operandsOf(args).filter((operand) => !operand.includes("://") && /[/.]/.test(operand))) {
     const lookup = world.view.lookup(path, { cwd });
     if (lookup.status !== "found") {

@@ -10,6 +10,7 @@ const ONE_VARIABLE = /^"?\$\{?(\w+)(\[@\])?\}?"?$/;
  */
 export function choicesFor({ name, args }: Command, state: State): State[] | undefined {
   if (!name) return undefined;
+  if (name.value === "[" || name.value === "test") return testedChoices(args.map(({ text }) => text).join(" "), state);
   const handsOn = name.value === "exec" || name.value === "set";
   if (state.args.choices && (handsOn ? args : [name]).some(({ text }) => ALL_ARGUMENTS.test(text)))
     return state.args.choices.map((choice) => ({ ...state, args: [...choice] }));
@@ -22,4 +23,10 @@ export function choicesFor({ name, args }: Command, state: State): State[] | und
     if (choices) return choices.map((choice) => assign(state, variable, choice));
   }
   return undefined;
+}
+
+/** The same for the first variable of a test, so that each branch keeps only the choices that lead into it. */
+export function testedChoices(text: string, state: State): State[] | undefined {
+  const variable = /\$\{?(\w+)/.exec(text)?.[1] ?? "";
+  return state.variables.get(variable)?.choices?.map((choice) => assign(state, variable, choice));
 }

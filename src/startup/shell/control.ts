@@ -1,10 +1,9 @@
 import { type Fault, undecided } from "../../domain/findings.ts";
-import { FAILURE, isKnown } from "../../domain/unknown.ts";
 import { describeShell, USE_BASH } from "./dialect.ts";
 import { endedIdle, leave } from "./endings.ts";
 import { runExternal } from "./external.ts";
 import { either, isFailure, withStatus } from "./flow.ts";
-import { type Builtin, type Call, failWith } from "./shell.ts";
+import { type Builtin, failWith } from "./shell.ts";
 
 export const exec: Builtin = (call, args) => {
   const { state, scope, node, causes = [] } = call;
@@ -30,20 +29,7 @@ export const leaveLoop: Builtin = ({ argv, state, scope }, [levels = "1"]) => {
   return {};
 };
 
-/** In `[ "$errors" -eq 0 ] || exit "$errors"`, the status is not known, but the test shows that it is not 0. */
-function statusOf({ scope: { script, decision }, node }: Call, code: string | undefined): string | undefined {
-  const [, name] = /^\w+\s+"?\$\{?(\w+)/.exec(script.text.slice(node.pos, node.end)) ?? [];
-  if (!name || code === undefined || isKnown(code) || !decision.isOpen) return code;
-  const tested = `\\b${name}\\}?"?\\s+`;
-  const isNonZero = new RegExp(
-    `${tested}(-eq|==?) "?0"?[\\s\\])]+\\|\\|\\s*$|${tested}(-ne|-gt|!=|>) "?0"?[\\s\\])]+(&&|;\\s*then)\\s*$`,
-  );
-  return isNonZero.test(script.text.slice(Math.max(node.pos - 200, 0), node.pos)) ? FAILURE : code;
-}
-
-export const exit: Builtin = (call, [given]) => {
-  const { state, scope, node, causes = [] } = call;
-  const code = statusOf(call, given) ?? scope.trapStatus;
+export const exit: Builtin = ({ state, scope, node, causes = [] }, [code = scope.trapStatus]) => {
   // `[ -x daemon ] || exit 0`: a container that ends so, before it has started anything, has not done its job.
   const isIdle = !scope.exits && state.started.length + state.background.length === 0;
   const lacks = scope.decision.causes.filter((cause) => (isFailure(cause) ? cause.isGuarded : cause.kind === "file"));
@@ -57,7 +43,7 @@ export const leaveFrame: Builtin = (call, [code]) => {
   // `(return 0 2>/dev/null)` is how a bash script asks whether it is being sourced.
   if (!scope.frame)
     return scope.shell.dialect.kind === "bash" ? { fail: state } : exit(call, code === undefined ? [] : [code]);
-  const flow = withStatus(state, statusOf(call, code), causes);
+  const flow = withStatus(state, code, causes);
   scope.frame.returns.push({ ...flow, causes: [...(flow.causes ?? []), ...scope.decision.causes] });
   return {};
 };

@@ -14,6 +14,7 @@
 
 import type { AndOr, Case, CompoundList, Elif, Pipeline, PipelineNode, TestCommand } from "unbash";
 import { UNKNOWN_WORDS } from "../../domain/unknown.ts";
+import { testedChoices } from "./choices.ts";
 import { Condition } from "./conditions.ts";
 import { isBuiltin } from "./dialect.ts";
 import { underErrexit } from "./endings.ts";
@@ -198,6 +199,8 @@ function runCase({ word, items, pos, end }: Case, before: State, scope: Scope): 
 
 function runTest(node: TestCommand, state: State, scope: Scope): Flow {
   if (scope.shell.dialect.kind === "dash") return runExternal({ argv: ["[[", UNKNOWN_WORDS], state, scope, node });
+  const choices = testedChoices(scope.script.text.slice(node.pos, node.end), state);
+  if (choices) return merge(choices.map((choice) => runTest(node, choice, scope)));
   const expander = new Expander(state, scope);
   const flow = new Condition(state, scope, node.pos).ofExpression(node.expression, expander);
   return expander.stop(node) ?? flow;

@@ -40,6 +40,18 @@ export function join(one: State | undefined, other: State | undefined): State | 
   return (Object.keys(joined) as (keyof State)[]).every((key) => joined[key] === one[key]) ? one : joined;
 }
 
+/** The join at the head of a loop. A variable that keeps changing loses its choices, so that few rounds are needed. */
+export function widen(one: State, other: State): State {
+  const joined = join(one, other) as State;
+  if (joined.variables === one.variables) return joined;
+  const settled = (name: string, value: Value): Value =>
+    one.variables.get(name)?.choices && value !== one.variables.get(name) ? [...value] : value;
+  return {
+    ...joined,
+    variables: new Map(Array.from(joined.variables, ([name, value]) => [name, settled(name, value)])),
+  };
+}
+
 export function joinTrails(one: readonly Trail[], other: readonly Trail[]): readonly Trail[] {
   const all = union(one, other, ({ route, kind, lost }) => JSON.stringify([route, kind, lost?.message]));
   // A lost trail is never the one that is dropped.

@@ -3,7 +3,7 @@ import { UNKNOWN, UNKNOWN_WORDS } from "../../domain/unknown.ts";
 import { leave } from "./endings.ts";
 import { Expander } from "./expand.ts";
 import { decided, either, type Flow, isFailure, merge, negate, settle } from "./flow.ts";
-import { join } from "./join.ts";
+import { join, widen } from "./join.ts";
 import type { Scope } from "./shell.ts";
 import { assign, type State, withCauses } from "./state.ts";
 
@@ -33,7 +33,7 @@ function runLoop(gate: Gate, exactRounds: number, body: CompoundList, entry: Sta
     if (!next) last = {};
     isWidening ||= fail !== undefined || round >= exactRounds;
     // Joining only ever loses knowledge, so this reaches a fixed point.
-    const widened: State | undefined = isWidening && next ? join(state, next) : next;
+    const widened: State | undefined = isWidening && next ? widen(state, next) : next;
     if (widened === state && isWidening) break;
     state = widened;
   }
