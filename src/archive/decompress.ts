@@ -38,8 +38,8 @@ const ZSTD_D_WINDOW_LOG_MAX = 100;
 /** Room for a few chunks on each side lets the codec's thread work on while this one hashes and parses. */
 const STREAM_OPTIONS = { chunkSize: CHUNK_SIZE, highWaterMark: 2 * CHUNK_SIZE };
 
-/** A socket yields small chunks, and each one costs a round trip to the codec's thread. */
-async function* inLargeChunks(source: ByteStream): ByteStream {
+/** A socket yields small chunks, and each one has a fixed cost in every later step. */
+export async function* inLargeChunks(source: ByteStream): ByteStream {
   const held: Buffer[] = [];
   let size = 0;
   for await (const chunk of source) {

@@ -89,6 +89,12 @@ withReal(BOTH_ENGINES, "Docker", () => {
     beforeAll(() => docker(DOCKER_HOST, ["load", "--input", saved("image.tar", dockerArchive(built, [tag]))]));
     afterAll(() => docker(DOCKER_HOST, ["rmi", tag]));
     expectSmallDisk(() => `docker-daemon:${tag}`, { DOCKER_HOST });
+
+    test("a baseline in the engine may share its layers with the image", async () => {
+      const name = `docker-daemon:${tag}`;
+      const result = await withSmallDisk(name, ["--baseline", name], { DOCKER_HOST });
+      expect(result).toEqual({ code: 0, findings: [], readsAgain: false });
+    });
   });
 });
 
