@@ -106,6 +106,8 @@ export class Libraries {
   private mayBeAt(path: string, name: string): boolean {
     const { process } = this.linking;
     if (isKnown(path) || !isKnown(name) || process.mayFindMore || !process.world.premises.isExact) return true;
+    // A script that runs ldconfig may make the link with this name.
+    if (process.view.lookup("/etc/ld.so.cache").status === "unknown") return true;
     return process.view.tree.pathsNamed(posix.basename(name)).some((each) => process.view.file(each));
   }
 
