@@ -16,6 +16,7 @@ withReal(["bash"], "values are those of a real bash", () => {
     'IFS=: read -r a b <<<"1:2:3"; read -ra w <<<" x  y "; v=$b${w[1]}',
     "while read -r l; do v=$v$l; done <<E\n1\n2\nE",
     "shopt -s lastpipe; echo x | read -r v",
+    'v=$((6 & 3))$((4 | 1)); set -- -x; getopts :a o; [ "$o" = a ] || v=${v}q',
     "v=1; echo x | read -r v",
     'mapfile -t l < <(printf "%s\\n" b a | sort); v=${l[0]}',
     "set -- -a -b val rest; while getopts ab: o; do v=$v$o$OPTARG; done; shift $((OPTIND - 1)); v=$v$1",

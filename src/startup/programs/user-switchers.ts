@@ -59,13 +59,13 @@ function setpriv(invocation: Invocation): Outcome {
   return fault ? failed(fault) : handOver(invocation, args.operands, invocation.process.with({ user: identity }));
 }
 
-/** These read PAM's and their own settings, which may add to the environment and replace PATH. */
+/** These read PAM's and their own settings, which may add to the environment and to the search paths. */
 function withSession(process: Process): Process {
-  const path = `${UNKNOWN}:${process.env.get("PATH") ?? ""}`;
-  return process.with({
-    env: new Map([...process.env, ["PATH", path], ["USER", FILLED], ["LOGNAME", FILLED]]),
-    mayBeSet: ANY_VARIABLE,
-  });
+  const searchPaths = ["PATH", "LD_LIBRARY_PATH"].map(
+    (name) => [name, `${UNKNOWN}:${process.env.get(name) ?? ""}`] as const,
+  );
+  const env = new Map([...process.env, ...searchPaths, ["USER", FILLED], ["LOGNAME", FILLED]]);
+  return process.with({ env, mayBeSet: ANY_VARIABLE });
 }
 
 function su(invocation: Invocation): Outcome {

@@ -22,6 +22,9 @@ const OPERATORS: Record<string, (left: number, right: number) => number | boolea
   ">=": (a, b) => a >= b,
   "==": (a, b) => a === b,
   "!=": (a, b) => a !== b,
+  "&": (a, b) => Number(BigInt(a) & BigInt(b)),
+  "|": (a, b) => Number(BigInt(a) | BigInt(b)),
+  "^": (a, b) => Number(BigInt(a) ^ BigInt(b)),
   ",": (_, b) => b,
 };
 

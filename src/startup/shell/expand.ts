@@ -205,6 +205,7 @@ export class Expander {
       ...scope,
       position: scope.position ?? (script.source === undefined ? undefined : position),
       isTested: scope.isTested || !inherits,
+      isSubstitution: true,
     };
     const { flow, output = UNKNOWN } = capture(state, inner, (from, within) => inSubshell(body, from, within));
     this.substitution = flow;

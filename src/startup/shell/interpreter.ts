@@ -136,8 +136,12 @@ function runAndOr({ commands, operators }: AndOr, state: State, scope: Scope): F
   for (const [index, operator] of operators.entries()) {
     const { causes } = flow;
     const isFinal = index === operators.length - 1;
-    const next: Continuation = (from, inner) =>
-      run(commands[index + 1] as PipelineNode, from, isFinal ? inner : tested(inner));
+    // In `echo "…" && exit 1`, the reason for the exit is still the test that led here.
+    const isSequence = operator === "&&" && !flow.fail && !causes?.length && isAction(commands[index] as PipelineNode);
+    const next: Continuation = (from, chosen) => {
+      const inner = isSequence ? scope : chosen;
+      return run(commands[index + 1] as PipelineNode, from, isFinal ? inner : tested(inner));
+    };
     isChain &&= isAction(commands[index] as PipelineNode);
     if (isChain && flow.ok && flow.fail) {
       scope.shell.verdict.mayFail = true;

@@ -84,6 +84,7 @@ export function getopts({ state }: Call, [letters = "", name = "", ...given]: st
   const isDecided = index > 0 && isKnown(letters + name + arg) && !args.slice(0, index + 1).includes(UNKNOWN_WORDS);
   if (isDecided && (arg === "--" || !/^-./s.test(arg))) return { fail: set("?", arg === "--" ? 1 : 0) };
   const letter = arg.charAt(1);
+  if (isDecided && arg.length === 2 && !letters.includes(letter)) return { ok: set("?", 1, letter) };
   if (isDecided && /\w/.test(letter) && letters.includes(letter)) {
     if (!letters.includes(`${letter}:`) && arg.length === 2) return { ok: set(letter, 1) };
     if (letters.includes(`${letter}:`) && (arg.length > 2 || next !== undefined))

@@ -31,6 +31,8 @@ export interface Scope {
   decision: Decision;
   /** The status is being tested, so errexit does not apply. */
   isTested: boolean;
+  /** Its output is the value of a `$(…)`. */
+  isSubstitution?: boolean;
   /** Nothing follows, so a failure here is the script's. */
   isLast: boolean;
   /** The status that a bare `exit` has in a trap's handler. */
@@ -152,9 +154,9 @@ export function failureAt(scope: Scope, position: number, faults: Fault[], isGua
   });
 }
 
-/** A command that is tested, with its complaints thrown away, is the script's way to ask whether it would work. */
-export function isProbing({ isTested, stderr }: Scope): boolean {
-  return isTested && stderr === "discarded";
+/** A command that is tested or substituted, with its complaints thrown away, is the script's way to ask whether it would work. */
+export function isProbing({ isTested, isSubstitution = false, stderr }: Scope): boolean {
+  return (isTested || isSubstitution) && stderr === "discarded";
 }
 
 export function failWith(
