@@ -141,7 +141,7 @@ describe("a faulty engine", () => {
           response.end(Buffer.concat([tar([file("x")]), Buffer.from('{"errorDetail":{"message":"disk broke"}}')])),
       },
     ],
-    ["another image", 2, { get: (response) => response.end(dockerArchive(goodImage())) }],
+    ["a different image", 2, { get: (response) => response.end(dockerArchive(goodImage())) }],
     [
       "quota exceeded",
       3,
