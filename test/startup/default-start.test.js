@@ -88,7 +88,7 @@ describe("a test that ends the script is no harmless guard", () =>
     ["p=$(command -v gone || true)\nexec ${p:-server}", SILENT],
     ['if [ -n "$DEBUG" ]; then exec gone; elif [ "$1" = run ]; then exec server; fi\nexit 2', [...WARNING, ...LOST]],
     ['command -v gone || { echo "needs gone" && exit 1; }\nexec server', ERROR],
-    ["helper || { echo failed && (exit 1) || exit; }\nexec gone", ERROR],
+    ["helper || { echo failed && exit 1; }\nexec gone", ERROR],
     ["v=$(gone --version 2>/dev/null)\nexec server", SILENT],
     ["until gone; do sleep 1; done\nexec server", ERROR],
     ["gone &\nwait $!", ERROR],

@@ -1,9 +1,9 @@
 import { gzipSync } from "node:zlib";
 import { describe, expect, test } from "vitest";
-import { userland } from "./support/bases.js";
-import { ARCHITECTURE_NAMES, elf, goBuildInfo } from "./support/elf.js";
-import { check, findingsOf } from "./support/gate.js";
-import { capability, directory, file, program, tar } from "./support/tar.js";
+import { userland } from "../support/bases.js";
+import { ARCHITECTURE_NAMES, elf, goBuildInfo } from "../support/elf.js";
+import { check, findingsOf } from "../support/gate.js";
+import { capability, directory, file, program, tar } from "../support/tar.js";
 
 const withApp = (content, config = {}, more = {}) => ({
   layers: [userland(), [program("app", content, more)]],

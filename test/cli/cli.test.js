@@ -1,13 +1,13 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { DEFINITIONS } from "../src/options/definitions.ts";
-import { cli, nameOf, startCli } from "./support/gate.js";
-import { startMemoryRegistry } from "./support/memory-registry.js";
-import { launch, ROOT, until } from "./support/processes.js";
-import { brokenImage, goodImage } from "./support/samples.js";
-import { folder, saved } from "./support/scratch.js";
-import { withReal } from "./support/services.js";
+import { DEFINITIONS } from "../../src/options/definitions.ts";
+import { cli, nameOf, startCli } from "../support/gate.js";
+import { startMemoryRegistry } from "../support/memory-registry.js";
+import { launch, ROOT, until } from "../support/processes.js";
+import { brokenImage, goodImage } from "../support/samples.js";
+import { folder, saved } from "../support/scratch.js";
+import { withReal } from "../support/services.js";
 
 test("--help names every flag, and --version the package's version", async () => {
   const { code, stdout } = await startCli(["check", "--help"]).done;

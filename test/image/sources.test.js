@@ -3,12 +3,12 @@ import { createServer } from "node:http";
 import { join } from "node:path";
 import { gzipSync } from "node:zlib";
 import { describe, expect, test, vi } from "vitest";
-import { brief, check, findingsOf, nameOf } from "./support/gate.js";
-import { attestation, blobPath, dockerArchive, image, index, layoutFiles, writeLayout } from "./support/images.js";
-import { brokenImage, goodImage, goodIndex } from "./support/samples.js";
-import { folder, saved } from "./support/scratch.js";
-import { listen } from "./support/services.js";
-import { file, symlink, tar } from "./support/tar.js";
+import { brief, check, findingsOf, nameOf } from "../support/gate.js";
+import { attestation, blobPath, dockerArchive, image, index, layoutFiles, writeLayout } from "../support/images.js";
+import { brokenImage, goodImage, goodIndex } from "../support/samples.js";
+import { folder, saved } from "../support/scratch.js";
+import { listen } from "../support/services.js";
+import { file, symlink, tar } from "../support/tar.js";
 
 describe("archives and layouts", () => {
   const built = goodImage();

@@ -2,15 +2,15 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { parse } from "yaml";
-import { OPTION_NAMES } from "../src/options/definitions.ts";
-import { accounts } from "./support/bases.js";
-import { elf } from "./support/elf.js";
-import { brief, check, nameOf, startCli } from "./support/gate.js";
-import { image, index } from "./support/images.js";
-import { ROOT } from "./support/processes.js";
-import { goodImage } from "./support/samples.js";
-import { folder, saved } from "./support/scratch.js";
-import { file, program, symlink } from "./support/tar.js";
+import { OPTION_NAMES } from "../../src/options/definitions.ts";
+import { accounts } from "../support/bases.js";
+import { elf } from "../support/elf.js";
+import { brief, check, nameOf, startCli } from "../support/gate.js";
+import { image, index } from "../support/images.js";
+import { ROOT } from "../support/processes.js";
+import { goodImage } from "../support/samples.js";
+import { folder, saved } from "../support/scratch.js";
+import { file, program, symlink } from "../support/tar.js";
 
 const SPEC = {
   layers: [

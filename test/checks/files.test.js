@@ -1,8 +1,8 @@
 import { describe, expect, test } from "vitest";
-import { accounts } from "./support/bases.js";
-import { elf } from "./support/elf.js";
-import { check, findingsOf } from "./support/gate.js";
-import { directory, file, opaque, program, symlink, whiteout } from "./support/tar.js";
+import { accounts } from "../support/bases.js";
+import { elf } from "../support/elf.js";
+import { check, findingsOf } from "../support/gate.js";
+import { directory, file, opaque, program, symlink, whiteout } from "../support/tar.js";
 
 describe("permissions are those of the container's user", () => {
   test.each([

@@ -1,10 +1,10 @@
 import { expect, test } from "vitest";
-import { elf, goBuildInfo } from "./support/elf.js";
-import { brief, check, nameOf } from "./support/gate.js";
-import { image, index } from "./support/images.js";
-import { errors, startMemoryRegistry } from "./support/memory-registry.js";
-import { goodImage } from "./support/samples.js";
-import { file, program, whiteout } from "./support/tar.js";
+import { elf, goBuildInfo } from "../../support/elf.js";
+import { brief, check, nameOf } from "../../support/gate.js";
+import { image, index } from "../../support/images.js";
+import { errors, startMemoryRegistry } from "../../support/memory-registry.js";
+import { goodImage } from "../../support/samples.js";
+import { file, program, whiteout } from "../../support/tar.js";
 
 const BASE = [program("app", elf()), file("ballast", Buffer.alloc(100_000))];
 const release = (entries, config) => image({ layers: [BASE, entries], Entrypoint: ["/app"], ...config });

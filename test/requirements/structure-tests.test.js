@@ -1,9 +1,9 @@
 import { describe, expect, test } from "vitest";
-import { elf } from "./support/elf.js";
-import { check } from "./support/gate.js";
-import { image, index } from "./support/images.js";
-import { saved } from "./support/scratch.js";
-import { directory, file, program, symlink } from "./support/tar.js";
+import { elf } from "../support/elf.js";
+import { check } from "../support/gate.js";
+import { image, index } from "../support/images.js";
+import { saved } from "../support/scratch.js";
+import { directory, file, program, symlink } from "../support/tar.js";
 
 const SPEC = {
   layers: [

@@ -1,8 +1,8 @@
 import { describe, expect, test } from "vitest";
-import { userland } from "./support/bases.js";
-import { elf } from "./support/elf.js";
-import { brief, check } from "./support/gate.js";
-import { file, program } from "./support/tar.js";
+import { userland } from "../support/bases.js";
+import { elf } from "../support/elf.js";
+import { brief, check } from "../support/gate.js";
+import { file, program } from "../support/tar.js";
 
 const EXTRAS = [
   program("opt/tool", elf()),

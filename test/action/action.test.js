@@ -2,14 +2,14 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { parse } from "yaml";
-import { OPTION_NAMES } from "../src/options/definitions.ts";
-import { action, nameOf } from "./support/gate.js";
-import { basic, loggedIn } from "./support/logins.js";
-import { startMemoryRegistry } from "./support/memory-registry.js";
-import { ROOT } from "./support/processes.js";
-import { brokenImage, goodImage } from "./support/samples.js";
-import { folder, saved } from "./support/scratch.js";
-import { file, whiteout } from "./support/tar.js";
+import { OPTION_NAMES } from "../../src/options/definitions.ts";
+import { action, nameOf } from "../support/gate.js";
+import { basic, loggedIn } from "../support/logins.js";
+import { startMemoryRegistry } from "../support/memory-registry.js";
+import { ROOT } from "../support/processes.js";
+import { brokenImage, goodImage } from "../support/samples.js";
+import { folder, saved } from "../support/scratch.js";
+import { file, whiteout } from "../support/tar.js";
 
 test("action.yml declares exactly the inputs that are read and the outputs that are set", async () => {
   const { inputs, outputs, runs } = parse(readFileSync(join(ROOT, "action.yml"), "utf8"));
