@@ -14,6 +14,7 @@ const ENGINES = {
   containerd: process.env.IMAGEGATE_TEST_DOCKER_CONTAINERD,
 };
 const ROUNDS = Number(process.env.BENCH_ROUNDS ?? 15);
+const FEW_ROUNDS = Math.max(3, Math.round(ROUNDS / 3));
 const REGISTRY = "127.0.0.1:15073";
 if (!MINBASE) throw new Error("start the services first: see CONTRIBUTING.md");
 
@@ -128,7 +129,7 @@ try {
   ratio(
     "Four platforms, no shared layer",
     "the floor",
-    seconds([gate(platforms), floorOf(platforms)], { rounds: ROUNDS / 2 }),
+    seconds([gate(platforms), floorOf(platforms)], { rounds: FEW_ROUNDS }),
   );
   const workloads = ["--workload", writeWorkloads(join(work, "workloads.yaml")), "--workload-image", "operator"];
   ratio(
@@ -151,7 +152,7 @@ try {
     .slice(1, 198)
     .flatMap((path) => ["--file", path.slice(1)]);
   ratio("200 required paths", "3 paths", seconds([gate(operator, ...paths), gate(operator)]));
-  ratio("Ten times the image", "the image", seconds([gate(tenfold), gate(operator)], { rounds: ROUNDS / 3 }));
+  ratio("Ten times the image", "the image", seconds([gate(tenfold), gate(operator)], { rounds: FEW_ROUNDS }));
 
   const tiny = [NODE, CLI, "check", writeOneFile(join(work, "tiny"), 0)];
   const [started, bare] = seconds([tiny, [NODE, "--eval", ""]], { rounds: ROUNDS * 3 });
