@@ -4,11 +4,11 @@ import { truncateSync, unlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { gzipSync } from "node:zlib";
 import { describe, expect, test } from "vitest";
-import { elf } from "./support/elf.js";
-import { brief, check, cli, findingsOf, nameOf } from "./support/gate.js";
-import { blobPath, image, index, sha256 } from "./support/images.js";
+import { elf } from "../support/elf.js";
+import { brief, check, cli, findingsOf, nameOf } from "../support/gate.js";
+import { blobPath, image, index, sha256 } from "../support/images.js";
 
-import { withReal } from "./support/services.js";
+import { withReal } from "../support/services.js";
 import {
   capability,
   directory,
@@ -22,8 +22,8 @@ import {
   symlink,
   tar,
   whiteout,
-} from "./support/tar.js";
-import { skippableFrame, zstdFrame } from "./support/zstd.js";
+} from "../support/tar.js";
+import { skippableFrame, zstdFrame } from "../support/zstd.js";
 
 const app = (name = "opt/app", more = {}) => program(name, elf(), more);
 const starts = (layers, path = "/opt/app", config = {}) => findingsOf({ layers, Entrypoint: [path], ...config });

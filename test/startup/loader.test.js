@@ -1,9 +1,9 @@
 import { describe, expect, test } from "vitest";
-import { GLIBC_LOADER, glibc, MUSL_LOADER, musl } from "./support/bases.js";
-import { ARCHITECTURE_NAMES, elf } from "./support/elf.js";
-import { brief, check } from "./support/gate.js";
-import { ldCache } from "./support/ld-cache.js";
-import { capability, file, program, symlink } from "./support/tar.js";
+import { GLIBC_LOADER, glibc, MUSL_LOADER, musl } from "../support/bases.js";
+import { ARCHITECTURE_NAMES, elf } from "../support/elf.js";
+import { brief, check } from "../support/gate.js";
+import { ldCache } from "../support/ld-cache.js";
+import { capability, file, program, symlink } from "../support/tar.js";
 
 const library = (path, spec = {}, more = {}) => file(path, elf({ soname: path.split("/").at(-1), ...spec }), more);
 const LACKS_A = ["error missing-library /opt/bin/app liba.so"];
