@@ -1,11 +1,13 @@
 #!/usr/bin/env node
 import { createRequire as requireFrom } from "node:module"; const require = requireFrom(import.meta.url);
-import{a as N,b as x}from"./chunks/chunk-SGUG5X4Z.js";import"./chunks/chunk-ZZGLKXWV.js";import{$ as l,Ab as C,O as d,P as R,U as $,Z as c,e as f,ea as v,fa as W,h as T,o as w,y as S,zb as I}from"./chunks/chunk-OTT3WXJA.js";import{a as Y,b as K,d as O}from"./chunks/chunk-Z4KZRTZW.js";var F=K((Z,L)=>{var k=Y("node:tty");L.exports=typeof k=="function"?k:Object.create(k)});var M=O(W(),1);var b=new Map(R.flatMap(t=>{let{flag:e,shape:s}=d[t];return e?[[e,{name:t,type:s==="boolean"?"boolean":"string"}]]:[]}));function D(t){let e=Object.fromEntries([...b].map(([i,{type:p}])=>[i,{type:p}])),{tokens:s}=(0,M.parseArgs)({args:t,options:e,strict:!1,tokens:!0}),n={},r=[],a=[];for(let i of s){if(i.kind==="positional"&&a.push(i.value),i.kind!=="option")continue;if(i.name==="help"||i.name==="h")
-return{command:"help",raw:n,problem:void 0};if(i.name==="version")return{command:"version",raw:n,problem:void 0};let p=b.get(i.name),g=i.value??(p?.type==="boolean"?"true":void 0);p?g===void 0||!i.inlineValue&&g.startsWith("--")?r.push(`${i.rawName} needs a value.`):n[p.name]=[...n[p.name]??[],g]:r.push(`unknown flag ${i.rawName}.${S(i.rawName,[...b.keys()].map(j=>`--${j}`))}`)}let[o,u,A]=a;if(o===
-"help")return{command:o,raw:n,problem:void 0};o===void 0?r.push("no command was given."):o!=="check"&&o!=="init"&&r.push(`unknown command "${o}": use check or init.`),A!==void 0&&r.push(`one run takes one image, but "${A}" follows "${u}". Quote globs.`),u!==void 0&&(n.image=[u]);let H=r[0]?new f(`${r[0]} See imagegate --help`):void 0;return{command:o==="init"?"init":"check",raw:n,problem:H}}function P(){return`Check that a container image can really start, and push exactly that image or nothing.
+import{a as R,b as I}from"./chunks/chunk-KSKL66OM.js";import"./chunks/chunk-ZZGLKXWV.js";import{$b as C,Q as c,R as $,X as x,aa as u,bc as P,ca as h,cc as M,e as d,h as N,ia as b,ja as q,o as v,y as S}from"./chunks/chunk-7ZNOF4TK.js";import{a as K,b as W,d as T}from"./chunks/chunk-Z4KZRTZW.js";var H=W((oe,G)=>{var O=K("node:tty");G.exports=typeof O=="function"?O:Object.create(O)});var D=T(q(),1);var y=new Map($.flatMap(t=>{let{flag:e,shape:a}=c[t];return e?[[e,{name:t,type:a==="boolean"?"boolean":"string"}]]:[]}));function L(t){let e=Object.fromEntries([...y].map(([s,{type:m}])=>[s,{type:m}])),{tokens:a}=(0,D.parseArgs)({args:t,options:e,strict:!1,tokens:!0}),o={},r=[],p=[];for(let s of a){if(s.kind==="positional"&&p.push(s.value),s.kind!=="option")continue;if(s.name==="help"||s.name==="h")
+return{command:"help",raw:o,problem:void 0};if(s.name==="version")return{command:"version",raw:o,problem:void 0};let m=y.get(s.name),k=s.value??(m?.type==="boolean"?"true":void 0);m?k===void 0||!s.inlineValue&&k.startsWith("--")?r.push(`${s.rawName} needs a value.`):o[m.name]=[...o[m.name]??[],k]:r.push(`unknown flag ${s.rawName}.${S(s.rawName,[...y.keys()].map(_=>`--${_}`))}`)}let[n,...l]=p,[i,w]=l;
+if(n==="help")return{command:n,raw:o,problem:void 0};n===void 0?r.push("no command was given."):n==="push"?(o["push-reports"]=l,l.some(s=>!s.trim())&&r.push("the path of a report is empty.")):(n!=="check"&&n!=="init"&&r.push(`unknown command "${n}": use check, push or init.`),w!==void 0&&r.push(`one run takes one image, but "${w}" follows "${i}". Quote globs.`),i!==void 0&&(o.image=[i]));let Y=r[0]?
+new d(`${r[0]} See imagegate --help`):void 0;return{command:n==="init"||n==="push"?n:"check",raw:o,problem:Y}}function B(t){let{flag:e}=c[t];return`--${e}`}function F(){return`Check that a container image can really start, and push exactly that image or nothing.
 
 Usage:
   imagegate check IMAGE [flags]   check the image; with --push, push it if it passes
+  imagegate push REPORT...        push the images whose JSON reports passed: all, or none
   imagegate init IMAGE            print a starter rules file from a good image
   imagegate --help | --version
 
@@ -19,14 +21,17 @@ IMAGE:
 The image's own ENTRYPOINT, CMD, HEALTHCHECK and USER are always checked.
 
 Flags (those that take a list can be repeated; a report's PATH may be - for standard output):
-${Object.values(d).flatMap(({flag:e,value:s="",help:n})=>e?[`  ${`--${e} ${s}`.padEnd(28)}${n}`]:[]).join(`
+${Object.values(c).flatMap(({flag:e,value:a="",help:o})=>e?[`  ${`--${e} ${a}`.padEnd(28)}${o}`]:[]).join(`
 `)}
+
+push takes only these, and --push=false makes it a dry run:
+  ${C.filter(e=>e!=="push").map(B).join(" ")}
 
 Exit status:
   0 passed   1 blocked by findings   2 could not check   3 passed, but the push failed
-`}var G=O(F(),1);function y(t){let{NO_COLOR:e,FORCE_COLOR:s}=process.env;return!e&&!!(t.isTTY||s)&&G.WriteStream.prototype.hasColors(16)}var h=class{isLive=!!process.stderr.isTTY&&process.env.TERM!=="dumb";isShowing=!1;shownAt=0;phase(e){this.show(e)}info(e){this.clear(),process.stderr.write(`${c(e)}
-`)}progress(e){Date.now()-this.shownAt>=100&&this.show(e)}secret(){}clear(){this.isShowing&&process.stderr.write("\r\x1B[K"),this.isShowing=!1}show(e){this.isLive&&(process.stderr.write(`\r\x1B[K${c(e).slice(0,(process.stderr.columns||80)-1)}`),this.isShowing=!0,this.shownAt=Date.now())}};var E=new N(l.couldNotCheck),m=new h;function _({raw:t,problem:e}){let s=x(t),n=s.targets.find(({path:o})=>o==="-"),r=s.targets.filter(o=>o!==n||o.format!=="text"),a=o=>{m.clear(),(n?n.format==="text":o.result!=="error")?w(v(o,y(process.stdout))):process.stderr.write(v(o,y(process.stderr)))};return C(E,{raw:t,targets:r,problem:e??s.problem,log:m,outputs:[a]})}async function q({raw:t,problem:e}){if(e)
-throw e;if(Object.keys(t).find(r=>r!=="image"&&r!=="insecure-registries"))throw new f("init takes an image, and no flag but --insecure-registry");let{starterRules:n}=await import("./chunks/init-6YDMSU5O.js");return E.within(m,async r=>{let a=await r.untilStopped(n($(t),r));return await r.checkpoint(),a})}async function B(t){if(t.command==="check")return _(t);try{let e=await{init:q,help:P,version:()=>`${I}\
-
-`}[t.command](t);return m.clear(),w(e),l.passed}catch(e){return m.clear(),process.stderr.write(`imagegate: ${c(T(e))}
-`),l.couldNotCheck}}await E.end(await B(D(process.argv.slice(2))));
+`}var j=T(H(),1);function E(t){let{NO_COLOR:e,FORCE_COLOR:a}=process.env;return!e&&!!(t.isTTY||a)&&j.WriteStream.prototype.hasColors(16)}var g=class{isLive=!!process.stderr.isTTY&&process.env.TERM!=="dumb";isShowing=!1;shownAt=0;phase(e){this.show(e)}info(e){this.clear(),process.stderr.write(`${u(e)}
+`)}progress(e){Date.now()-this.shownAt>=100&&this.show(e)}secret(){}clear(){this.isShowing&&process.stderr.write("\r\x1B[K"),this.isShowing=!1}show(e){this.isLive&&(process.stderr.write(`\r\x1B[K${u(e).slice(0,(process.stderr.columns||80)-1)}`),this.isShowing=!0,this.shownAt=Date.now())}};var A=new R(h.couldNotCheck),f=new g;function J({command:t,raw:e,problem:a}){let o=I(e),r=o.targets.find(({path:i})=>i==="-"),p=o.targets.filter(i=>i!==r||i.format!=="text"),n=i=>{f.clear(),(r?r.format==="text":i.result!=="error")?v(b(i,E(process.stdout))):process.stderr.write(b(i,E(process.stderr)))};return M(A,{raw:e,isRelease:t==="push",targets:p,problem:a??o.problem,log:f,outputs:[n]})}async function U({
+raw:t,problem:e}){if(e)throw e;if(Object.keys(t).find(r=>r!=="image"&&r!=="insecure-registries"))throw new d("init takes an image, and no flag but --insecure-registry");let{starterRules:o}=await import("./chunks/init-Q7XPJLCK.js");return A.within(f,async r=>{let p=await r.untilStopped(o(x(t),r));return await r.checkpoint(),p})}async function V(t){if(t.command==="check"||t.command==="push")return J(
+t);try{let e=await{init:U,help:F,version:()=>`${P}
+`}[t.command](t);return f.clear(),v(e),h.passed}catch(e){return f.clear(),process.stderr.write(`imagegate: ${u(N(e))}
+`),h.couldNotCheck}}await A.end(await V(L(process.argv.slice(2))));
