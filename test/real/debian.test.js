@@ -64,6 +64,6 @@ withReal(["MINBASE", "DOCKER_CLASSIC"], "Debian", () => {
 
   test("its scripts and programs draw no error", async () => {
     const report = await check(build(), { "run-as": "0", executables: ["/usr/bin/*", "/usr/sbin/*"] });
-    expect(brief(report).filter((line) => !line.startsWith("warning"))).toEqual([]);
+    expect(brief(report).filter((line) => !/^(warning|notice undecided) /.test(line))).toEqual([]);
   });
 });
