@@ -210,6 +210,11 @@ describe("Python and Node", () => {
       ["exec node dist/server", ["error not-found dist/server"]],
       ["exec node dist", ["error not-found dist/index.js"]],
       ["exec node -r ts-node/register typed", SILENT, { entries: [...entries, file("app/typed.ts")] }],
+      [
+        "exec python3 go.py",
+        ["notice undecided go.py"],
+        { entries: [...entries, file("app/go.py", "os.execvp(a, b)")] },
+      ],
       ["exec npm start", SILENT],
       ["exec npm run bad", ERROR],
       ["exec npm run none", ["error not-found /app/package.json none"]],

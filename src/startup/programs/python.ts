@@ -31,7 +31,18 @@ function follow(invocation: Invocation): Outcome {
   }
   const [main, ...rest] = new Arguments(args, "W X check-hash-based-pycs", true).operands;
   const runsFile = main !== undefined && main !== "-" && main !== UNKNOWN_WORDS && !own.has("c V version h help");
-  return runsFile ? entered(invocation, checkCode(main, process), rest) : entered(invocation, undefined, args);
+  return runsFile
+    ? entered(invocation, checkCode(main, process) ?? checkHandOver(main, process), rest)
+    : entered(invocation, undefined, args);
+}
+
+/** A launcher written in Python replaces itself with a program that cannot be named without running it. */
+function checkHandOver(main: string, process: Process): Outcome | undefined {
+  const lines = textAt(main, process)?.split("\n") ?? [];
+  const at = lines.findIndex((line) => /^[^#]*\bos\.exec[lv]p?e?\(/.test(line));
+  return at < 0
+    ? undefined
+    : lost(main, `${main}:${at + 1} executes another program from Python, which is not followed`);
 }
 
 interface SearchPath {

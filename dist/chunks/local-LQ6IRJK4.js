@@ -1,2 +1,0 @@
-import { createRequire as requireFrom } from "node:module"; const require = requireFrom(import.meta.url);
-import{b as o,c as r,d as m}from"./chunk-NMLMPGPF.js";import"./chunk-I6XXUPAA.js";import"./chunk-5FJJN4S2.js";import"./chunk-3VKG4JCF.js";import"./chunk-5M26YFM7.js";import"./chunk-6PZLJCM7.js";import"./chunk-ZZGLKXWV.js";import"./chunk-7ZNOF4TK.js";import"./chunk-Z4KZRTZW.js";export{o as openFromDocker,r as openFromPodman,m as openLocal};
