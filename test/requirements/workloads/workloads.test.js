@@ -2,12 +2,12 @@ import { join } from "node:path";
 import { gzipSync } from "node:zlib";
 import { describe, expect, test, vi } from "vitest";
 import { stringify } from "yaml";
-import { userland } from "../support/bases.js";
-import { elf } from "../support/elf.js";
-import { brief, check } from "../support/gate.js";
-import { folder, saved } from "../support/scratch.js";
-import { withReal } from "../support/services.js";
-import { capability, file, program, tar } from "../support/tar.js";
+import { userland } from "../../support/bases.js";
+import { elf } from "../../support/elf.js";
+import { brief, check } from "../../support/gate.js";
+import { folder, saved } from "../../support/scratch.js";
+import { withReal } from "../../support/services.js";
+import { capability, file, program, tar } from "../../support/tar.js";
 
 const IMAGE = "quay.io/team/op";
 const GONE = ["error not-found /gone"];

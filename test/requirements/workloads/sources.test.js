@@ -1,10 +1,10 @@
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { brief, check, nameOf } from "../support/gate.js";
-import { folder, saved } from "../support/scratch.js";
-import { withReal } from "../support/services.js";
-import { file } from "../support/tar.js";
-import { checkWorkloads, deployment, IMAGE, mainOf, manifest, yaml } from "../support/workloads.js";
+import { brief, check, nameOf } from "../../support/gate.js";
+import { folder, saved } from "../../support/scratch.js";
+import { withReal } from "../../support/services.js";
+import { file } from "../../support/tar.js";
+import { checkWorkloads, deployment, IMAGE, mainOf, manifest, yaml } from "../../support/workloads.js";
 
 const GONE = ["error not-found /gone"];
 const [good, broken] = [yaml(deployment()), yaml(deployment({ command: ["/gone"] }))];

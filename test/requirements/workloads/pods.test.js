@@ -1,7 +1,7 @@
 import { describe, expect, test } from "vitest";
-import { UNKNOWN } from "../../src/domain/unknown.ts";
-import { globMatcher } from "../../src/foundation/glob.ts";
-import { brief } from "../support/gate.js";
+import { UNKNOWN } from "../../../src/domain/unknown.ts";
+import { globMatcher } from "../../../src/foundation/glob.ts";
+import { brief } from "../../support/gate.js";
 import {
   checkWorkloads,
   configMap,
@@ -12,7 +12,7 @@ import {
   manifest,
   requirementsOf,
   yaml,
-} from "../support/workloads.js";
+} from "../../support/workloads.js";
 
 const settings = configMap({ "run.sh": "#!/bin/sh\n/gone\n", level: "debug" });
 const ref = { name: "settings" };

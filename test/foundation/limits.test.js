@@ -3,15 +3,15 @@ import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { gzipSync } from "node:zlib";
 import { expect, test } from "vitest";
-import { userland } from "./support/bases.js";
-import { elf } from "./support/elf.js";
-import { brief, cli, nameOf } from "./support/gate.js";
-import { index } from "./support/images.js";
-import { startMemoryRegistry } from "./support/memory-registry.js";
-import { launch, ROOT } from "./support/processes.js";
-import { goodImage } from "./support/samples.js";
-import { folder, saved } from "./support/scratch.js";
-import { file, header, program, symlink, tar } from "./support/tar.js";
+import { userland } from "../support/bases.js";
+import { elf } from "../support/elf.js";
+import { brief, cli, nameOf } from "../support/gate.js";
+import { index } from "../support/images.js";
+import { startMemoryRegistry } from "../support/memory-registry.js";
+import { launch, ROOT } from "../support/processes.js";
+import { goodImage } from "../support/samples.js";
+import { folder, saved } from "../support/scratch.js";
+import { file, header, program, symlink, tar } from "../support/tar.js";
 
 /** A run that would need more memory or time than this dies, and so fails its test. */
 const capped = (target, flags = [], megabytes = 200) =>
