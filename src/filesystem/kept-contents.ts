@@ -4,6 +4,7 @@ import { failure, GateError } from "../foundation/errors.ts";
 import { LIMITS } from "../foundation/limits.ts";
 import { DiskError } from "../foundation/temporary-file.ts";
 import { Digester, shortDigest } from "../oci/digest.ts";
+import type { Range } from "./elf-parts.ts";
 import { type DirectoryNode, descendants, type FileNode, type Storage } from "./nodes.ts";
 import { Spool } from "./spool.ts";
 
@@ -11,12 +12,6 @@ import { Spool } from "./spool.ts";
 const MARGIN = 8 * 2 ** 20;
 /** From this many missed files on, a check is probably going through a whole folder. */
 const MANY_MISSED = 3;
-
-/** Part of a tar. */
-interface Range {
-  from: number;
-  to: number;
-}
 
 /** A read of bytes that were not kept. Unless `withContents` catches it, the run ends with exit status 2. */
 export class NotKept extends GateError {

@@ -1,3 +1,4 @@
+import { dataPartsOf } from "../../filesystem/elf-parts.ts";
 import { type FileNode, readFile } from "../../filesystem/nodes.ts";
 
 // Finds paths in a compiled program. C ends each string with a zero byte. Go and Rust store theirs end to end, so there
@@ -50,12 +51,10 @@ export function pathSearch({ paths, namesAnother }: Wanted): (file: FileNode) =>
   return (file) => {
     const found = new Set<string>();
     let candidates = 0;
-    for (let offset = 0; offset < file.size; offset += CHUNK) {
-      const lead = Math.min(offset, REACH);
-      const bytes = readFile(file, offset - lead, lead + CHUNK + REACH);
+    for (const { bytes, lead } of windowsOf(file)) {
       const end = Math.min(lead + CHUNK, bytes.length - 3);
-      for (let at = lead; at < end; at++) {
-        if (bytes[at] !== SLASH || !starts.has(bytes.readUInt32LE(at))) continue;
+      for (let at = bytes.indexOf(SLASH, lead); at >= 0 && at < end; at = bytes.indexOf(SLASH, at + 1)) {
+        if (!starts.has(bytes.readUInt32LE(at))) continue;
         if (++candidates > MOST_CANDIDATES) return undefined;
         const path = pathAt(
           bytes.toString("latin1", Math.max(0, at - REACH), at),
@@ -66,6 +65,16 @@ export function pathSearch({ paths, namesAnother }: Wanted): (file: FileNode) =>
     }
     return found;
   };
+}
+
+/** A program's data, a chunk at a time, each with the bytes around it. `lead` of those come before it. */
+function* windowsOf(file: FileNode): Iterable<{ bytes: Buffer; lead: number }> {
+  for (const { from, to } of dataPartsOf(file)) {
+    for (let offset = from; offset < to; offset += CHUNK) {
+      const lead = Math.min(offset - from, REACH);
+      yield { bytes: readFile(file, offset - lead, lead + Math.min(CHUNK + REACH, to - offset)), lead };
+    }
+  }
 }
 
 /** Whether this is a whole path, and not part of a longer path, an address or a package's name. */

@@ -1,5 +1,6 @@
 import { posix } from "node:path";
 import { isKnown, UNKNOWN } from "../../domain/unknown.ts";
+import { readData } from "../../filesystem/elf-parts.ts";
 import { expandGlob } from "../../filesystem/expand-glob.ts";
 import { readFile } from "../../filesystem/nodes.ts";
 import { oncePerFile } from "../../filesystem/once-per-file.ts";
@@ -16,7 +17,7 @@ interface Build {
 
 /** Distributions compile different paths into their loaders, so they are read from this image's own. */
 const buildOf = oncePerFile((file): Build | undefined => {
-  const text = readFile(file, 0, 8 * 2 ** 20).toString("latin1");
+  const text = readData(file, 8 * 2 ** 20).toString("latin1");
   if (!text.includes("GLIBC_PRIVATE")) return undefined;
   const lists = (text.match(/(?:\/[\w.+-][\w./+-]{0,200}\/\0){1,16}/g) ?? []).filter((list) => list.includes("lib"));
   const longest = lists.sort((a, b) => b.length - a.length)[0];

@@ -1,4 +1,5 @@
 import { UNKNOWN } from "../../domain/unknown.ts";
+import { readData } from "../../filesystem/elf-parts.ts";
 import { readFile } from "../../filesystem/nodes.ts";
 import { oncePerFile } from "../../filesystem/once-per-file.ts";
 import { readableFile } from "../access/permissions.ts";
@@ -8,7 +9,7 @@ const DEFAULT_DIRECTORIES = "/lib:/usr/local/lib:/usr/lib";
 
 /** The loader's own text names its path file, whatever the name that it is reached by. */
 const pathFileOf = oncePerFile(
-  (file) => /\/etc\/ld-musl-[\w-]{1,30}\.path/.exec(readFile(file, 0, 8 * 2 ** 20).toString("latin1"))?.[0],
+  (file) => /\/etc\/ld-musl-[\w-]{1,30}\.path/.exec(readData(file, 8 * 2 ** 20).toString("latin1"))?.[0],
 );
 
 const split = (list = ""): string[] => list.split(/[:\n]/).filter(Boolean);

@@ -1,5 +1,6 @@
+import { readData } from "../../filesystem/elf-parts.ts";
 import type { Named } from "../../filesystem/named.ts";
-import { type FileNode, readFile } from "../../filesystem/nodes.ts";
+import type { FileNode } from "../../filesystem/nodes.ts";
 import { oncePerFile } from "../../filesystem/once-per-file.ts";
 import { elfOf } from "../elf/elf.ts";
 import { asInterpreterFault } from "../kernel/execve.ts";
@@ -51,7 +52,7 @@ export function appletsOf(file: Named): Applets | undefined {
 
 /** The names stand in one sorted table. */
 const appletNames = oncePerFile((file) => {
-  const text = readFile(file, 0, 16 * 2 ** 20).toString("latin1");
+  const text = readData(file, 16 * 2 ** 20).toString("latin1");
   const names = text.slice(Math.max(text.indexOf("[\0[[\0"), 0)).split("\0", 1000);
   const end = names.findIndex((name, index) => index > 0 && name <= (names[index - 1] as string));
   return new Set(names.slice(0, Math.max(end, 0)));

@@ -1,6 +1,6 @@
+import { readData } from "../../filesystem/elf-parts.ts";
 import type { Named } from "../../filesystem/named.ts";
 import type { FileNode } from "../../filesystem/nodes.ts";
-import { readFile } from "../../filesystem/nodes.ts";
 import { oncePerFile } from "../../filesystem/once-per-file.ts";
 import type { Outcome } from "../process/outcome.ts";
 import type { Process, Start } from "../process/process.ts";
@@ -45,7 +45,7 @@ export function holds(file: FileNode, ...marks: readonly string[]): boolean {
   let bytes: Buffer | undefined;
   return marks.some((mark) => {
     if (!known.has(mark)) {
-      bytes ??= readFile(file, 0, SEARCHED);
+      bytes ??= readData(file, SEARCHED);
       known.set(mark, bytes.includes(mark));
     }
     return known.get(mark);
