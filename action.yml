@@ -11,7 +11,7 @@ inputs:
   push-reports:
     description: Paths or globs of the JSON reports of earlier checks. Their images are pushed, all of them or none.
   executables:
-    description: Programs that must be able to start. Absolute paths, globs, or names on the image's PATH.
+    description: Programs that must be able to start, as absolute paths, globs, or names on the image's PATH.
   files:
     description: Paths or globs that must exist and be readable by the container's user.
   absent:
@@ -19,29 +19,29 @@ inputs:
   writable:
     description: Paths that the container's user must be able to write, or to create.
   provided:
-    description: Paths, globs, library names or $VARIABLES that arrive at run time, and so are not missing.
+    description: Paths, globs, library names or $VARIABLES that are provided at run time. They are not reported as missing.
   run-as:
-    description: user[:group] to check as, in place of the image's USER.
+    description: The user[:group] to check as, instead of the image's USER.
   platforms:
-    description: Platforms that must be present, by line or by comma. Every platform is checked in any case.
+    description: Platforms that must be present, such as linux/amd64,linux/arm64. All platforms of the image are checked, listed or not.
   skip-platforms:
     description: Entries of an index to push unchecked, such as windows/amd64. They are always reported.
   workloads:
     description: Kubernetes files, folders, globs, Helm charts or kustomizations whose commands must start, or an OLM bundle image with a prefix such as docker://.
   workload-images:
-    description: What the workloads call this image. By default, the repositories of image and tags.
+    description: The name of this image in the workloads. By default, the repositories of image and tags.
   baseline:
-    description: The previous release's image, with a prefix such as docker:// or as a path.
+    description: The previous release's image, as a path or with a prefix such as docker://.
   baseline-optional:
     description: Set to true if the baseline may not exist yet.
   baseline-workloads:
     description: The previous release's Helm chart, as a folder or .tgz.
   structure-tests:
-    description: container-structure-test files, unchanged.
+    description: container-structure-test files to run.
   trial-start:
     description: Set to true to start each container for a few seconds, as its workload would. Needs a Docker or Podman engine.
   config:
-    description: A rules file. The other inputs add to it.
+    description: The path of a rules file. The other inputs add to it.
   ignore:
     description: Findings to accept, each as RULE or RULE GLOB.
   fail-on:
@@ -49,11 +49,11 @@ inputs:
   push:
     description: Set to true to push the image if it passes. Needs tags. With push-reports it is true by default, and false makes a dry run.
   tags:
-    description: Full destination references, by line or by comma, as docker/metadata-action writes them.
+    description: The tags to push, such as quay.io/team/app:v1, separated by new lines or commas. The output of docker/metadata-action fits.
   copy-referrers:
     description: Set to true to also copy the signatures, attestations and SBOMs of an image that comes from a registry.
   insecure-registries:
-    description: Hosts that are allowed plain HTTP or unverified TLS.
+    description: Registry hosts that may use plain HTTP or an unverified TLS certificate.
   reports:
     description: Reports to write, each as FORMAT=PATH. The formats are text, json, junit, sarif and markdown.
 
@@ -63,11 +63,11 @@ outputs:
   digest:
     description: The sha256:… digest of what was pushed. Empty if nothing was, or if the tags have different digests.
   digests:
-    description: A JSON object from each tag that was written to its digest.
+    description: A JSON object that maps each pushed tag to its digest.
   checked-digest:
     description: The digest of what was checked, whether or not it was pushed. For an image in an engine, its ID.
   registry-paths:
-    description: A JSON array of the tags that were really written.
+    description: A JSON array of the tags that were pushed.
   report-path:
     description: The path of the JSON report.
 

@@ -90,7 +90,7 @@ async function candidatesOf(context: RunContext, subject: Subject): Promise<Reco
     if (owner === "own") executables.push(await best("executables", general(path), path));
   for (const pattern of dataPatterns(subject.tree, inventory))
     files.push(await best("files", pattern, pattern.endsWith("/*") ? posix.dirname(pattern) : undefined));
-  // A platform of which nothing is required cannot pass.
+  // A platform with no requirement cannot pass.
   const { entrypoint, cmd } = subject.image.config;
   const isChecked = [...entrypoint, ...cmd].some(Boolean) || [...executables, ...files].some(({ problem }) => !problem);
   return { executables, files: isChecked ? files : [...files, await best("files", "/etc/os-release", "/")] };

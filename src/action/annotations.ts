@@ -30,7 +30,7 @@ export function annotate(report: Report): void {
       });
     }
     if (total > shown.length) {
-      ANNOTATE[severity](`${count(total - shown.length, `more ${severity}`)} left out here: see the job summary.`, {
+      ANNOTATE[severity](`${count(total - shown.length, `more ${severity}`)} not shown here. See the job summary.`, {
         title: "imagegate",
       });
     }

@@ -25,7 +25,7 @@ export function readInputs(): RawOptions {
   return raw;
 }
 
-/** The runner passes on an input that action.yml does not declare, and only warns. Its check would be off. */
+/** The runner only warns about an input that action.yml does not declare, so a typo would turn a check off. */
 export function misspeltInput(): GateError | undefined {
   for (const [variable, value = ""] of Object.entries(process.env)) {
     const typed = /^INPUT_(.+)/.exec(variable)?.[1]?.toLowerCase();

@@ -7,7 +7,7 @@ const PROGRESS_EVERY_MS = 5000;
 /** A folded group for each phase, and an occasional line during a long one. */
 export class WorkflowLog implements Log {
   private isInGroup = false;
-  private spokeAt = Date.now();
+  private loggedAt = Date.now();
 
   phase(title: string): void {
     this.endGroup();
@@ -17,11 +17,11 @@ export class WorkflowLog implements Log {
 
   info(text: string): void {
     core.info(printable(text));
-    this.spokeAt = Date.now();
+    this.loggedAt = Date.now();
   }
 
   progress(text: string): void {
-    if (Date.now() - this.spokeAt >= PROGRESS_EVERY_MS) this.info(text);
+    if (Date.now() - this.loggedAt >= PROGRESS_EVERY_MS) this.info(text);
   }
 
   secret(value: string): void {

@@ -16,7 +16,7 @@ import { annotate } from "./annotations.ts";
 import { misspeltInput, readInputs } from "./inputs.ts";
 import { WorkflowLog } from "./log.ts";
 
-/** `report-path` always has a file to name: the user's own, or one that the runner removes after the job. */
+/** `report-path` always names a file: the user's own, or one that the runner removes after the job. */
 function jsonTarget(targets: ReportTarget[]): ReportTarget {
   const path = join(process.env.RUNNER_TEMP || tmpdir(), `imagegate-report-${randomUUID()}.json`);
   return targets.find((target) => target.format === "json" && target.path !== "-") ?? { format: "json", path };

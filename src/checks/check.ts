@@ -12,7 +12,7 @@ import { checkUser } from "./user.ts";
 
 export type StaticRequirement = Exclude<Requirement, { kind: "smoke" }>;
 
-/** Judges one requirement against one platform, running nothing. */
+/** Checks one requirement on one platform, without running anything. */
 export function check(subject: Subject, requirement: StaticRequirement): { faults: Fault[]; start?: StartSummary } {
   if (requirement.kind === "command") return checkCommand(subject, requirement);
   if (requirement.kind === "executable") return checkExecutable(subject, requirement);

@@ -7,7 +7,7 @@ import { predict } from "../startup/passes.ts";
 import type { Subject } from "../startup/process/subject.ts";
 import type { World } from "../startup/process/world.ts";
 
-/** What an init container leaves for another container to run. That one's libraries may be of another image. */
+/** Checks a program that an init container copies for another container. Its libraries may come from another image. */
 export function checkCopied(subject: Subject, { argv, container, path }: Requirement<"copied">): Fault[] {
   const { faults, world } = predict({ subject, container, argv, calledBy: "runtime" });
   // The check of the init container's own command reports these.

@@ -46,7 +46,7 @@ function* valueDifferences(
   for (const [key, wanted] of expected) {
     const value = actual.get(key);
     const differs = (how: string): Difference => [field, key, `${noun} ${key} ${how}`];
-    // The value of something forbidden is likely a secret, and is not repeated.
+    // A forbidden value is probably a secret, so it is not shown.
     if (wanted === null) {
       if (value !== undefined) yield differs("is set, and must not be");
     } else if (value === undefined) yield differs("is not set");
@@ -75,7 +75,7 @@ function healthcheckDifferences(config: ImageConfig, { healthcheck }: ConfigExpe
     [
       "healthcheck",
       undefined,
-      healthcheck ? "the image has no HEALTHCHECK" : "the image has a HEALTHCHECK, and must not",
+      healthcheck ? "the image has no HEALTHCHECK" : "the image has a HEALTHCHECK, and must not have one",
     ],
   ];
 }

@@ -5,10 +5,10 @@ import { count } from "../foundation/wording.ts";
 import { type Platform, platformName, samePlatform } from "../oci/platform.ts";
 import type { Subject } from "../startup/process/subject.ts";
 
-/** One more fails there with "max depth exceeded". */
+/** With more layers, Docker's classic store fails with "max depth exceeded". */
 const MOST_LAYERS_IN_CLASSIC_STORE = 125;
 
-/** Faults of the image as such, whatever is required of it. */
+/** Faults of the image itself, which do not depend on any requirement. */
 export function checkStructure({ image, tree }: Subject): Fault[] {
   const faults = tree.layers.flatMap((_, index) =>
     tree.defectsOf(index).map((defect) => defectFault(defect, tree.describeLayer(index))),
@@ -25,11 +25,11 @@ export function checkStructure({ image, tree }: Subject): Fault[] {
       path: "config",
       subject: platformName(platform),
       message: `the index lists this image as ${platformName(image.platform)}, but its config says ${platformName(platform)}`,
-      hint: "build each image with --platform, and leave --platform off the final FROM",
+      hint: "build each image with --platform, and remove --platform from the final FROM",
     });
   }
   if (entrypoint.length === 1 && entrypoint[0] === "") {
-    const message = 'Docker and containerd read ENTRYPOINT [""] as none, and so it was checked; CRI-O may not';
+    const message = 'ENTRYPOINT [""] was checked as no entrypoint, as Docker and containerd read it. CRI-O may differ';
     faults.push(undecided("entrypoint", message, "write ENTRYPOINT []"));
   }
   return faults;
@@ -38,7 +38,7 @@ export function checkStructure({ image, tree }: Subject): Fault[] {
 function depthFaults({ layers }: FileTree): Fault[] {
   if (layers.length <= MOST_LAYERS_IN_CLASSIC_STORE) return [];
   const message = `the image has ${layers.length} layers. Docker's classic store refuses more than ${MOST_LAYERS_IN_CLASSIC_STORE}, with "max depth exceeded"`;
-  const hint = "join RUN and COPY steps, or copy the result into a new stage";
+  const hint = "combine RUN and COPY steps, or copy the result into a new stage";
   return [{ rule: "broken-layer", severity: "warning", path: "layers", subject: "depth", message, hint }];
 }
 
@@ -53,7 +53,7 @@ function compressionFaults({ layers }: FileTree): Fault[] {
 function defectFault({ kind, path, target }: Defect, layer: string): Fault {
   const hint = "write the layer with a standard builder, or flatten the image";
   if (kind === "repeated") {
-    const message = `${layer} holds ${path} twice. The last was checked, but Docker's classic store refuses such a layer`;
+    const message = `${layer} contains ${path} twice. The last entry was checked, but Docker's classic store refuses such a layer`;
     return { rule: "unportable-layer", severity: "notice", path, message, hint };
   }
   if (kind === "before-opaque-marker") {
@@ -63,7 +63,7 @@ function defectFault({ kind, path, target }: Defect, layer: string): Fault {
   const why = {
     "link-to-lower-layer": `overlay runtimes cannot unpack ${layer}: ${path} is a hard link to ${target}, which is not in that layer`,
     "whiteout-of-own-file": `overlay runtimes cannot unpack ${layer}: ${path} is followed by its own whiteout`,
-    "beneath-lower-file": `containerd cannot unpack ${layer}: it has no entry for the directory ${path}, whose parent is no directory in a lower layer`,
+    "beneath-lower-file": `containerd cannot unpack ${layer}: it has no entry for the directory ${path}, whose parent is not a directory in a lower layer`,
   };
   return { rule: "broken-layer", severity: "error", path, message: why[kind], hint };
 }

@@ -6,12 +6,12 @@ import type { Requirement } from "../requirements/model.ts";
 
 const LISTS = ["executables", "files", "absent", "writable"];
 
-/** A place where two items may have been joined. Braces and brackets are matched so that they are passed over. */
+/** A place where two items may have been joined. Braces and brackets are matched so that they are skipped. */
 const JOINT = /\{[^{}]*\}|\[[^\]]*\]|(\s*[,;\n]\s*|\s+(?=[/*.$])|:(?=\/))/g;
 
 /**
- * `/src/.env, id_rsa` may be one name or two items, and its text cannot tell. The image can: where it has nothing of
- * the whole name but has one of the parts, the user intended a list. `absent` would pass without having looked.
+ * `/src/.env, id_rsa` may be one name or two items. If the image does not have the whole name but has one of the
+ * parts, the user intended a list, and `absent` would pass without checking it.
  */
 export function refuseJoinedPaths(view: View, requirement: Requirement): void {
   if (!("pattern" in requirement) || !LISTS.includes(requirement.need.by)) return;
@@ -21,12 +21,12 @@ export function refuseJoinedPaths(view: View, requirement: Requirement): void {
     isGlob(path) ? expandGlob(view, path).paths.length > 0 : view.lookup(path, { follow: false }).status === "found";
   if (parts.length === 1 || isThere(pattern)) return;
   const inAnyFolder = (part: string): string => (part.startsWith("/") ? part : `/**/${part}`);
-  // A plain word is too common a name to prove anything. Elsewhere than in `absent`, a miss is reported in any case.
+  // A plain word is too common a name to prove anything. Outside `absent`, a missing path is reported anyway.
   const suspects = kind === "absent" ? parts.filter((part) => /[/._].|.[/._]/.test(part)) : parts.slice(0, 1);
   const found = suspects.find((part) => isThere(inAnyFolder(part)));
   if (!found) return;
   throw new GateError(
     `${need.source ? `${need.source.file}:${need.source.line}: ` : ""}${need.by}: "${pattern}" looks like several paths, and the image has ${found}. ` +
-      "Give each as an absolute path on its own line. If it is one name, write its comma or blank in brackets, as [,]",
+      "Give each as an absolute path on its own line. If it is one name, write its comma or space in brackets, as [,]",
   );
 }

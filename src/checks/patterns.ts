@@ -4,7 +4,7 @@ export function matches({ compiled }: Pattern, text: string): boolean {
   return compiled?.test(text) ?? false;
 }
 
-/** How a text falls short, each in words that follow its name. A pattern that does not compile is never met. */
+/** One phrase for each expectation that the text does not meet. A pattern that does not compile is never met. */
 export function unmetPatterns(text: string, expectation: TextExpectation): string[] {
   const unmet = (pattern: Pattern, wanted: boolean): string[] => {
     if (!pattern.compiled) return [`cannot be matched: /${pattern.text}/ is not a valid RE2 pattern`];

@@ -39,7 +39,7 @@ function checkNonRoot({ name, setBy }: UserSetting, nonRoot: Requirement<"user">
   ];
 }
 
-/** The runtime creates a missing one, and enters it before it drops its privileges. */
+/** The runtime creates a missing working directory, and enters it before it drops its privileges. */
 function checkWorkingDirectory(actor: Actor, path: string): Fault[] {
   const lookup = actor.view.lookup(path);
   const isBlocked =
@@ -47,18 +47,18 @@ function checkWorkingDirectory(actor: Actor, path: string): Fault[] {
       ? lookup.node.type !== "directory"
       : lookup.status === "missing" && /not-a|loop/.test(lookup.why);
   if (isBlocked) {
-    const message = `the working directory ${path} is not a directory, and cannot be made one`;
+    const message = `the working directory ${path} is not a directory, and cannot be created`;
     return [{ rule: "not-found", severity: "error", path, message, hint: "set WORKDIR to a directory" }];
   }
-  const closed = lookup.status === "found" && obstacle(actor, "execute", { ...lookup, searched: [] });
-  if (!closed) return [];
+  const denied = lookup.status === "found" && obstacle(actor, "execute", { ...lookup, searched: [] });
+  if (!denied) return [];
   return [
     {
       rule: "not-readable",
       severity: "warning",
       path,
-      message: `the working directory ${path} is not accessible to ${actor.user.label} (${describeMode(closed.node)}): it starts, but relative paths fail`,
-      hint: "set WORKDIR / or open the directory to this user",
+      message: `the working directory ${path} is not accessible to ${actor.user.label} (${describeMode(denied.node)}): the container starts, but relative paths fail`,
+      hint: "set WORKDIR to /, or give this user access to the directory",
     },
   ];
 }

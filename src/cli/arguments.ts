@@ -49,7 +49,7 @@ export function parseArguments(args: string[]): Arguments {
   if (command === undefined) problems.push("no command was given.");
   else if (command === "push") {
     raw["push-reports"] = operands;
-    // As from a variable that is not set. Leaving it out would push a part of the release.
+    // This comes from an unset variable. Skipping it would push only a part of the release.
     if (operands.some((path) => !path.trim())) problems.push("the path of a report is empty.");
   } else {
     if (command !== "check" && command !== "init")

@@ -14,12 +14,12 @@ export function helpText(): string {
 
 Usage:
   imagegate check IMAGE [flags]   check the image; with --push, push it if it passes
-  imagegate push REPORT...        push the images whose JSON reports passed: all, or none
+  imagegate push REPORT...        push the images of several JSON reports: all of them, or none
   imagegate init IMAGE            print a starter rules file from a good image
   imagegate --help | --version
 
 IMAGE:
-  app:v1                      in Docker, else in Podman; never in a registry
+  app:v1                      in Docker, or else in Podman (never in a registry)
   ./out.tar                   an archive or OCI layout
   docker://quay.io/team/app   in a registry
   docker-daemon:NAME, containers-storage:NAME,
@@ -30,7 +30,7 @@ The image's own ENTRYPOINT, CMD, HEALTHCHECK and USER are always checked.
 Flags (those that take a list can be repeated; a report's PATH may be - for standard output):
 ${flags.join("\n")}
 
-push takes only these, and --push=false makes it a dry run:
+The push command takes only these flags, and --push=false for a dry run:
   ${RELEASE_OPTIONS.filter((name) => name !== "push")
     .map(flagOf)
     .join(" ")}

@@ -8,7 +8,7 @@ export function usesColour(stream: NodeJS.WriteStream): boolean {
   return !NO_COLOR && Boolean(stream.isTTY || FORCE_COLOR) && WriteStream.prototype.hasColors(16);
 }
 
-/** One line on standard error that is written over, on a terminal only. */
+/** Logs to standard error. On a terminal, it also shows one line of progress that is overwritten. */
 export class TerminalLog implements Log {
   private readonly isLive = Boolean(process.stderr.isTTY) && process.env.TERM !== "dumb";
   private isShowing = false;

@@ -6,7 +6,7 @@ export const DEFAULT_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/
 export interface Mount {
   /** A glob is allowed. */
   path: string;
-  /** An `empty` one hides what lies beneath it. One that is only `made` is a directory where there was none. */
+  /** `empty` hides the image's files under it. `made` only creates the directory if it does not exist. */
   content: "unknown" | "empty" | "made";
   /** What an `empty` one is filled with, by paths relative to it. The path "" makes the mount itself a file. */
   files?: MountedFile[];
@@ -25,7 +25,7 @@ export interface MountedFile {
   text: string;
   mode: number;
   gid: number;
-  /** Where its first line stands in the user's file. */
+  /** The location of its first line in the user's file. */
   source?: SourceLocation;
 }
 
@@ -40,7 +40,7 @@ export interface UserSetting {
   extraGroups: string[];
 }
 
-/** The setting that a process starts in. */
+/** The settings that a process starts with. */
 export interface Container {
   user: UserSetting;
   env: ReadonlyMap<string, string>;
@@ -54,19 +54,19 @@ export interface Container {
   mounts: Mount[];
   /** A template fills in further mounts. */
   hasUnknownMounts?: boolean;
-  /** Names or globs of libraries that arrive at run time. */
+  /** Names or globs of libraries that are provided at run time. */
   providedLibraries: string[];
   capabilities: {
     granted: ReadonlySet<string>;
     /** Granted by Docker and containerd, but not by CRI-O. */
     doubtful: ReadonlySet<string>;
-    /** A workload says so; otherwise these are only defaults. */
+    /** True if a workload sets them. Otherwise they are only defaults. */
     stated: boolean;
   };
   noNewPrivileges: boolean;
 }
 
-/** Docker's reading: naming a group turns off the memberships in /etc/group. */
+/** As Docker reads it: naming a group turns off the memberships in /etc/group. */
 export function parseUser(text: string, setBy: string): UserSetting {
   const [name = "", group] = text.split(":");
   return { name, group: group || undefined, setBy, imageGroups: !group, extraGroups: [] };

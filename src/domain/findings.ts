@@ -6,24 +6,24 @@ export const RULES = {
   "not-readable": "The user may not read it",
   "not-writable": "The user may not write it, or the file system is read-only",
   "not-executable": "The user may not execute it, or it is a directory",
-  "forbidden-file": "A path that must be absent is there",
+  "forbidden-file": "A path that must be absent exists",
   "file-mismatch": "A file differs from a rule",
   "config-mismatch": "The image config differs from a rule",
   "unknown-user": "The user or group cannot be resolved",
   "run-as-non-root": "The kubelet would refuse the user",
   "not-a-program": "The kernel cannot execute this kind of file",
   "wrong-architecture": "Built for another CPU",
-  "cpu-level": "Needs a newer CPU than the platform promises",
+  "cpu-level": "Needs a newer CPU than the platform requires",
   "missing-platform": "The image lacks a platform",
   "missing-interpreter": "The #! program or the ELF loader is missing",
   "missing-library": "A shared library is missing",
   "missing-symbol": "A symbol or symbol version is missing",
   "missing-capability": "A file capability will not be granted",
   "missing-variable": "A script needs a variable that its pod does not set",
-  "script-syntax": "The script's own shell cannot parse it",
-  "invisible-character": "An invisible character does harm",
-  "removed-since-baseline": "The previous release had it",
-  "changed-since-baseline": "It differs from the previous release",
+  "script-syntax": "The script's shell cannot parse it",
+  "invisible-character": "An invisible character breaks a script or a file",
+  "removed-since-baseline": "Something in the previous release is missing from this one",
+  "changed-since-baseline": "Something differs from the previous release",
   "workload-image": "A workload's image name is invalid, unknown, or not the tag being pushed",
   "crd-not-upgraded": "helm upgrade will not apply this CRD",
   "smoke-test-failed": "A command that was run did not behave as expected",
@@ -51,13 +51,13 @@ export interface Evidence {
   text: string;
 }
 
-/** What a check finds wrong, before it is known who asked. */
+/** A problem that a check found. The ledger adds the platform and the requirements that lead to it. */
 export interface Fault {
   rule: Rule;
   severity: Severity;
   /** The file or command at fault. */
   path: string;
-  /** The path with the working directory and links resolved. Faults of one file are one finding, however spelled. */
+  /** The path with the working directory and links resolved. All faults of one file become one finding. */
   file?: string;
   /** What it lacks: a library, symbol, capability or platform. */
   subject?: string;
@@ -68,7 +68,7 @@ export interface Fault {
   chain?: string[];
   /** Set where a check knows the line better than its requirement does. */
   source?: SourceLocation;
-  /** Tells apart faults that share rule, path and subject, such as two lines of one script. */
+  /** Distinguishes faults that share rule, path and subject, such as two lines of one script. */
   distinct?: string;
 }
 

@@ -1,6 +1,6 @@
 /**
  * Stands, inside any string, for text that is only known at run time: a template action, a secret, a command's output.
- * A private-use character passes unharmed through the YAML and shell parsers.
+ * A private-use character passes unchanged through the YAML and shell parsers.
  */
 export const UNKNOWN = "\uE000";
 
@@ -33,7 +33,7 @@ export function knownStart(text: string): string {
   return isKnown(text) ? text : text.slice(0, text.indexOf(UNKNOWN));
 }
 
-/** Real input may hold the marks' own characters. They become lone surrogates, which no decoder yields. */
+/** Real input may contain these private-use characters. They become lone surrogates, which no decoder produces. */
 export function escapeMarks(text: string): string {
   return text.replace(/[\uE000-\uE003]/g, (mark) => String.fromCharCode(mark.charCodeAt(0) - 0x400));
 }

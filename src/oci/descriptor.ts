@@ -33,9 +33,9 @@ export interface Descriptor {
 export function parseDescriptor(value: unknown, where: string): Descriptor {
   const { mediaType, digest, size, platform, annotations, urls, data } = asObject(value);
   // The digest becomes a file name and a URL, so its form is checked before any use.
-  if (!isDigest(digest)) throw new GateError(`${where} holds a malformed digest`);
+  if (!isDigest(digest)) throw new GateError(`${where} contains a malformed digest`);
   if (typeof size !== "number" || !Number.isSafeInteger(size) || size < 0) {
-    throw new GateError(`${where} gives no valid size for ${digest}`);
+    throw new GateError(`${where} has no valid size for ${digest}`);
   }
   const { os, architecture, variant } = asStringMap(platform);
   return {

@@ -53,7 +53,7 @@ export async function* verified(source: ByteStream, expected: { digest: string; 
     else last = chunk;
   }
   if (digester.size < expected.size) {
-    throw new DigestError(`it is cut short: ${digester.size} of ${expected.size} bytes`);
+    throw new DigestError(`it is truncated: ${digester.size} of ${expected.size} bytes`);
   }
   const actual = digester.finish();
   if (actual !== expected.digest) throw new DigestError(`its content does not match its digest (it is ${actual})`);

@@ -71,7 +71,7 @@ export function tryReference(text: string): Reference | undefined {
 /** A destination. The tag must be written in full: a bare `v1` would otherwise mean Docker Hub's `library/v1:latest`. */
 export function parseTag(text: string): Tag {
   const { host, path, tag, digest } = parseReference(text);
-  if (digest) throw new GateError(`"${text}" holds a digest, but a destination is a tag`);
+  if (digest) throw new GateError(`"${text}" contains a digest, but a destination must be a tag`);
   if (!tag) throw new GateError(`"${text}" is not a full destination such as quay.io/team/app:v1`);
   return { host, path, tag, text };
 }

@@ -32,7 +32,7 @@ export const DEFINITIONS = {
     flag: "provided",
     shape: "paths-or-names",
     value: "PATH",
-    help: "a path, glob, library or $VARIABLE that arrives at run time",
+    help: "a path, glob, library or $VARIABLE that is provided at run time",
   },
   "run-as": { flag: "run-as", shape: "text", value: "USER[:GROUP]", help: "check as this user, not the image's" },
   platforms: { flag: "platform", shape: "words", value: "OS/ARCH", help: "a platform that must be present" },
@@ -48,7 +48,12 @@ export const DEFINITIONS = {
     value: "PATH",
     help: "Kubernetes YAML, a chart, a kustomization or an OLM bundle",
   },
-  "workload-images": { flag: "workload-image", shape: "words", value: "NAME", help: "what workloads call this image" },
+  "workload-images": {
+    flag: "workload-image",
+    shape: "words",
+    value: "NAME",
+    help: "the name of this image in the workloads",
+  },
   baseline: {
     flag: "baseline",
     shape: "text",
@@ -92,5 +97,5 @@ export type OptionName = keyof typeof DEFINITIONS;
 
 export const OPTION_NAMES = Object.keys(DEFINITIONS) as OptionName[];
 
-/** Options as typed: one string for each flag or input, which may hold a whole list. */
+/** Options as typed: one string for each flag or input, which may contain a whole list. */
 export type RawOptions = Partial<Record<OptionName, string[]>>;

@@ -5,8 +5,8 @@ import { GateError } from "../foundation/errors.ts";
 
 // The one reader of lists, for inputs, flags and the entries of a rules file.
 //
-// People write lists with new lines, commas, blanks, quotes, YAML dashes or JSON brackets. A path may hold a comma or a
-// blank too, so each kind of list has its own test of whether a separator really ends an item.
+// People write lists with new lines, commas, spaces, quotes, YAML dashes or JSON brackets. A path may contain a comma or
+// a space too, so each kind of list has its own test of whether a separator really ends an item.
 
 interface Gap {
   /** The item so far. */
@@ -14,14 +14,14 @@ interface Gap {
   separator: string;
   /** The rest of the line. */
   after: string;
-  /** What relative paths of the host start from. */
+  /** The base folder for relative paths on the host. */
   folder: string;
 }
 
 const startsImagePath = ({ after }: Gap): boolean => /^(\/|\*\*|~\/|\.\.?\/)/.test(after);
 
 const ENDS_ITEM = {
-  /** Items that never hold a separator: tags, platforms, hosts and image names. */
+  /** Items that never contain a separator: tags, platforms, hosts and image names. */
   words: () => true,
   "image-paths": startsImagePath,
   /** Paths in the image, among names of programs, libraries or variables. */
@@ -38,7 +38,7 @@ export type ListKind = keyof typeof ENDS_ITEM;
 
 const QUOTES: Record<string, string> = { '"': '"', "'": "'", "`": "`", "“": "”", "‘": "’" };
 const BRACKETS: Record<string, string> = { "{": "}", "[": "]", "(": ")", "<": ">" };
-/** Also what is between items when a list is folded into one line: a dash, "and", or a `\n` that was not read as one. */
+/** Includes what separates items in a list that was folded into one line: a dash, "and", or a literal `\n`. */
 const SEPARATOR = /(?:[\s,;|\p{Cf}]|\\n(?=\/))+(?:(?:-|and)\s+)?/uy;
 const LINE_START = /^[\s,\p{Cf}]*(?:[-*•–](?:\s+|$))?/u;
 

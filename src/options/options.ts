@@ -77,7 +77,7 @@ export function parseOptions(raw: RawOptions): Options {
     tags: [...new Map(list("tags", parseTag).map((tag) => [tagName(tag), tag])).values()],
     ...parsePushOptions(raw),
   };
-  if (options.push && options.tags.length === 0) throw new GateError("push is on, but there are no tags to push to");
+  if (options.push && options.tags.length === 0) throw new GateError("push is set, but there are no tags to push to");
   return options;
 }
 
@@ -113,7 +113,9 @@ export function parseRunAs(text: string): string {
 export function parseBaseline(text: string): ImageName {
   const name = parseImageName(text);
   if (name.transport !== "local") return name;
-  throw new GateError(`a bare name could be the new build. Write docker://${text} for the one in the registry`);
+  throw new GateError(
+    `a name without a prefix could be the new build. Write docker://${text} for the image in the registry`,
+  );
 }
 
 function parseRule(name: string): Rule {

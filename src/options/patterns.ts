@@ -17,22 +17,22 @@ export function parseGlob(text: string): string {
   };
   const plain = text.replace(/\\.|\[[^\]]+\]/g, "_");
   const [opened, closed] = [plain.split("{").length, plain.split("}").length];
-  if (opened !== closed && /[*?,]/.test(plain)) refuse("has an unmatched { or }. Write a real one as [{] or [}]");
+  if (opened !== closed && /[*?,]/.test(plain)) refuse("has an unmatched { or }. Write a literal one as [{] or [}]");
   if (/[*?].*[{(][^/]*\|[^/]*[})]/.test(plain)) refuse("has a | between its choices. Write them as {a,b}");
   if (/\*\.\[\w{2,}(\s*[,|]\s*\w{2,})+\]$/.test(text)) refuse("has [ ] around its choices. Write them as {a,b}");
   if (/^[^"]*"$/.test(text)) refuse("ends in a quote that was never opened");
   return text
-    .replace(/\{.*\}/s, withoutBlanksInChoices)
+    .replace(/\{.*\}/s, withoutSpacesInChoices)
     .replace(/(?<=\*\.)\{(\w+)\}/g, "$1")
     .replace(/(?<=^|\/)\*{2,}(?=[^*/])/g, "**/*")
     .replace(/(?<=^|\/)([^/*{},]+)\*\*([^/*{},]+)$/, "{$1*$2,$1*/**/*$2}");
 }
 
-function withoutBlanksInChoices(braces: string): string {
+function withoutSpacesInChoices(braces: string): string {
   return braces.includes(",") ? braces.replace(/(?<=[{,])\s+|\s+(?=[,}])/g, "") : braces;
 }
 
-/** A path, a glob, a library's name, or a variable, which is given back as `$NAME`. */
+/** A path, a glob, a library's name, or a variable, which is returned as `$NAME`. */
 export function parseProvided(text: string): string {
   if (!text.startsWith("$")) return parseGlob(text);
   const [, bare, braced] = /^\$(?:([a-z_]\w*)|\{([a-z_]\w*)\})$/i.exec(text) ?? [];

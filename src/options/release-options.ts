@@ -3,7 +3,7 @@ import { GateError } from "../foundation/errors.ts";
 import { DEFINITIONS, type Definition, OPTION_NAMES, type OptionName, type RawOptions } from "./definitions.ts";
 import { type FailOn, type PushOptions, parseBoolean, parseEach, parseFailOn, parsePushOptions } from "./options.ts";
 
-/** The options of `imagegate push`. What concerns one image is in that image's report. */
+/** The options of `imagegate push`. The settings of each image are in its report. */
 export interface ReleaseOptions extends PushOptions {
   /** Paths or globs. */
   reports: string[];
@@ -38,7 +38,7 @@ export function parseReleaseOptions(raw: RawOptions): ReleaseOptions {
   if (unused)
     throw new GateError(`${unused} cannot be used when reports are pushed. Give it to the check of each image`);
 
-  // As from a variable that is not set. The default would turn a dry run into a push.
+  // This comes from an unset variable. The default would turn a dry run into a push.
   if (raw.push?.some((text) => !text.trim())) throw new GateError("push: must be true or false, but it is empty");
 
   const reports = namedReports(raw);
@@ -55,7 +55,7 @@ export function parseReleaseOptions(raw: RawOptions): ReleaseOptions {
 export function namedReports(raw: RawOptions): string[] {
   return (raw["push-reports"] ?? []).flatMap((text) => {
     if (existsSync(text)) return text;
-    // As from the output of a step that was skipped. Leaving it out would push only a part of the release.
+    // This comes from the output of a skipped step. Ignoring it would push only a part of the release.
     if (/^\s*,|,\s*,|^[^\n]*,\s*$/.test(text)) {
       throw new GateError(
         `push-reports: "${text}" has an empty item. Check that every check ran, or remove the extra comma`,

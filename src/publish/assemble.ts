@@ -14,7 +14,7 @@ interface Entry {
 const PLATFORM_FIELDS = ["architecture", "os", "os.version", "os.features", "variant"];
 
 /**
- * One flat index of all that the parts hold, attestations included. No manifest below it changes.
+ * One flat index of all manifests of the parts, attestations included. No manifest below it changes.
  * Its bytes depend only on the parts, and not on their order or the time, so a second run gives the same digest.
  */
 export function assembleIndex(parts: Image[]): Manifest {
@@ -42,7 +42,7 @@ export function assembleIndex(parts: Image[]): Manifest {
   };
 }
 
-/** `listed` is what the index above says of the manifest. */
+/** `listed` is the manifest's entry in its parent index. */
 function entriesOf(part: Image, manifest: Manifest, listed: JsonObject): Entry[] {
   const { mediaType, digest, size } = manifest.descriptor;
   if (INDEX_TYPES.includes(mediaType)) {
@@ -60,7 +60,7 @@ function entriesOf(part: Image, manifest: Manifest, listed: JsonObject): Entry[]
   return [{ manifest, fields, order: `${image ? `0 ${platformName(image.platform)}` : 1} ${JSON.stringify(fields)}` }];
 }
 
-/** Those on which the indexes of all parts agree, such as the description that ghcr.io shows. */
+/** The annotations that the indexes of all parts share, such as the description that ghcr.io shows. */
 function sharedAnnotations(parts: Image[]): Record<string, string> | undefined {
   const [first = {}, ...others] = parts.map(({ root }) =>
     root.children.length > 0 ? asStringMap(documentOf(root).annotations) : {},

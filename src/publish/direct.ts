@@ -20,7 +20,7 @@ interface Load extends Shipment {
   root: Manifest;
 }
 
-/** A tag whose repository holds all that `root` refers to. */
+/** A tag whose repository already has everything that `root` refers to. */
 interface StagedTag {
   tag: Tag;
   root: Manifest;
@@ -101,7 +101,7 @@ async function stage(context: RunContext, shipments: Load[], uploader: Uploader)
   return staged;
 }
 
-/** All but the root itself. */
+/** Sends everything except the root manifest. */
 async function sendContent(uploader: Uploader, client: RepositoryClient, { root, parts }: Load): Promise<void> {
   for (const { image } of parts) {
     const own = new Set(allManifests(image.root));
@@ -118,7 +118,7 @@ function isExpiringIndex({ root, parts }: Load): boolean {
 
 /**
  * Sends the root by digest, so that a manifest that one registry refuses moves no tag in another.
- * False if it is refused without a reason: Quay gives that only for a tag, so that tag should be the first.
+ * False if it is refused without a reason: Quay gives the reason only for a tag, so that tag should go first.
  */
 async function tryRoot(context: RunContext, client: RepositoryClient, root: Manifest): Promise<boolean> {
   const { digest } = root.descriptor;
@@ -134,13 +134,13 @@ async function tryRoot(context: RunContext, client: RepositoryClient, root: Mani
 }
 
 async function moveTag(context: RunContext, { tag, root, client }: StagedTag, journal: Journal): Promise<void> {
-  const look = (mostLooks?: number): Promise<ReadBack> =>
-    readBack(context, client, tag.tag, ({ data }) => data.equals(root.bytes), mostLooks);
+  const look = (mostReads?: number): Promise<ReadBack> =>
+    readBack(context, client, tag.tag, ({ data }) => data.equals(root.bytes), mostReads);
   journal.sending(tag);
   const answer = await client.putManifest(tag.tag, root.descriptor, root.bytes).catch((error: Error) => error);
   // Also after a failure: the answer may have been lost, or an immutable tag may hold this image already.
   const found = await look(answer instanceof Error ? 1 : undefined);
-  // A login that may only push has no other confirmation than the digest in the answer.
+  // For a login that may only push, the digest in the answer is the only confirmation.
   if (found.state === "expected" || (found.state === "forbidden" && answer === true)) {
     return journal.written(tag, root.descriptor.digest);
   }

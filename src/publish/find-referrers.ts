@@ -21,7 +21,7 @@ export interface Referrer {
   /** The digest that it is attached to. */
   subject: string;
   manifest: Manifest;
-  /** Its entry in a list of referrers, or the ending of its cosign tag. */
+  /** Its entry in a list of referrers, or the suffix of its cosign tag. */
   link: { entry: JsonObject } | { suffix: string };
 }
 
@@ -64,7 +64,7 @@ export async function findReferrers(
   }
 }
 
-/** Those that belong to one of `manifests`, directly or through another, as the signature of an SBOM does. */
+/** The referrers that belong to one of `manifests`, directly or through another, as the signature of an SBOM does. */
 export function attachedTo(manifests: Manifest[], referrers: Referrer[]): Referrer[] {
   const subjects = new Set(manifests.map(digestOfManifest));
   const attached = new Set<Referrer>();
@@ -78,17 +78,21 @@ export function attachedTo(manifests: Manifest[], referrers: Referrer[]): Referr
 }
 
 /** The notice for referrers that a push leaves in the repository that `image` comes from. */
-export function stayedBehind({ origin }: Image, left: Referrer[], wereToBeCopied: boolean): Outcome[] {
+export function notCopied({ origin }: Image, left: Referrer[], wereToBeCopied: boolean): Outcome[] {
   if (left.length === 0 || !origin.repository) return [];
   const name = repositoryName(origin.repository);
   const what = count(left.length, "signature, attestation or SBOM", "signatures, attestations or SBOMs");
   const fault: Fault = wereToBeCopied
     ? undecided(
         name,
-        `${what} stayed behind in ${name}: the signed index is replaced by a new one`,
+        `the push does not copy ${what} from ${name}: the signed index is replaced by a new one`,
         "sign the new index",
       )
-    : undecided(name, `${what} stayed behind in ${name}`, "set copy-referrers, or sign the image after the push");
+    : undecided(
+        name,
+        `the push does not copy ${what} from ${name}`,
+        "set copy-referrers, or sign the image after the push",
+      );
   const subject = left[0]?.subject ?? "";
   return [{ name: `referrers in ${name}`, need: { by: "push" }, faults: [{ ...fault, subject }] }];
 }

@@ -12,7 +12,7 @@ type Document = Pick<Manifest, "descriptor" | "bytes">;
 
 /**
  * Makes referrers that a repository already holds by digest visible to cosign and others.
- * What the repository has attached to the same digests is kept.
+ * Referrers that the repository already has for the same digests are kept.
  */
 export async function linkReferrers(context: RunContext, client: RepositoryClient, all: Referrer[]): Promise<void> {
   const write = async (tag: string, document: Document | undefined): Promise<void> => {
@@ -42,7 +42,7 @@ function documentOf(mediaType: string, content: object): Document {
 async function referrersIndex(client: RepositoryClient, tag: string, add: JsonObject[]): Promise<Document | undefined> {
   const stored = await client.findManifest(tag);
   const current = asObject(stored && tryJson(stored.data));
-  if (current.config) throw new GateError(`the tag ${tag} holds an image, and not a list of referrers`);
+  if (current.config) throw new GateError(`the tag ${tag} points to an image, not to a list of referrers`);
   const present = asArray(current.manifests).map(asObject);
   const fresh = add.filter(({ digest }) => !present.some((entry) => entry.digest === digest));
   if (fresh.length === 0) return undefined;

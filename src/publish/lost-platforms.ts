@@ -17,7 +17,7 @@ const MOST_TRIES = 3;
 
 export interface GuardSettings {
   insecureRegistries: string[];
-  /** With a baseline, the user has asked that nothing be lost, and a loss is an error. */
+  /** With a baseline, a lost platform is an error. */
   hasBaseline: boolean;
 }
 
@@ -59,7 +59,7 @@ async function guardTag(
         severity: hasBaseline ? "error" : "warning",
         path: platform,
         subject: platform,
-        message: `${tag.text} has ${platform} now, and loses it with this push`,
+        message: `${tag.text} has ${platform} now, and this push removes it`,
         hint: "add it to the build. If this is intended, list the expected platforms in `platforms`",
       }),
     );

@@ -12,7 +12,7 @@ export { pushThroughEngine } from "./through-engine.ts";
 export function assertPublishable({ absent }: Image): void {
   if (absent.length === 0) return;
   throw new GateError(
-    "the image's index lists content that is not here, so it cannot be checked and pushed whole. " +
+    "the image's index lists content that is not available locally, so the whole image cannot be checked and pushed. " +
       "Give the image as docker://… instead",
   );
 }

@@ -5,7 +5,7 @@ import { type RepositoryClient, type StoredManifest, WrongAnswerError } from "..
 import { Refusal } from "../registry/refusal.ts";
 
 /** A registry behind a cache may show a new tag a moment late. */
-const MOST_LOOKS = 3;
+const MOST_READS = 3;
 
 export type ReadBack =
   | { state: "expected"; manifest: StoredManifest }
@@ -18,20 +18,20 @@ export async function readBack(
   client: RepositoryClient,
   reference: string,
   isExpected: (manifest: StoredManifest) => boolean,
-  mostLooks = MOST_LOOKS,
+  mostReads = MOST_READS,
 ): Promise<ReadBack> {
-  for (let looks = 1; ; looks++) {
+  for (let reads = 1; ; reads++) {
     const found = await client
-      .getManifest(reference, MOST_LOOKS)
+      .getManifest(reference, MOST_READS)
       .then(
         (manifest): ReadBack =>
           isExpected(manifest)
             ? { state: "expected", manifest }
-            : { state: "different", manifest, reason: `the registry holds other content there (${manifest.digest})` },
+            : { state: "different", manifest, reason: `the registry has different content there (${manifest.digest})` },
         fromError,
       );
-    if (found.state !== "different" || looks >= mostLooks) return found;
-    await sleep(context.patience.retryMs * looks, undefined, { signal: context.signal });
+    if (found.state !== "different" || reads >= mostReads) return found;
+    await sleep(context.patience.retryMs * reads, undefined, { signal: context.signal });
   }
 }
 

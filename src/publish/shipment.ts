@@ -2,7 +2,7 @@ import type { RunContext } from "../foundation/context.ts";
 import { allManifests, type Image } from "../image/model.ts";
 import type { Tag } from "../oci/reference.ts";
 import type { Outcome } from "../requirements/model.ts";
-import { attachedTo, findReferrers, type Referrer, type ReferrerSettings, stayedBehind } from "./find-referrers.ts";
+import { attachedTo, findReferrers, notCopied, type Referrer, type ReferrerSettings } from "./find-referrers.ts";
 
 /** What goes under some tags: one image as it is, or an index of several. */
 export interface Shipment {
@@ -12,7 +12,7 @@ export interface Shipment {
 
 export interface Part {
   image: Image;
-  /** Those to copy with it. */
+  /** The referrers to copy with it. */
   referrers: Referrer[];
 }
 
@@ -39,7 +39,7 @@ export async function planShipments(
   const copied = new Set(shipments.flatMap(({ parts }) => parts.flatMap(({ referrers }) => referrers)));
   const outcomes = [...found].flatMap(([image, referrers]) => {
     const left = referrers.filter((referrer) => !copied.has(referrer));
-    return stayedBehind(image, left, settings.copyReferrers);
+    return notCopied(image, left, settings.copyReferrers);
   });
   return { shipments, outcomes };
 }

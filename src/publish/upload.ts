@@ -109,11 +109,11 @@ export function explainRefusal(error: unknown, { blobs }: Manifest): unknown {
   const refusal = error instanceof GaveUpError ? error.cause : error;
   if (!foreign || !(refusal instanceof Refusal) || ![400, 500].includes(refusal.status)) return error;
   return new GateError(
-    `${refusal.message}. The image has a foreign layer, kept at ${foreign.urls?.[0]}, which many registries refuse. ` +
-      "Allow that address in the registry, or rebuild on a base image that holds all its layers",
+    `${refusal.message}. The image has a foreign layer, stored at ${foreign.urls?.[0]}, which many registries refuse. ` +
+      "Allow that address in the registry, or rebuild on a base image that contains all its layers",
   );
 }
 
 export function explainChange(error: unknown): unknown {
-  return error instanceof DigestError ? failure("the source is no longer what was checked", error) : error;
+  return error instanceof DigestError ? failure("the image has changed since it was checked", error) : error;
 }

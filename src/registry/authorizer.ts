@@ -46,7 +46,7 @@ export class Authorizer {
     return this.held?.value;
   }
 
-  /** Takes note of a 401 to a request that carried `sent`. False if it names no scheme that we know. */
+  /** Records a 401 answer to a request that had the header `sent`. False if it names no scheme that we know. */
   challenged({ headers, url }: HttpResponse, sent: string | undefined): boolean {
     const header = headers["www-authenticate"] ?? "";
     const bearer = /(?:^|,)\s*bearer\s+(.*)/is.exec(header)?.[1];
@@ -107,7 +107,9 @@ function realmOf({ parameters, from }: Challenge): URL {
   const url = URL.canParse(realm) ? new URL(realm) : undefined;
   const isInternal = url && (isLoopback(url) || /^(169\.254\.|\[fe80:)/.test(url.hostname));
   if (!url || (isInternal && !isLoopback(from))) {
-    throw new GateError(`${from.host} names "${realm}" as its token service, and no login will be sent there`);
+    throw new GateError(
+      `${from.host} names "${realm}" as its token service. That address is not allowed, so no login is sent there`,
+    );
   }
   return url;
 }

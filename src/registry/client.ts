@@ -23,7 +23,7 @@ const NO_SUCH_API = [400, 404, 405, 406, 501];
 
 export type StoredManifest = Descriptor & { data: Buffer };
 
-/** The host answered, but not as a registry that holds what it was given. */
+/** The host answered, but it is not a registry, or it changed the content. */
 export class WrongAnswerError extends GateError {}
 
 type Call = Omit<HttpRequest, "url" | "authorization"> & { to: string | URL; accept: number[] };
@@ -35,7 +35,7 @@ export class RepositoryClient {
   private base: Promise<URL> | undefined;
   private readonly mounters = new Map<string, Authorizer>();
 
-  /** Make a `push` client only after a pass: on Quay, merely asking for its token creates the repository. */
+  /** Make a `push` client only after a pass: on Quay, just asking for its token creates the repository. */
   constructor(
     private readonly context: RunContext,
     readonly repository: Repository,
@@ -136,7 +136,7 @@ export class RepositoryClient {
         }
         return;
       } catch (error) {
-        // Only tries that bring nothing count towards the limit.
+        // Only tries that receive no data count towards the limit.
         if (received > before) backoff = new Backoff(this.context);
         await backoff.after(error);
       }
@@ -232,7 +232,7 @@ export class RepositoryClient {
       response.discard();
       if (response.status === 401 && response.url.origin === url.origin)
         this.authorizer.challenged(response, undefined);
-      // What a TLS server says to plain HTTP, after a first try whose connection dropped.
+      // A TLS server answers plain HTTP with 400. So the HTTPS request failed only because its connection dropped.
       if (url === plain && response.status === 400)
         throw new NetworkError(url, new Error("the connection was dropped"));
       return url;

@@ -27,8 +27,8 @@ export function readConfigFile(path: string): JsonObject | undefined {
     text = readFileSync(path, "utf8");
   } catch (error) {
     // Podman's folder under /run is accessible only to root.
-    const isClosedDefault = errorCode(error) === "EACCES" && path.startsWith("/run/");
-    if (errorCode(error) === "ENOENT" || errorCode(error) === "ENOTDIR" || isClosedDefault) return undefined;
+    const isRootOnlyDefault = errorCode(error) === "EACCES" && path.startsWith("/run/");
+    if (errorCode(error) === "ENOENT" || errorCode(error) === "ENOTDIR" || isRootOnlyDefault) return undefined;
     throw failure(`cannot read ${path}`, error);
   }
   return parseConfigText(text, path);

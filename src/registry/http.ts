@@ -33,10 +33,10 @@ export class NetworkError extends GateError {
   constructor(url: URL, cause: unknown) {
     const code = errorCode(cause) ?? "";
     const advice = /CERT|SIGNATURE/.test(code)
-      ? ". Trust its CA with NODE_EXTRA_CA_CERTS, or name it in insecure-registries"
+      ? ". Trust its CA with NODE_EXTRA_CA_CERTS, or list it in insecure-registries"
       : "";
     const reason = isNotTls(code)
-      ? "it does not support HTTPS. To allow plain HTTP, name it in insecure-registries"
+      ? "it does not support HTTPS. To allow plain HTTP, list it in insecure-registries"
       : "";
     super(`${url.host}: ${reason || reasonOf(cause) || code}${advice}`, { cause });
     this.code = code;
@@ -84,7 +84,7 @@ export class HttpClient {
   private async exchange({ method, url, headers, body, authorization }: HttpRequest): Promise<HttpResponse> {
     const insecure = isInsecure(url, this.insecure);
     if (url.protocol !== "https:" && !(url.protocol === "http:" && insecure)) {
-      throw new GateError(`${url.protocol}//${url.host} is not HTTPS. To allow it, name it in insecure-registries`);
+      throw new GateError(`${url.protocol}//${url.host} is not HTTPS. To allow it, list it in insecure-registries`);
     }
     const { signal, patience } = this.context;
     signal.throwIfAborted();
@@ -107,7 +107,7 @@ export class HttpClient {
       let stall: Error | undefined;
       // One timer covers the proxy, the connection, the upload and the download; any progress restarts it.
       const timer = setTimeout(() => {
-        stall = Object.assign(new Error(`stalled: nothing came for ${patience.stallMs / 1000} s`), { code: "STALLED" });
+        stall = Object.assign(new Error(`stalled: no data for ${patience.stallMs / 1000} s`), { code: "STALLED" });
         reject(new NetworkError(url, stall));
         request.destroy(stall);
       }, patience.stallMs).unref();
@@ -127,7 +127,7 @@ export class HttpClient {
       // The agent passes a proxy's refusal on as if it were the registry's answer.
       request.on("proxyConnect", ({ statusCode }: { statusCode: number }) => {
         if (statusCode === 200) return;
-        const advice = "Check the proxy's rules and login, or name the registry in NO_PROXY";
+        const advice = "Check the proxy's rules and login, or list the registry in NO_PROXY";
         const refusal = new Error(`the proxy ${proxyFor(url)?.host} answered ${statusCode}. ${advice}`);
         reject(new NetworkError(url, Object.assign(refusal, { code: statusCode < 500 ? "PROXY_REFUSED" : "PROXY" })));
         request.destroy();

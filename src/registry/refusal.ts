@@ -6,7 +6,7 @@ import { type Repository, repositoryName } from "../oci/reference.ts";
 import type { Login } from "./credentials.ts";
 import type { HttpResponse } from "./http.ts";
 
-/** An answer that is not the expected one, in the registry's own words. */
+/** An unexpected answer, with the registry's own message. */
 export class Refusal extends GateError {
   constructor(
     message: string,
@@ -66,7 +66,7 @@ function nextStep(status: number, reason: string, { repository, login, action }:
     return `It is limiting requests${login ? "" : "; logging in may raise the limit"}. Try again later`;
   if (status === 405 && action === "write") return "The registry is read-only, or the namespace is disabled";
   if (status === 404 && action === "write") return `Create the repository ${name} first`;
-  if (status === 404 && !reason.trim()) return "That is not a registry's answer: check the address, and any proxy";
+  if (status === 404 && !reason.trim()) return "This answer is not from a registry: check the address, and any proxy";
   if (status === 413) return "The registry, or a proxy in front of it, refuses an upload of this size";
   if (status !== 401 && status !== 403) return undefined;
 

@@ -30,7 +30,7 @@ export class Backoff {
     if (!isTemporary || this.context.signal.aborted) throw error;
     const { message } = error as Error;
 
-    // A stall has already cost its whole time limit.
+    // A stall has already used a lot of time.
     if (error instanceof NetworkError && error.code === "STALLED") this.waitedMs += this.context.patience.stallMs / 2;
     const usual = this.context.patience.retryMs * 2 ** this.tries * (refusal?.status === 429 ? 4 : 1);
     const delay = refusal?.retryAfterMs ?? usual;

@@ -51,5 +51,5 @@ function refuseUnchecked(image: Image, { platforms, skippedPlatforms }: Released
   const known = new Set([...platforms, ...skippedPlatforms]);
   const unchecked = [...new Set(allPlatforms(image).map(platformName))].filter((name) => !known.has(name));
   if (unchecked.length === 0) return;
-  throw new GateError(`the image now has ${someOf(unchecked)}, which the check did not see. Check it again`);
+  throw new GateError(`the image now has ${someOf(unchecked)}, which was not checked. Check it again`);
 }

@@ -19,7 +19,7 @@ export function assertPlatforms(targets: Target[], options: ReleaseOptions): Out
     .map((target) => missingPlatforms(target, options, () => "error"));
 }
 
-/** Reads the other tags, to see what they would lose. As in a one-step push, `platforms` declares a loss intended. */
+/** Reads the other tags, to see what they would lose. As in a one-step push, `platforms` marks a loss as intended. */
 export async function compareWithTags(
   context: RunContext,
   targets: Target[],

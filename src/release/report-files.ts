@@ -20,7 +20,7 @@ export function findReportFiles(patterns: string[], outputs: string[]): string[]
     if (!isGlob(pattern) || existsSync(pattern)) return isOutput(pattern) ? [] : [pattern];
     const options = { expandDirectories: false, extglob: false, absolute: isAbsolute(pattern) };
     const matches = globSync(pattern.replace(/[()]/g, "\\$&"), options).filter(
-      (path) => !isOutput(path) && !isReportOfPush(glanceAt(path)),
+      (path) => !isOutput(path) && !isReportOfPush(peekAt(path)),
     );
     if (matches.length === 0) throw new GateError(`no report matches ${pattern}. Did the checks run?`);
     return matches.sort();
@@ -36,7 +36,7 @@ function choicesOf(pattern: string): string[] {
 
 /** Whether a push must not write here: the file is a check's report, or is named as one and is missing or damaged. */
 export function isPlaceOfCheckReport({ path, format }: ReportTarget, raw: RawOptions): boolean {
-  const document = glanceAt(path);
+  const document = peekAt(path);
   if (isReport(document)) return !isReportOfPush(document);
   // A shell's glob may have matched another report of the last push, such as its SARIF.
   if (format !== "json" && existsSync(path)) return false;
@@ -59,7 +59,7 @@ export function isReportOfPush(document: JsonObject): boolean {
 }
 
 /** Empty for anything but a small JSON file. `readCheckReport` gives the reason later. */
-function glanceAt(path: string): JsonObject {
+function peekAt(path: string): JsonObject {
   try {
     const stats = statSync(path);
     return stats.isFile() && stats.size <= LIMITS.reportSize.most

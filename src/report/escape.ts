@@ -5,7 +5,7 @@ const SHORT_FORMS: Record<string, string> = { "\n": "\\n", "\r": "\\r", "\t": "\
 
 const hex = (code: number): string => code.toString(16).padStart(4, "0");
 
-/** One line that neither a terminal nor the Actions runner will act on. The runner obeys `##[` anywhere in a line. */
+/** One line that neither a terminal nor the Actions runner will act on. The runner acts on `##[` anywhere in a line. */
 export function printable(text: string): string {
   return text
     .replace(UNPRINTABLE, (character) => SHORT_FORMS[character] ?? `\\u${hex(character.codePointAt(0) ?? 0)}`)

@@ -63,7 +63,7 @@ function renderFinding(finding: Shown): string {
   return [`- ${level} \`${finding.rule}\`: ${markdown(finding.message)}`, ...details].join("\n");
 }
 
-/** What needs attention comes first. What passed is folded away. */
+/** Checks that need attention come first. Those that passed are collapsed. */
 function renderChecks(report: Report): string {
   const failedFirst = report.checks.toSorted((a, b) => Number(b.status === "failed") - Number(a.status === "failed"));
   const isClean = (check: Check): boolean =>
@@ -96,9 +96,9 @@ function resultOf(report: Report, check: Check): string {
   const detail = check.note ?? routesOf(check).join("; ");
   const end = detail && `: ${markdown(detail)}`;
   if (check.status !== "passed") return `${MARKS[check.status]} ${check.status}${end}`;
-  const doubt = isUnverified(report, check) ? ", not verified" : "";
-  if (hasFinding(report, check, "warning")) return `${MARKS.warning} passed with warnings${doubt}${end}`;
-  return `${doubt ? MARKS.notice : MARKS.passed} passed${doubt}${end}`;
+  const unverified = isUnverified(report, check) ? ", not verified" : "";
+  if (hasFinding(report, check, "warning")) return `${MARKS.warning} passed with warnings${unverified}${end}`;
+  return `${unverified ? MARKS.notice : MARKS.passed} passed${unverified}${end}`;
 }
 
 function list(items: string[], noun: string): string {

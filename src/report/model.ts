@@ -20,7 +20,7 @@ export interface Report extends Tally {
   /** The tags that were asked for. */
   tags: string[];
   digest: string | null;
-  /** From each tag that was written to its digest. */
+  /** Maps each tag that was written to its digest. */
   digests: Record<string, string>;
   /** The tags that were really written. */
   pushed: string[];

@@ -4,10 +4,10 @@ import type { Check } from "../verdict/ledger.ts";
 import { EXIT, type Report } from "./model.ts";
 import { releaseHeadline } from "./release.ts";
 
-// What the formats for people have in common.
+// Shared by the human-readable formats.
 
 export interface Shown extends Finding {
-  /** Empty where the image has only one. */
+  /** Empty if the image has only one platform. */
   platforms: string[];
 }
 

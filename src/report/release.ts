@@ -1,7 +1,7 @@
 import { count } from "../foundation/wording.ts";
 import { EXIT, type ReleasedImage, type Report } from "./model.ts";
 
-// How the formats for people describe a release of several images.
+// How the human-readable formats describe a release of several images.
 
 const VERDICTS = { passed: "passed", failed: "blocked", error: "not usable" };
 

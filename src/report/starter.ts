@@ -47,23 +47,23 @@ function renderKnown(known: Starter["known"]): string {
 }
 
 export function renderStarter({ image, platforms, executables, files, known, config }: Starter): string {
-  return `# imagegate rules, started from ${printable(image)}
+  return `# imagegate rules, generated from ${printable(image)}
 # Use it with: imagegate check IMAGE --config THIS_FILE
 version: 1
 ${renderKnown(known)}
 # Programs that must be able to start. These are the ones that the image's own build added.
-# ENTRYPOINT, CMD, HEALTHCHECK and USER are checked in any case.
+# ENTRYPOINT, CMD, HEALTHCHECK and USER are always checked.
 executables:
 ${renderEntries(executables, platforms, "/usr/local/bin/notify.sh")}
 
-# Files that must be there and readable. These are the build's own, by folder.
+# Files that must exist and be readable. These are the ones that the build added, by folder.
 files:
 ${renderEntries(files, platforms, "/etc/ssl/certs/ca-certificates.crt")}
 
 # Platforms that must be present.
 platforms: ${flowList(platforms)}
 
-# What must never ship.
+# Files that must not be in the image.
 # absent:
 #   - /**/.git
 
@@ -71,7 +71,7 @@ platforms: ${flowList(platforms)}
 #   entrypoint: ${flowList(config?.entrypoint ?? [])}
 #   user: ${quoted(config?.user ?? "")}
 
-# A real run, for what no static check can see. It needs Docker or Podman's socket.
+# Commands to run in the image, for faults that static checks cannot find. It needs Docker or Podman's socket.
 # smoke-tests:
 #   - name: shows its help
 #     args: [--help]

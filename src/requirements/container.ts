@@ -1,6 +1,5 @@
 import { DEFAULT_CAPABILITIES, NOT_ON_CRI_O } from "../domain/capabilities.ts";
-import type { Mount } from "../domain/container.ts";
-import { type Container, DEFAULT_PATH, parseUser } from "../domain/container.ts";
+import { type Container, DEFAULT_PATH, type Mount, parseUser } from "../domain/container.ts";
 import { UNKNOWN } from "../domain/unknown.ts";
 import { rooted } from "../foundation/names.ts";
 import type { ImageConfig } from "../image/config.ts";
@@ -18,7 +17,7 @@ const NVIDIA_PROGRAMS = "/usr/bin/nvidia-{smi,debugdump,persistenced,cuda-mps-co
 export interface RunSettings {
   runAs: string | undefined;
   provided: string[];
-  /** What the workloads grant: the image need not be warned about those. */
+  /** The workloads grant these, so the image's own start gets no warning about them. */
   grantedCapabilities: string[];
 }
 

@@ -12,7 +12,7 @@ export function argvOf(config: ImageConfig): string[] {
   return [...entrypointOf(config), ...config.cmd];
 }
 
-/** Enough of a command to recognise it by in a report. */
+/** A short form of a command, for reports. */
 export function nameCommand(argv: string[]): string {
   const words = argv[1] === "-c" ? argv.slice(0, 3) : argv.slice(0, 1);
   return shorten(
@@ -28,7 +28,7 @@ export function isDefaultStart(requirement: Requirement): requirement is Require
   return requirement.kind === "command" && ["ENTRYPOINT", "CMD"].includes(requirement.need.by);
 }
 
-/** What the image asks of itself. These are always checked. */
+/** The image's own ENTRYPOINT, CMD, HEALTHCHECK and USER. These are always checked. */
 export const imageRequirements: RequirementSource = ({ config }, container) => {
   const { user } = container;
   const name = `user ${[user.name || "root", user.group].filter(Boolean).join(":")}`;

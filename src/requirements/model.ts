@@ -82,7 +82,7 @@ interface Kinds {
     argv: string[];
     container: Container;
     lines?: (SourceLocation | undefined)[];
-    /** It is restarted when it ends, and has no standard input: the main container of a Deployment, say. */
+    /** It is restarted when it ends, and has no standard input: for example, a Deployment's container. */
     mustStayUp?: boolean;
     /** Workloads run this entrypoint with their own environment, so a fault of the default start alone is a warning. */
     isRunByWorkloads?: boolean;
@@ -102,7 +102,7 @@ interface Kinds {
     readable: boolean;
     /** Turns globs off. */
     literal?: boolean;
-    /** Whether a link in the last place is followed. */
+    /** Whether a link at the end of the path is followed. */
     follow: boolean;
     expect?: FileExpectation;
   };
@@ -122,7 +122,7 @@ interface Kinds {
     mentions?: Mention[];
   };
   smoke: { test: SmokeTest };
-  /** What cannot pass, whatever else the image holds: a test with a mistake in it, or a broken OLM bundle. */
+  /** A requirement that no image can meet: a test with a mistake in it, or a broken OLM bundle. */
   impossible: { rule: "file-mismatch" | "smoke-test-failed"; why: string; hint?: string };
 }
 

@@ -13,7 +13,7 @@ import type { Need, Outcome, Requirement, RequirementSource } from "./model.ts";
 import { DEFAULT_TRIAL_SECONDS, defaultStart, type TrialPod } from "./trial.ts";
 import type { Workloads } from "./workloads/workloads.ts";
 
-/** All that the user asks for, read and validated before the image is. */
+/** Everything that the user asks for. It is read and validated before the image. */
 export interface Plan {
   /** With the rules file's settings merged in. */
   readonly options: Readonly<Options>;
@@ -73,7 +73,7 @@ export async function requirementsOn(
   const withWorkloads = (requirement: Requirement): Requirement => {
     if (requirement.kind === "baseline") return { ...requirement, mentions: workloads?.mentions ?? [] };
     if (!workloads?.onEntrypoint.length || !isDefaultStart(requirement)) return requirement;
-    // What the pods mount is not missing from the image. Their own checks look into it.
+    // What the pods mount is not missing from the image. The pods' own checks cover it.
     const volumes = workloads.onEntrypoint
       .flatMap(({ setting }) => setting.mounts)
       .filter((mount) => !container.mounts.includes(mount) && !mount.isStandard);

@@ -21,7 +21,7 @@ export interface TrialVolume {
   files: MountedFile[];
   /**
    * - `known`: it holds what it would hold in the cluster.
-   * - `faked`: the trial makes its files up, as for a Secret.
+   * - `faked`: the trial generates its files, as for a Secret.
    * - `withheld`: it lacks what the node, the storage or another container would put there.
    */
   content: "known" | "faked" | "withheld";
@@ -35,7 +35,7 @@ export interface TrialStart {
   argv: string[];
   lines: (SourceLocation | undefined)[];
   container: Container;
-  /** Those that are set in addition to the image's. */
+  /** The variables that are set in addition to the image's. */
   variables: [name: string, value: string][];
   /** The names of the variables whose values are not the real ones. */
   madeUp: string[];
@@ -50,7 +50,7 @@ export interface TrialStart {
     tty: boolean;
     /** Ports below this one need NET_BIND_SERVICE. */
     firstOpenPort: string;
-    /** What the manifest asks of the node, such as "hostNetwork". A trial never gives it. */
+    /** What the manifest asks of the node, such as "hostNetwork". A trial never grants it. */
     hostAccess: string[];
     /** Whether it gets variables from a source whose keys are not known, such as a Secret. */
     hasHiddenVariables: boolean;

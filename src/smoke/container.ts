@@ -65,7 +65,7 @@ export async function withContainer<T>(
   const name = temporaryName();
   const container = engine.client.getContainer(name);
   const remove = removeLater(engine, () => container.remove({ force: true, v: true }));
-  // Output comes through the attached stream, so a flood of it need not fill the engine's disk.
+  // Output comes through the attached stream, so that large output does not fill the engine's disk.
   const HostConfig = { ...settings.HostConfig, LogConfig: { Type: "none", Config: {} } };
   try {
     await engine.context.uninterrupted(() =>
@@ -78,7 +78,7 @@ export async function withContainer<T>(
   }
 }
 
-/** Runs one container until it ends, logs what is waited for, or its time is up. */
+/** Runs one container until it ends, logs the expected pattern, or its time is up. */
 export async function observe(engine: DockerEngine, run: Run): Promise<Observation> {
   const [stdout, stderr] = [new Output(), new Output()];
   let startedAt: number | undefined;
@@ -103,14 +103,14 @@ export async function observe(engine: DockerEngine, run: Run): Promise<Observati
     return await withContainer(engine, run.settings, attend);
   } catch (error) {
     if (startedAt !== undefined) throw error;
-    // Any other failure, a full disk say, is the engine's and no verdict on the image.
+    // Any other failure, such as a full disk, is the engine's fault and says nothing about the image.
     if (!(error instanceof Error && IMAGES_FAULT.test(error.message)))
       throw failure(`cannot run ${run.purpose}`, error);
     return { ending: { refusal: error.message }, stdout, stderr, seconds: 0 };
   }
 }
 
-/** Makes an image of a container's files, and says by what name. */
+/** Makes an image of a container's files, and returns its name. */
 export async function commit(engine: DockerEngine, container: Docker.Container): Promise<string> {
   const { repo, tag, name } = temporaryImage(engine);
   await engine.context.uninterrupted(() => engine.answer(container.commit({ repo, tag })));
@@ -122,7 +122,7 @@ export function lastLines(label: string, output: Output): Evidence[] {
   return lines.slice(-LINES_SHOWN).map((line) => ({ label, text: shorten(line, 300) }));
 }
 
-/** What a host says about a program for a CPU that it cannot emulate. */
+/** The error that a host gives for a program whose CPU it cannot emulate. */
 export function isFormatError({ ending, stdout, stderr }: Observation): boolean {
   if (typeof ending !== "object") return false;
   const said = "refusal" in ending ? ending.refusal : (stderr.text || stdout.text).slice(0, 500);
@@ -158,7 +158,7 @@ async function watch(
   const logged = new Promise<"logged">(
     (resolve) => void timers.push(setInterval(() => hasLogged() && resolve("logged"), LOOK_EVERY_MS)),
   );
-  // Silence from the engine proves nothing, so it is asked.
+  // The engine may have stalled, so ask whether the container is still running.
   const timeUp = after(limitMs).then(async () =>
     (await engine.answer(container.inspect())).State.Running ? ("still-running" as const) : exited,
   );

@@ -84,7 +84,7 @@ export function temporaryImage(engine: DockerEngine): { repo: string; tag: strin
   return { repo: REPOSITORY, tag, name };
 }
 
-/** Makes the checked platform runnable, and says by what name. */
+/** Loads the checked platform into the engine if needed, and returns its name there. */
 export async function provideImage(engine: DockerEngine, image: Image, subject: Subject): Promise<string> {
   if (image.origin.heldBy) return image.origin.heldBy.id;
   // Removing our tag from an image that the user already had could remove the image.
@@ -103,7 +103,7 @@ export async function provideImage(engine: DockerEngine, image: Image, subject: 
 
 /**
  * A docker-archive of plain layers, which every engine loads. Each blob is verified again on its way.
- * `signal` breaks it off until the manifest is added. Without that last member, the engine makes no image.
+ * `signal` aborts it until the manifest is added. Without that last member, the engine makes no image.
  */
 function archiveOf(image: Image, subject: Subject, name: string, signal: AbortSignal): ByteStream {
   const { configBlob, layers } = subject.image;

@@ -16,7 +16,7 @@ import { findHost, provideImage, type Target } from "./engine.ts";
 export interface PlannedTest {
   subject: Subject;
   requirement: Requirement<"smoke">;
-  /** Nothing but smoke tests is required of its platform. */
+  /** Its platform has no requirement other than smoke tests. */
   standsAlone: boolean;
 }
 
@@ -44,7 +44,7 @@ export async function runSmokeTests(
     for (const planned of tests.filter((test) => test.subject === subject)) {
       const { name, need, test } = planned.requirement;
       const seen: Observation | undefined = canRun ? await runWithSetup(engine, target, test) : undefined;
-      // Only trying tells whether the host has an emulator.
+      // The only way to know whether the host has an emulator is to try.
       canRun = seen !== undefined && !(isForeign && isFormatError(seen));
       if (!seen || !canRun) {
         skip(planned, `this ${architecture} host cannot run ${platform}`);
@@ -127,7 +127,7 @@ function judge({ subject, requirement: { name, test } }: PlannedTest, seen: Obse
       subject: name.replace(/^(smoke|structure) test "?|"$/g, ""),
       distinct: problems.join(),
       message: `${name} failed: ${problems.join("; ")}`,
-      hint: `run it by hand to see more${test.network ? "" : ", with --network none as here"}`,
+      hint: `run it with docker run${test.network ? "" : " --network none"} to see more`,
       evidence: [
         { label: "command", text: JSON.stringify([...argv, ...((test.command && test.args) ?? [])]) },
         ...(typeof ending === "object" && "exitCode" in ending
@@ -152,7 +152,7 @@ function endingProblems({ until, timeoutSeconds }: SmokeTest, { ending }: Observ
   return [
     "log" in until
       ? `${exited} before it logged /${until.log.text}/`
-      : `${exited} before ${until.staysUpSeconds} s were up`,
+      : `${exited} in less than ${until.staysUpSeconds} s`,
   ];
 }
 
@@ -160,7 +160,7 @@ function outputProblems(stream: string, output: Output, expected: TextExpectatio
   const isUnsure = output.isCut && expected.notMatches.length > 0;
   const problems = [
     ...unmetPatterns(output.text, expected),
-    ...(isUnsure ? ["is too long to rule a pattern out"] : []),
+    ...(isUnsure ? ["is too long to check that a pattern is absent"] : []),
   ];
   return problems.map((what) => `its ${stream} ${what}`);
 }

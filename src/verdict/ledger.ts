@@ -38,7 +38,7 @@ interface Entry extends Pick<Check, "platform" | "name" | "note"> {
   starts: StartSummary[];
 }
 
-/** Collects the outcome of every check, and gives the verdict. One fault is one finding, however many need it. */
+/** Collects the outcome of every check, and gives the verdict. One fault is one finding, even if several checks find it. */
 export class Ledger {
   private readonly reasons = new Map<string, Reason>();
   private readonly checks = new Map<string, Entry>();
@@ -89,7 +89,7 @@ export class Ledger {
     return this.blockers.some(({ rule }) => rule !== "undecided");
   }
 
-  /** Call once every check has run. Entries given as inputs are often shared between images, and are left alone. */
+  /** Call once every check has run. Entries given as inputs are often shared between images, so they are not reported. */
   noteUnusedIgnores(): void {
     for (const { entry, used } of this.ignores) {
       if (used || !entry.source) continue;
@@ -176,7 +176,7 @@ function nameOf({ by, source }: Need): string {
   return showUnknown(source ? `${by} (${source.file}:${source.line})` : by);
 }
 
-/** Bounds what an image can make a finding say, and puts the fields in the order that reports have them. */
+/** Limits the length of text that may come from an image, and puts the fields in the order that reports have them. */
 function tidy({ rule, severity, platform, path, subject, message, hint, evidence, chain, ...rest }: Finding): Finding {
   const text = (value: string): string => shorten(showUnknown(value), 4500);
   return {

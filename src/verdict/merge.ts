@@ -1,14 +1,14 @@
 import { posix } from "node:path";
 import type { Evidence, Finding, Severity } from "../domain/findings.ts";
 
-// One file at fault is one finding, whichever rule found it and however each check spelled its path.
+// One file at fault is one finding, even if several rules find it or name it by different paths.
 
 export const RANK: Record<Severity, number> = { error: 0, warning: 1, notice: 2 };
 
 const MOST_NEEDS = 20;
 const MOST_REASONS = 10;
 
-/** One rule's view of a fault. `ignore` selects these, so accepting one reason leaves the others in force. */
+/** A fault as one rule reports it. `ignore` selects these, so accepting one reason leaves the others in force. */
 export interface Reason {
   finding: Finding;
   /** The real path. */
@@ -44,7 +44,7 @@ function keyOf({ finding, file, distinct }: Reason): string {
   return JSON.stringify([platform, ignored, rule, subject === undefined ? file : path, subject, distinct]);
 }
 
-/** What the baseline found. It tells again, as a loss, what the other rules tell as a failure. */
+/** The baseline's findings. They report as a removal what other rules may report as a failure. */
 class Removals {
   private readonly byPath = new Map<string, Reason>();
   /** Null where two lost files have the name. */
@@ -83,7 +83,7 @@ function within({ platform, ignored }: Finding, path: string, subject?: string):
   return JSON.stringify([platform, ignored, path, subject]);
 }
 
-/** The highest severity leads, and then the failure before the loss. The others are listed under it. */
+/** The highest severity comes first, and a failure comes before a removal. The others are listed under it. */
 function combine(findings: Finding[]): Finding {
   const [first, ...others] = findings.toSorted(
     (a, b) => RANK[a.severity] - RANK[b.severity] || Number(isRemoval(a)) - Number(isRemoval(b)),
@@ -92,7 +92,7 @@ function combine(findings: Finding[]): Finding {
 
   const neededBy = [...first.neededBy];
   for (const who of others.flatMap((other) => other.neededBy)) addNeed(neededBy, who);
-  const told = (other: Finding): Evidence[] => [
+  const evidenceOf = (other: Finding): Evidence[] => [
     { label: "also", text: `${other.message} [${other.rule}]` },
     ...(other.chain ? [{ label: "through", text: other.chain.join(" > ") }] : []),
     // A workload that needs the file also names it.
@@ -103,7 +103,7 @@ function combine(findings: Finding[]): Finding {
   const more = others.length - MOST_REASONS;
   const evidence = [
     ...(first.evidence ?? []),
-    ...others.slice(0, MOST_REASONS).flatMap(told),
+    ...others.slice(0, MOST_REASONS).flatMap(evidenceOf),
     ...(more > 0 ? [{ label: "also", text: `and ${more} more` }] : []),
   ];
   const source = first.source ?? others.find((each) => each.source)?.source;

@@ -63,7 +63,7 @@ test("annotations and the summary stay within GitHub's limits, and say what was 
   const layers = [Array.from({ length: 3000 }, (_, index) => file(`junk/${"<".repeat(200)}${index}`))];
   const { stdout, summary, outputs } = await action({ image: nameOf({ layers }), absent: "/junk/*" });
   const annotations = stdout.match(/^::error .*/gm);
-  expect([annotations.length, annotations.at(-1)]).toEqual([10, expect.stringContaining("2991 more errors left out")]);
+  expect([annotations.length, annotations.at(-1)]).toEqual([10, expect.stringContaining("2991 more errors not shown")]);
   expect(Buffer.byteLength(summary)).toBeLessThan(2 ** 20);
   expect(summary).toMatch(/\d+ more findings were left out.*Left out of this long list: 2000 errors/s);
   expect(outputs.result).toBe("failed");

@@ -104,13 +104,15 @@ test("what the destination has attached is kept, and a second run adds nothing",
   }
 });
 
-test("without copy-referrers, a notice says that some stayed behind", async () => {
+test("without copy-referrers, a notice says that some are not copied", async () => {
   const { child } = await staged("api");
   expect((await promote("api:rc", "to:v1")).findings).toEqual([]);
   artifact("api", "signature", { subject: child });
   expect(await promote("api:rc", "to:v1")).toMatchObject({
     exitCode: 0,
-    findings: [{ severity: "notice", message: `1 signature, attestation or SBOM stayed behind in ${at("api")}` }],
+    findings: [
+      { severity: "notice", message: `the push does not copy 1 signature, attestation or SBOM from ${at("api")}` },
+    ],
   });
   expect(listed("to", child.digest)).toEqual([]);
   expect((await promote("api:rc", "api:v1")).findings).toEqual([]);

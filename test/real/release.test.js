@@ -143,7 +143,7 @@ withReal(["docker-registry", "crane"], "a release to a real registry", () => {
       expect([report.exitCode, pushed.code, pushed.report.error, await registry.tags("pulled-later/app")]).toEqual([
         0,
         2,
-        expect.stringContaining("now has linux/arm64, which the check did not see"),
+        expect.stringContaining("now has linux/arm64, which was not checked"),
         [],
       ]);
     });

@@ -104,7 +104,7 @@ withReal([...BOTH_ENGINES, "podman", "busybox"], "smoke tests", () => {
         "smoke test t0 failed: it exited with 7, not 0",
         "smoke test t1 failed: it did not end within 0.5 s",
         "smoke test t2 failed: it did not log /ready/ within 0.5 s",
-        "smoke test t3 failed: it exited with 0 before 20 s were up",
+        "smoke test t3 failed: it exited with 0 in less than 20 s",
         expect.stringMatching(/t4 failed: it could not be started.*\/gone/),
       ]);
       expect(stdout).toMatch(/stdout +000\n +stderr +unknown command check/);

@@ -153,14 +153,14 @@ test.each([
   ["ignore: [{rule: notfound, reason: x}]", 'Did you mean "not-found"?'],
   ["smoke-tests: [{name: a, exit-code: 0, stays-up: 1}]", "takes only one of"],
   ["files: []\nfiles: []", ':3: the key "files" is given twice'],
-  ["---\nfiles: []", "a second begins here"],
+  ["---\nfiles: []", "a second one starts here"],
   ["absent:\n- **/id_rsa", "Quote a value that starts with *"],
 ])("refuses %j", async (text, message) =>
   expect(await ruled(text)).toMatchObject({ exitCode: 2, error: expect.stringContaining(message) }),
 );
 
 test.each([
-  ["files: []", "must say version: 1"],
+  ["files: []", "must contain version: 1"],
   ["version: 2", "version must be the number 1, not 2"],
   ["schemaVersion: 2.0.0", "give it as structure-tests"],
 ])("refuses the version of %j", async (text, message) =>

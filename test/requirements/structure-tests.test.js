@@ -115,7 +115,7 @@ describe("verdicts", () => {
 
 test.each([
   ["schemaVersion: 3.0.0", "schemaVersion must be"],
-  ["schemaVersion: 2.0.0", "holds no tests"],
+  ["schemaVersion: 2.0.0", "contains no valid tests"],
   ["schemaVersion: 1.0.0\nmetadataTest: {user: a}", ':2: unknown key "metadataTest"'],
   ["schemaVersion: 2.0.0\nmetadataTest: {env: []}", 'now called "envVars"'],
   ["schemaVersion: 2.0.0\nfileExistenceTests: [{name: t, path: /a, shouldExist: 'false'}]", "true or false"],

@@ -18,7 +18,13 @@ export function checkExpectation(view: View, path: string, lookup: Lookup, expec
     ([key, value]) => value !== undefined && key !== "target" && value !== "symlink",
   );
   if (lookup.status === "unknown" && (isAboutFile || (isAboutLink && own.status === "unknown"))) {
-    return [undecided(path, `${path} arrives at run time, so what is asked of it was not checked`, "use a smoke test")];
+    return [
+      undecided(
+        path,
+        `${path} is provided at run time, so its attributes and content were not checked`,
+        "use a smoke test",
+      ),
+    ];
   }
   const differences = [
     ...(isAboutLink && own.status === "found" ? linkDifferences(own, expect) : []),

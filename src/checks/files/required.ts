@@ -49,7 +49,7 @@ export function checkAbsent({ bare, tree }: Subject, { pattern, literal }: Requi
         severity: "error",
         path,
         message: `${path} is in the image, but must be absent`,
-        hint: "keep it out of the build with .dockerignore or a secret mount: deleting it later leaves it in its layer",
+        hint: "keep it out of the build with .dockerignore or a secret mount: if a later step deletes it, it stays in its layer",
         evidence: layer < 0 ? [] : [{ label: "history", text: `added in ${tree.describeLayer(layer)}` }],
       },
     ];

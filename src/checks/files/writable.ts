@@ -17,10 +17,10 @@ export function checkWritable(subject: Subject, { pattern, container }: Requirem
   return paths.flatMap((path) => {
     const lookup = process.view.lookup(path);
     // To add a file to a folder, the user must also be able to search it.
-    const isClosed =
+    const cannotSearch =
       lookup.status === "found" && lookup.node.type === "directory" && obstacle(process, "execute", lookup);
     const fault =
-      checkWrite(path, "folders", process) ?? (isClosed ? checkWrite(`${path}/.`, "content", process) : undefined);
+      checkWrite(path, "folders", process) ?? (cannotSearch ? checkWrite(`${path}/.`, "content", process) : undefined);
     return fault ? [container.hasUnknownMounts ? asPossible(fault) : fault] : [];
   });
 }

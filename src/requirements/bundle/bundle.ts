@@ -33,7 +33,7 @@ export function readBundle(
   const csvs = documents.filter((document) => document.get("kind")?.text === "ClusterServiceVersion");
   if (labels.hasCsv && csvs.length !== 1) {
     const found = `${csvs.length} ClusterServiceVersions (${someOf(csvs.map(({ source }) => source.file))})`;
-    throw new GateError(`${labels.manifests} holds ${csvs.length > 0 ? found : "no ClusterServiceVersion"}`);
+    throw new GateError(`${labels.manifests} contains ${csvs.length > 0 ? found : "no ClusterServiceVersion"}`);
   }
   return { documents, csv: csvs[0] };
 }
@@ -46,7 +46,7 @@ function textOf(bytes: Buffer, path: string): string {
   }
 }
 
-/** What a bundle's labels promise: its folders, and one ClusterServiceVersion. */
+/** What a bundle's labels require: its folders, and one ClusterServiceVersion. */
 export function bundleRequirements(labels: BundleLabels, container: Container, tree: FileTree): Requirement[] {
   const present = (key: string, pattern: string, type: "directory" | "file"): Requirement => ({
     kind: "file",

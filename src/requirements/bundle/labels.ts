@@ -1,6 +1,6 @@
 import type { ImageConfig } from "../../image/config.ts";
 
-/** What the labels of an OLM bundle image promise. */
+/** What the labels of an OLM bundle image declare. */
 export interface BundleLabels {
   manifests: string;
   metadata: string | undefined;

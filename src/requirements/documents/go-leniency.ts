@@ -1,8 +1,8 @@
 const VALUE_START = /^(\s*(?:- +)*(?:(?:[^\s"'#[{][^#]*?|"[^"]*"|'[^']*'): +)?(?:[&!]\S+ +)*)(["'[{|>])/;
 
 /**
- * Go's YAML parser, which Kubernetes tools use, lets a flow collection or a quoted string go on at any indent, and a
- * comment follow it without a blank. This rewrites both into standard YAML, and keeps every line in its place.
+ * Go's YAML parser, which Kubernetes tools use, lets a flow collection or a quoted string continue at any indent, and
+ * a comment follow it without a space. This rewrites both into standard YAML, and keeps every line in its place.
  */
 export function standardise(text: string): string {
   let blockIndent: number | undefined;

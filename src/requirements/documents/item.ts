@@ -11,7 +11,7 @@ export interface Scalar {
 
 /** A value of a YAML or JSON file that knows its line. Aliases and merges are already resolved. */
 export class Item {
-  /** Where the key that leads to it stands, if it has one. */
+  /** The line of its key, if it has one. */
   keyLine: number | undefined;
 
   constructor(
@@ -55,7 +55,7 @@ export class Item {
     return found?.isNull ? undefined : found;
   }
 
-  /** The plain value. Beneath a key for which `keepsText` holds, numbers and booleans stay as typed. */
+  /** The plain value. Under a key for which `keepsText` is true, numbers and booleans stay as typed. */
   toJs(keepsText: (key: string) => boolean = () => false, asText = false): unknown {
     const { list, map, scalar } = this;
     if (list) return list.map((item) => item.toJs(keepsText, asText));

@@ -2,9 +2,9 @@ import { Composer, type CST, isAlias, isMap, isScalar, isSeq, Lexer, LineCounter
 import type { SourceLocation } from "../../domain/findings.ts";
 import { GateError } from "../../foundation/errors.ts";
 import { enforce } from "../../foundation/limits.ts";
+import { mistakeNear } from "./common-mistakes.ts";
 import { standardise } from "./go-leniency.ts";
 import { Item } from "./item.ts";
-import { slipNear } from "./slips.ts";
 
 export interface YamlSettings {
   locate(line: number): SourceLocation;
@@ -55,8 +55,8 @@ function parseStrictly(text: string, settings: YamlSettings): Item[] | GateError
   for (const { errors, contents } of new Composer({ uniqueKeys: false }).compose(tokens())) {
     if (errors[0]) {
       const at = Math.min(errors[0].pos[0], text.trimEnd().length);
-      const slip = slipNear(text, at);
-      return problem(slip?.offset ?? at, `not valid YAML: ${slip?.cause ?? errors[0].message}`);
+      const mistake = mistakeNear(text, at);
+      return problem(mistake?.offset ?? at, `not valid YAML: ${mistake?.cause ?? errors[0].message}`);
     }
     const item = contents && converter.convert(contents);
     if (item && !item.isNull) items.push(item);

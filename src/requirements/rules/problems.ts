@@ -18,7 +18,7 @@ const NOUNS: Record<string, string> = {
   null: "null",
 };
 
-/** The one problem to tell first. An unknown key usually explains the missing one beside it. */
+/** Picks the one problem to report. An unknown key usually explains the missing one beside it. */
 export function explainIssues(root: Item, issues: Issue[]): GateError {
   const all = issues.flatMap(narrow);
   const issue = (all.find(({ path }) => path[0] === "version") ??
@@ -50,13 +50,15 @@ export function explainIssues(root: Item, issues: Issue[]): GateError {
       ? " This looks like a container-structure-test file: give it as structure-tests."
       : "";
     const said =
-      depth > 0 ? `version must be the number 1, not ${JSON.stringify(item.toJs())}.` : "the file must say version: 1.";
+      depth > 0
+        ? `version must be the number 1, not ${JSON.stringify(item.toJs())}.`
+        : "the file must contain version: 1.";
     return item.problem(said + hint, item.keySource);
   }
   return item.problem(`${where} ${depth < issue.path.length ? "is required" : describe(issue, item)}`, item.keySource);
 }
 
-/** Of a union's alternatives, only the one of the right shape has anything useful to say. */
+/** In a union, only the errors of the alternative with the right type are useful. */
 function narrow(issue: Issue): Issue[] {
   if (issue.code !== "invalid_union") return [issue];
   const isWrongShape = (each: Issue): boolean =>
@@ -77,7 +79,7 @@ function describe(issue: Issue, item: Item): string {
   if (allowed.length > 0) return `must be ${allowed.join(allowed.length > 2 ? ", " : " or ")}, not ${actual}`;
   if (issue.code === "invalid_value") {
     const values = issue.values.map(String);
-    return `cannot be ${actual}.${didYouMean(item.text ?? "", values) || ` It is one of: ${someOf(values, 30)}.`}`;
+    return `cannot be ${actual}.${didYouMean(item.text ?? "", values) || ` It must be one of: ${someOf(values, 30)}.`}`;
   }
   if (issue.code === "too_small") return issue.origin === "number" ? `is too small: ${actual}` : "must not be empty";
   return issue.code === "too_big" ? `must be at most ${issue.maximum}` : issue.message;

@@ -101,10 +101,10 @@ export async function loadRulesFile(context: RunContext, path: string, inputs: O
 
 function parseRules(text: string, path: string): { root: Item; rules: Rules } {
   const [root, second] = parseYaml(text, { locate: inFile(path), uniqueKeys: true });
-  if (!root) throw new GateError(`${path}:1: the file is empty. It must at least say version: 1`);
-  if (second) throw second.problem("a rules file holds one document, but a second begins here");
+  if (!root) throw new GateError(`${path}:1: the file is empty. It must at least contain version: 1`);
+  if (second) throw second.problem("a rules file must be one YAML document, but a second one starts here");
   const value = root.toJs((key) => TEXT_KEYS.has(key));
-  // A section whose entries are all commented out is as good as none.
+  // A section whose entries are all commented out counts as not set.
   const result = rulesSchema.safeParse(
     isObject(value)
       ? Object.fromEntries(Object.entries(value).filter(([key, each]) => each !== null || !(key in rulesSchema.shape)))
@@ -126,7 +126,7 @@ function toText(text: Rules["smoke-tests"][number]["stdout"]): TextExpectation {
   return { matches: text?.matches ?? [], notMatches: text?.["not-matches"] ?? [] };
 }
 
-/** One requirement a key, so that each finding points at its own line. */
+/** One requirement for each key, so that each finding points at its own line. */
 function configRequirements({ "image-config": config }: Rules, root: Item): Requirement[] {
   if (!config) return [];
   const values = (record: typeof config.env): [string, ValueExpectation][] =>

@@ -9,7 +9,7 @@ import { compilePattern } from "../documents/pattern.ts";
 
 // The one definition of the rules file. schema/rules.schema.json is generated from it.
 
-/** Beneath these keys a number or a boolean is read as it was typed, so that 0755 and 1.10 need no quotes. */
+/** Under these keys a number or a boolean is read as it was typed, so that 0755 and 1.10 need no quotes. */
 export const TEXT_KEYS = new Set(
   "mode owner user run-as env labels entrypoint cmd command args ports matches not-matches wait-for-log name".split(
     " ",
@@ -19,7 +19,7 @@ export const TEXT_KEYS = new Set(
 const word = z.string().min(1);
 const typed = z.union([z.string(), z.number(), z.boolean()]).transform(String);
 
-/** Uses the parser of the input of the same name, so that both accept and say the same. */
+/** Uses the parser of the input of the same name, so that both accept the same values and give the same errors. */
 function parsedBy<T>(parse: (text: string) => T): (text: string, context: z.RefinementCtx) => T {
   return (text, context) => {
     try {
@@ -55,7 +55,7 @@ const size = z.union([z.int().nonnegative(), word]).transform((given, context) =
   })(String(given), context),
 );
 
-/** An entry is read like an input, so it may turn out to hold several items. */
+/** An entry is read like an input, so it may contain several items. */
 function entry<T>(kind: ListKind, parse: (text: string) => T) {
   return word.transform(
     parsedBy((text) => {
@@ -82,7 +82,7 @@ const seconds = z.number().positive().max(3600);
 
 const text = z.strictObject({
   matches: z.array(pattern).default([]).describe("RE2 patterns that must all be found."),
-  "not-matches": z.array(pattern).default([]).describe("RE2 patterns of which none may be found."),
+  "not-matches": z.array(pattern).default([]).describe("RE2 patterns that must not be found."),
 });
 
 const file = z.strictObject({
@@ -90,7 +90,7 @@ const file = z.strictObject({
   type: z.enum(["file", "directory", "symlink"]).optional(),
   mode: mode.optional().describe("Octal, such as 0755."),
   owner: user.optional().describe("user or user:group, by name or number."),
-  target: word.optional().describe("What the link must say."),
+  target: word.optional().describe("The target that the symlink must have."),
   "min-size": size.optional().describe("Bytes, or a size such as 5MiB."),
   content: text.optional(),
   platforms,
@@ -110,7 +110,7 @@ const imageConfig = z.strictObject({
   healthcheck: z
     .union([z.boolean(), z.array(z.string())])
     .optional()
-    .describe("Whether there is one, or its command."),
+    .describe("Whether the image must have a HEALTHCHECK, or its exact command."),
 });
 
 const smokeTest = z
@@ -122,15 +122,15 @@ const smokeTest = z
     user: user.optional(),
     workdir: word.optional(),
     network: z.boolean().default(false),
-    timeout: seconds.default(30).describe("Seconds."),
+    timeout: seconds.default(30).describe("The time limit, in seconds."),
     "exit-code": z
       .int()
       .min(0)
       .max(255)
       .optional()
-      .describe("0 unless the test waits for a log line or for time to pass."),
+      .describe("The expected exit code. The default is 0, unless wait-for-log or stays-up is given."),
     "wait-for-log": pattern.optional().describe("Passes once this is found in stdout or stderr."),
-    "stays-up": seconds.optional().describe("Passes if it still runs after this many seconds."),
+    "stays-up": seconds.optional().describe("Passes if the container is still running after this many seconds."),
     stdout: text.optional(),
     stderr: text.optional(),
     platforms,
@@ -146,7 +146,7 @@ const smokeTest = z
 const ignore = z.strictObject({
   rule: z.enum(Object.keys(RULES) as [keyof typeof RULES]),
   path: word.transform(parsedBy(parseIgnoredGlobs)).optional().describe("A glob for the finding's path or subject."),
-  reason: z.string().trim().min(1).describe("Why this is acceptable. Reports repeat it."),
+  reason: z.string().trim().min(1).describe("Why this is acceptable. Reports show it."),
 });
 
 export const rulesSchema = z
@@ -169,25 +169,25 @@ export const rulesSchema = z
     provided: z
       .array(entry("paths-or-names", parseProvided))
       .default([])
-      .describe("Paths, globs, library names or $VARIABLES that arrive at run time."),
-    "run-as": user.optional().describe("user[:group] in place of the image's USER."),
+      .describe("Paths, globs, library names or $VARIABLES that are provided at run time."),
+    "run-as": user.optional().describe("The user[:group] to check as, instead of the image's USER."),
     platforms: z.array(platform).default([]).describe("Platforms that must be present."),
     "skip-platforms": z.array(platform).default([]).describe("Entries of an index to push unchecked."),
     workloads: z
       .array(word)
       .default([])
       .describe("Kubernetes files, folders, globs, charts, kustomizations or OLM bundle images."),
-    "workload-images": z.array(entry("words", String)).default([]).describe("What the workloads call this image."),
+    "workload-images": z.array(entry("words", String)).default([]).describe("The name of this image in the workloads."),
     baseline: word.transform(parsedBy(parseBaseline)).optional().describe("The previous release's image."),
-    "baseline-optional": z.boolean().default(false),
+    "baseline-optional": z.boolean().default(false).describe("The baseline may not exist yet."),
     "baseline-workloads": z.array(word).default([]).describe("The previous release's chart."),
     "structure-tests": z.array(word).default([]).describe("container-structure-test files."),
-    "image-config": imageConfig.optional().describe("What the image's config must say."),
+    "image-config": imageConfig.optional().describe("Expected values in the image's config."),
     "smoke-tests": z.array(smokeTest).default([]).describe("Commands to run in the image, on a real engine."),
     "trial-start": z.boolean().default(false).describe("Start each container for a few seconds, on a real engine."),
     "trial-start-wait": seconds
       .optional()
-      .describe("Seconds that a container must stay up in its trial start; 5 by default."),
+      .describe("Seconds that a container must keep running in its trial start; 5 by default."),
     ignore: z.array(ignore).default([]).describe("Findings to accept."),
   })
   .meta({ title: "imagegate rules" });

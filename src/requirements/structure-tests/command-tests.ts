@@ -7,14 +7,14 @@ import { invalid, needOf, patternsOf, type Suite, substitute, type Test } from "
 const KEYS =
   "name command setup teardown envVars exitCode expectedOutput excludedOutput expectedError excludedError".split(" ");
 
-/** That tool has no time limit. A gate must have one. */
+/** container-structure-test has no time limit, but a release must not wait forever. */
 const TIMEOUT_SECONDS = 600;
 
 interface RunOptions {
   user: string | undefined;
   host: SmokeTest["host"];
   env: [string, string][];
-  /** A variable that should be copied from here, but is not set. */
+  /** A variable that should be copied from our environment, but is not set. */
   unset: string | undefined;
 }
 
@@ -39,7 +39,7 @@ export function commandTests(suite: Suite): (Test | undefined)[] {
 
       return ({ env, globals }) => {
         const shared = suite.isVersion2 || setup.length > 0 ? globals : env;
-        // A test's own variables reach its arguments only by way of a setup step.
+        // A test's own variables reach its arguments only through a setup step.
         const visible = new Map([
           ...shared,
           ...(setup.length > 0 ? own.map(([key, value]) => [key, substitute(value, shared)] as const) : []),
@@ -87,7 +87,7 @@ function runOptionsOf(root: Fields): RunOptions {
   };
 }
 
-/** As in that tool, a file that cannot be read is not a failure. */
+/** As in container-structure-test, a file that cannot be read is not a failure. */
 function readEnvFile(path: string): [string, string][] {
   try {
     return Object.entries(parseEnv(readFileSync(path, "utf8"))).filter((pair): pair is [string, string] =>

@@ -75,7 +75,7 @@ export function existenceTests(suite: Suite): (Test | undefined)[] {
   });
 }
 
-/** Or why no file can meet it. */
+/** A string says why no file can meet the test. */
 function expectationOf(test: Fields, { isVersion2 }: Suite): FileExpectation | string {
   const id = (key: string): string | undefined =>
     isVersion2 && test.integer(key, -1) !== -1 ? String(test.integer(key)) : undefined;

@@ -26,7 +26,7 @@ export async function loadStructureTests(context: RunContext, path: string): Pro
   const tests = [commandTests, contentTests, existenceTests, licenceTests, metadataTests]
     .flatMap((read) => read(suite))
     .filter((test) => test !== undefined);
-  if (tests.length === 0) throw new GateError(`${path} holds no tests that are valid`);
+  if (tests.length === 0) throw new GateError(`${path} contains no valid tests`);
   return ({ config: { env, volumes } }, container, tree) => {
     const globals = new Map([...env, ...variables.map(({ key, value }) => [key, substitute(value, env)] as const)]);
     return tests.flatMap((test) => test({ env, globals, container, tree, volumes }));

@@ -4,12 +4,13 @@ import { compilePattern } from "../documents/pattern.ts";
 import type { Need, Requirement, TextExpectation } from "../model.ts";
 import type { Fields } from "./fields.ts";
 
-/** One file, and the platform that it is being applied to. */
+/** One container-structure-test file. */
 export interface Suite {
   root: Fields;
   isVersion2: boolean;
 }
 
+/** The platform that a suite is applied to. */
 export interface Target {
   /** The image's own variables. */
   env: ReadonlyMap<string, string>;
@@ -20,7 +21,7 @@ export interface Target {
   volumes: string[];
 }
 
-/** A test is read at once, so that a bad file shows early, and applied to each platform later. */
+/** A test is parsed first, so that a bad file is reported early. It is applied to each platform later. */
 export type Test = (target: Target) => Requirement[];
 
 /** Go's os.Expand: one pass, no escape, and an unset name is empty. */

@@ -23,7 +23,7 @@ interface Crd {
   file?: string;
 }
 
-/** Of a chart or its subcharts, by the path within the chart. */
+/** Matches a path in a chart or in one of its subcharts. */
 const CRD_FILE = /^(charts\/[^/]+\/)*crds\/.*\.(ya?ml|json)$/;
 const SUBCHART = /^(charts\/[^/]+\/)*charts\/[^/]+\.tgz$/;
 const DEEPEST_SUBCHART = 8;

@@ -30,13 +30,13 @@ export interface Workloads {
 }
 
 export interface WorkloadsOnPlatform {
-  /** Those of this image that can be scheduled here, in the order of their pods. */
+  /** The containers of this image that can run on this platform, in the order of their pods. */
   containers: ResolvedContainer[];
   requirements: Requirement[];
   mentions: Mention[];
   /** Those of them that start the same program as the image does by default. */
   onEntrypoint: ResolvedContainer[];
-  /** `provided` holds the variables that the user says arrive at run time. */
+  /** `provided` has the variables from the input of that name. */
   trials(provided: TrialStart["variables"]): TrialPod[];
 }
 
@@ -119,8 +119,9 @@ function noMatch(names: string[], all: PodContainer[], unread: Outcome[]): GateE
     "skipped" in each ? `${each.name}: ${each.skipped}` : each.faults.map(({ message }) => message),
   );
   const note = reasons.length > 0 ? `. Note: ${reasons.join("; ")}` : "";
-  if (all.length === 0) return new GateError(`the workloads hold no container${note}`);
-  const wanted = names.length > 0 ? `runs ${names.join(" or ")}` : "can be matched, since the image has no name here";
+  if (all.length === 0) return new GateError(`the workloads contain no container${note}`);
+  const wanted =
+    names.length > 0 ? `runs ${names.join(" or ")}` : "can be matched, because the image has no repository name";
   return new GateError(
     `no container of the workloads ${wanted}. They run: ${someOf(imagesOf(all), 20)}. Give the right one as workload-images${note}`,
   );

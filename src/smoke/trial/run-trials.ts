@@ -1,5 +1,5 @@
 // A trial start runs each container for a few seconds, as its pod would. start/ runs them, diagnosis/ reads how each
-// one ended, and verdict.ts weighs that against the baseline.
+// one ended, and verdict.ts compares that with the baseline.
 
 import { isKnown } from "../../domain/unknown.ts";
 import { mapLimited } from "../../foundation/concurrency.ts";
@@ -80,7 +80,7 @@ async function tryPlatform(setup: Setup, { subject, requirements }: PlannedTrial
       return keys.has(key);
     });
 
-  // Only trying tells whether the host has an emulator.
+  // The only way to know whether the host has an emulator is to try.
   let canRun = true;
   const results = await mapLimited(groups, SIDE_BY_SIDE, async (group) => {
     const tried = canRun ? await trial.run(group, plan.trialSeconds) : [];
@@ -126,7 +126,7 @@ function canStart({ argv: [program] }: TrialStart): boolean {
   return program !== undefined && isKnown(program);
 }
 
-/** Starts a group again from the previous release, with today's workloads. It gives nothing if there is none. */
+/** Starts a group again from the previous release, with today's workloads. It returns nothing without a baseline. */
 function baselineRunner(
   { plan, host, pair }: Setup,
   { subject, requirements }: PlannedTrial,

@@ -23,10 +23,10 @@ export interface Verdict {
 
 const COMPARE = "compare the output with what changed since the last release";
 
-/** Whether the previous release could change the verdict. With no workload, it also shows how the image is meant to run. */
+/** Whether the previous release could change the verdict. With no workload, it also shows how the image should run. */
 export function needsBaseline({ start: { pod }, diagnosis: { kind, match } }: Tried): boolean {
   if (kind === "done") return !pod;
-  if (kind === "broken") return !pod && match?.reason.kind === "closed-path";
+  if (kind === "broken") return !pod && match?.reason.kind === "denied-path";
   return kind !== "up" && kind !== "cluster";
 }
 
@@ -71,7 +71,7 @@ export function verdictOf(now: Tried, before: Tried | undefined, config: ImageCo
       // Users had no need to mount a file that came with the image.
       const isLost = !now.start.pod && match?.reason.kind === "missing-path" && before?.gaps.holds(match.culprit);
       if (isLost) return errorUnlessGap(`${match.culprit} does not exist, but the baseline has it`);
-      return warning(compared, "check that every installation gives it what it now needs");
+      return warning(compared, "check that every installation provides what it now needs");
     }
     case "cluster":
       return { severity: "notice", says, hint: "" };

@@ -282,7 +282,7 @@ withReal(["helm", "kustomize"], "rendering", () => {
 
   test("a chart that fails", async () => {
     const chart = folder(chartFiles({ "templates/x.yaml": '{{ required "set a key" .Values.key }}' }));
-    expect((await checkWith(chart)).error).toMatch(/set a key.*Rendered output can be passed instead/);
+    expect((await checkWith(chart)).error).toMatch(/set a key.*You can pass rendered output instead/);
   });
 
   test("a kustomization", async () => {

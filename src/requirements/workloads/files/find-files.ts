@@ -13,7 +13,7 @@ import { JINJA_NAME, RENDER_JINJA } from "./jinja.ts";
 import { KUSTOMIZATIONS, type Kustomization, kustomizationFile, readKustomization } from "./kustomization.ts";
 import { chooseOverlays } from "./overlays.ts";
 
-/** A file is read at once, and only once: it may be a pipe. `isNamed` is false for one that a folder or a glob holds. */
+/** A file is read only once, because it may be a pipe. `isNamed` is false if a folder or a glob led to it. */
 export type WorkloadSource = { path: string } & (
   | { kind: "file"; text: string; isNamed: boolean }
   | { kind: "chart" | "bundle" }
@@ -23,7 +23,7 @@ export type WorkloadSource = { path: string } & (
 const MANIFEST_NAME = /\.(ya?ml|json)(\.(tmpl|tpl|gotmpl))?$/i;
 const MARKERS = ["Chart.yaml", ...KUSTOMIZATIONS];
 
-/** What a search of folders comes upon. */
+/** What a search of folders finds. */
 interface Contents {
   files: string[];
   charts: string[];
@@ -33,7 +33,7 @@ interface Contents {
   jinja: string[];
 }
 
-/** What the items of `workloads` stand for, and what of them will not be read. */
+/** Resolves the items of `workloads` to sources. The outcomes report the files that will not be read. */
 export async function findWorkloads(
   context: RunContext,
   items: string[],
@@ -53,8 +53,8 @@ export async function findWorkloads(
   }
 
   const used = new Set([...sources.keys(), ...searches.flatMap((each) => each.used).map((path) => resolve(path))]);
-  const isOpenQuestion = ({ name }: Outcome): boolean => !sources.has(resolve(name.replace(/^kustomization /, "")));
-  const outcomes = searches.flatMap((each) => each.outcomes).filter(isOpenQuestion);
+  const isStillUnread = ({ name }: Outcome): boolean => !sources.has(resolve(name.replace(/^kustomization /, "")));
+  const outcomes = searches.flatMap((each) => each.outcomes).filter(isStillUnread);
   for (const { item, hidden, jinja } of searches) {
     const note = async (paths: string[], why: string, hint: string): Promise<void> => {
       const unread = await withContainers(
@@ -88,7 +88,7 @@ async function search(context: RunContext, item: string): Promise<Search> {
     return { sources: [{ kind: "bundle", path: item }], outcomes: [], used: [], hidden: [], jinja: [] };
   const isPattern = !isPresent && isGlob(item);
   const paths = isPattern ? matchGlob(item) : [item];
-  // Naming Chart.yaml or kustomization.yaml is naming its folder.
+  // A path to Chart.yaml or kustomization.yaml means its folder.
   const starts = MARKERS.includes(basename(item)) && (isPresent || isPattern) ? paths.map(dirname) : paths;
   const contents: Contents = { files: [], charts: [], kustomizations: [], hidden: [], jinja: [] };
   for (const path of starts) collect(path, contents, [], false);
@@ -110,7 +110,7 @@ async function search(context: RunContext, item: string): Promise<Search> {
   if (sources.length + kustomizations.length === 0) {
     const jinja =
       contents.jinja.length > 0 ? `, only Jinja templates such as ${contents.jinja[0]}: ${RENDER_JINJA}` : "";
-    throw new GateError(`the workloads at ${item} hold no YAML or JSON file${jinja}`);
+    throw new GateError(`the workloads at ${item} contain no YAML or JSON file${jinja}`);
   }
   // An overlay that is left out is reported as a whole, and not file by file.
   const accounted = kustomizations.filter(({ isComponent }) => named || !isComponent);
@@ -154,7 +154,7 @@ function matchGlob(pattern: string): string[] {
     dirname(path) !== path && (all.has(dirname(path)) || isInMatch(dirname(path)));
   return (
     matches
-      // A glob that ends in * takes only manifests and folders. One that names an ending takes all that it matches.
+      // A glob that ends in * takes only manifests and folders. One with an extension takes every match.
       .filter(
         (path) =>
           !isInMatch(path) && (!pattern.endsWith("*") || MANIFEST_NAME.test(path) || statSync(path).isDirectory()),

@@ -1,7 +1,7 @@
 import { GateError } from "../../../foundation/errors.ts";
 
 export const JINJA_NAME = /\.(j2|jinja2?)$/i;
-export const RENDER_JINJA = "render with the values that you ship, and give the output in workloads";
+export const RENDER_JINJA = "render it with the values of your release, and give the output in workloads";
 
 /** Jinja's `{{ }}` reads like a Go template's. Its statements and comments do not. */
 export function refuseJinja(text: string, file: string): void {

@@ -17,7 +17,7 @@ import { readTemplate } from "./template.ts";
 export interface Manifests {
   /** One list of documents, or several for a template with branches. */
   readings: Item[][];
-  /** Gives a text its template actions back. */
+  /** Puts the original template actions back into a text. */
   restore(text: string): string;
   /** What could not be read. */
   outcomes: Outcome[];
@@ -63,7 +63,7 @@ function readFile({ path, text, isNamed }: WorkloadSource & { kind: "file" }): M
     throw new GateError(`the workload file ${path} is empty. If a command wrote it, check that the command succeeded`);
   const notes = [
     ...(isNamed && !/\b(kind|containers)"?\s*:/i.test(text)
-      ? [notice(path, `${path} holds no Kubernetes resource`, "check the path, and the command that wrote the file")]
+      ? [notice(path, `${path} contains no Kubernetes resource`, "check the path, and the command that wrote the file")]
       : []),
     ...(JINJA_NAME.test(path)
       ? [notice(path, `${path} is a Jinja template: its expressions were read as unknown values`, RENDER_JINJA)]
@@ -76,7 +76,7 @@ function notice(file: string, message: string, hint: string): Outcome {
   return { name: `workload file ${file}`, need: { by: "workloads" }, faults: [undecided(file, message, hint)] };
 }
 
-/** A file with `{{` may be a template, or plain YAML that merely quotes one. */
+/** A file with `{{` may be a template, or plain YAML that only quotes one. */
 function parseManifests(text: string, file: string): Manifests {
   const parse = (yaml: string): Item[] => parseYaml(yaml, { locate: inFile(file) });
   if (!text.includes("{{")) return plain(parse(text));
@@ -97,7 +97,7 @@ function parseManifests(text: string, file: string): Manifests {
     if (!documents) throw problems[0];
     return plain(documents);
   }
-  const why = problems.length > 0 ? reasonOf(problems[0]) : isCut && "it has too many";
+  const why = problems.length > 0 ? reasonOf(problems[0]) : isCut && "it has too many branches";
   const message = `some branches of the template ${file} were not checked: ${why}`;
   return { readings: parsed, restore, outcomes: why ? [notice(file, message, "pass rendered output as well")] : [] };
 }

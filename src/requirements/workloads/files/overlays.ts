@@ -9,7 +9,7 @@ import type { Kustomization } from "./kustomization.ts";
 const FOR_TESTS =
   /(^|[-_./\\])(tests?|testing|testdata|e2e|chainsaw|kuttl|molecule|tilt|local-development)($|[-_./\\])/;
 
-/** Those that somebody would install: no base of another, no test overlay, and nothing that needs the network. */
+/** Picks the ones that a user would install: no base of another, no test overlay, and nothing that needs the network. */
 export function chooseOverlays(root: string, found: Kustomization[]): { chosen: Kustomization[]; outcomes: Outcome[] } {
   const candidates = found.filter((each) => !each.isComponent && mayHoldWorkloads(each));
   const forTests = candidates.filter(({ folder }) => FOR_TESTS.test(relative(root, folder)));

@@ -20,7 +20,7 @@ export async function render(context: RunContext, kind: keyof typeof RENDERERS, 
   const { tools, instead } = RENDERERS[kind];
   const cannot = (why: string): GateError =>
     new GateError(
-      `cannot render the ${kind} ${path}: ${why}. Rendered output can be passed instead: ${instead} > rendered.yaml`,
+      `cannot render the ${kind} ${path}: ${why}. You can pass rendered output instead: ${instead} > rendered.yaml`,
     );
   const [name = "", verb = ""] = tools.find(([tool = ""]) => findProgram(tool)) ?? [];
   if (!name) throw cannot(`${tools.map(([tool]) => tool).join(" or ")} is not on PATH`);

@@ -21,7 +21,7 @@ function literal(condition: string): { key: string; isPositive: boolean } {
 
 /** Follows control actions in order, and knows whether the text between them is rendered. */
 export class Branches {
-  /** For each branch that was passed over, conditions under which it would be taken. */
+  /** For each branch that was skipped, conditions under which it would be taken. */
   readonly missed: Falsehoods[] = [];
   private readonly open: { conditions: string[]; taken: number | undefined }[] = [];
 

@@ -3,11 +3,11 @@ import { Branches, classify, type Falsehoods } from "./template-branches.ts";
 
 /** A Go template without its values. Actions have become marks, and every line is still in its place. */
 export interface Template {
-  /** Enough of them to take every branch once. All branches at once would give a container that none describes. */
+  /** Enough renderings to take every branch once. Taking all branches together would give a container that cannot exist. */
   readings: string[];
-  /** There were more than we make. */
+  /** The limit on readings was reached. */
   isCut: boolean;
-  /** Gives a text its actions back. */
+  /** Puts the original actions back into a text. */
   restore(text: string): string;
 }
 
@@ -78,7 +78,7 @@ function collapseChoices(line: string, actions: Actions): string {
   return spans.reduceRight((text, [from, to]) => {
     const span = text.slice(from, to);
     const mark = actions.mark(actions.restore(span), { role: "value", condition: "" });
-    // Within a flow list, it brings its own comma.
+    // Within a flow list, it includes its own comma.
     const inner = span.replace(MARK, "").trim();
     return (
       text.slice(0, from) +

@@ -16,7 +16,7 @@ const HOOKS = ["postStart", "preStop"];
 export interface Command {
   need: Need;
   argv: string[];
-  /** Where each argument stands. Those that come from the image have no line. */
+  /** The location of each argument. Those that come from the image have no line. */
   lines: (SourceLocation | undefined)[];
 }
 
@@ -81,7 +81,7 @@ export function containerRequirements(container: ResolvedContainer, config: Imag
   ];
 }
 
-/** All the text that the manifests hand to the container. */
+/** All the text that the manifests pass to the container. */
 export function mentionsOf(container: ResolvedContainer): Mention[] {
   const { item, label, environment, setting } = container;
   const mention = (text: string, by: string, source: SourceLocation | undefined): Mention[] =>
@@ -115,7 +115,7 @@ function argumentsOf(list: Item | undefined, expand: (text: string) => string): 
   if (textOf(list)?.trim() === UNKNOWN) return [{ text: UNKNOWN_WORDS }];
   if (!list.list) throw list.problem("a command and its args must be lists of strings");
   return list.list.map((item) => {
-    if (!item.scalar) throw item.problem('an argument must be a string: quote one that holds ": "');
+    if (!item.scalar) throw item.problem('an argument must be a string: quote one that contains ": "');
     const text = textOf(item) ?? "";
     return { text: text === UNKNOWN && !item.scalar.isQuoted ? UNKNOWN_WORDS : expand(text), source: item.source };
   });

@@ -36,9 +36,10 @@ export function copyRequirements(init: ResolvedContainer, configMaps: ConfigMaps
       if (!found) return [];
       const { path, volume } = found;
       // Among several containers that fill the volume, only one that names the file is sure to be its source.
-      const hasRivals = isOpen(init.pod.spec.get("initContainers")) || earlier.some((each) => mayWrite(each, volume));
+      const hasOtherWriters =
+        isOpen(init.pod.spec.get("initContainers")) || earlier.some((each) => mayWrite(each, volume));
       if (
-        hasRivals &&
+        hasOtherWriters &&
         !argv
           .join(" ")
           .split(/[^\w.+-]+/)
@@ -51,7 +52,7 @@ export function copyRequirements(init: ResolvedContainer, configMaps: ConfigMaps
   });
 }
 
-/** The path that a command surely runs. Another image cannot be looked into, so only the plain forms are followed. */
+/** The path that a command certainly runs. The other image is not available, so only the plain forms are followed. */
 function programOf(
   [first = "", second = "", third = ""]: string[],
   workingDir: string | undefined,

@@ -16,11 +16,11 @@ export class Environment {
   /** A template adds variables. */
   private readonly isOpen: boolean;
 
-  /** `standIn` may give a value for a `valueFrom` that is only known in the cluster. */
+  /** `substitute` may give a value for a `valueFrom` that is only known in the cluster. */
   constructor(
     private readonly container: PodContainer,
     private readonly configMaps: ConfigMaps,
-    private readonly standIn?: (source: Item | undefined) => string | undefined,
+    private readonly substitute?: (source: Item | undefined) => string | undefined,
   ) {
     const [env, envFrom] = [container.item.get("env"), container.item.get("envFrom")];
     this.entries = env?.list ?? [];
@@ -33,7 +33,7 @@ export class Environment {
     }
   }
 
-  /** Globs for the variables that may be set besides. */
+  /** Globs for the variables that may also be set. */
   get others(): string[] {
     const globs = [...this.prefixes.map((prefix) => `${prefix}*`), ...injectedVariables(this.container)];
     return this.isOpen || globs.includes("*") ? ["*"] : globs;
@@ -43,7 +43,7 @@ export class Environment {
     return this.prefixes.length > 0;
   }
 
-  /** The image's variables, with the container's laid over them. */
+  /** The image's variables, overridden by the container's. */
   over(image: ReadonlyMap<string, string>): Map<string, string> {
     // A Secret may replace any of the image's variables, but these are very unlikely.
     const isKept = (name: string): boolean => !this.mayComeFromSource(name) || /^(PATH|LD_\w+|NVIDIA_\w+)$/.test(name);
@@ -92,7 +92,7 @@ export class Environment {
     const reference = entry.get("valueFrom", "configMapKeyRef");
     const key = textOf(reference?.get("key")) ?? UNKNOWN;
     const data = this.configMaps.find(this.container.pod, reference?.get("name"));
-    if (!data || !isKnown(key)) return this.standIn?.(entry.get("valueFrom")) ?? UNKNOWN;
+    if (!data || !isKnown(key)) return this.substitute?.(entry.get("valueFrom")) ?? UNKNOWN;
     return data.get(key)?.text ?? (isFalse(textOf(reference?.get("optional")) ?? "false") ? UNKNOWN : undefined);
   }
 }

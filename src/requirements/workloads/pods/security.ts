@@ -73,7 +73,7 @@ export function capabilitiesOf({ pod, item }: PodContainer): Container["capabili
     isOpen(context) || isOpen(context?.get("capabilities")) || ![privileged, ...named("add")].every(isKnown);
   if (isTrue(privileged) || mayBeAny) return { granted: new Set(CAPABILITIES), doubtful: new Set(), stated: true };
 
-  // CRI-O, which is OpenShift's runtime, accepts the prefix CAP_. containerd takes such a name for no capability at all.
+  // CRI-O, which is OpenShift's runtime, accepts the prefix CAP_. containerd ignores such a name.
   const scc = sccOf(pod);
   const bare = (name: string): string => name.replace(/^CAP_/, "");
   const addedOnCriO = named("add").map(bare);

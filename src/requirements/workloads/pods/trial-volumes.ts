@@ -49,7 +49,7 @@ export function trialVolumes(
   return [...injected, ...own];
 }
 
-/** Only this image's init containers are sure to have done their work by the time that a container starts. */
+/** Only this image's init containers have certainly finished when a container starts. */
 function isFilledByOthers({ pod, item, role }: PodContainer, volume: string, tried: PodContainer[]): boolean {
   const all = containersOf(pod);
   const position = all.findIndex((each) => each.item === item);

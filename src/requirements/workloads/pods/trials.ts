@@ -12,7 +12,7 @@ import { trialVolumes } from "./trial-volumes.ts";
 /** Linux's own value, which CRI-O and containerd 1.x leave as it is. */
 const FIRST_OPEN_PORT = "1024";
 
-/** `provided` holds the variables that the user says arrive at run time. */
+/** `provided` has the variables from the input of that name. */
 export function trialPods(
   containers: ResolvedContainer[],
   configMaps: ConfigMaps,

@@ -28,7 +28,7 @@ const TYPE_NAMES = new Map([
 
 const tidy = (path: string): string => posix.join("/", path).replace(/^\/|\/$/g, "");
 
-/** The rest of `path` beneath `folder`: "" if they are the same, undefined if it lies elsewhere. */
+/** The rest of `path` beneath `folder`: "" if they are the same, undefined if it is not in `folder`. */
 export function beneath(folder: string, path: string): string | undefined {
   const [top, whole] = [tidy(folder), tidy(path)];
   if (top === "" || top === whole) return whole.slice(top.length);

@@ -1,14 +1,14 @@
 import type { TrialStart } from "../../../requirements/trial.ts";
 import type { Attempt } from "../start/group.ts";
 import { type Gaps, positionOf } from "./gaps.ts";
-import { isHarmless, lastStatement, lastWordOf, linesOf } from "./output.ts";
+import { isHarmless, lastErrorOf, lastStatement, linesOf } from "./output.ts";
 import { outsideSign } from "./outside.ts";
 import { EXIT_CODES, type Match, matchLine, NPM_CACHE, REFUSED, UNSET_VARIABLE } from "./reasons.ts";
 
 /**
- * How one start went, judged by itself.
+ * The result of one start, without the baseline.
  * - `up`, `done`: it is still running, or it exited with 0 and may do so.
- * - `broken`: it failed for a known reason that lies in the image or its workload.
+ * - `broken`: it failed for a known reason in the image or its workload.
  * - `suspect`: it failed for such a reason, but may work where it is really run.
  * - `cluster`, `outside`: it needs its cluster, or something else that a trial cannot give.
  * - `quit`: it exited with 0, although it must keep running.
@@ -17,7 +17,7 @@ import { EXIT_CODES, type Match, matchLine, NPM_CACHE, REFUSED, UNSET_VARIABLE }
 export interface Diagnosis {
   kind: "up" | "done" | "broken" | "suspect" | "cluster" | "outside" | "quit" | "unexplained";
   says: string;
-  /** The line of its output that tells the cause. */
+  /** The line of its output that gives the cause. */
   line?: string | undefined;
   match?: Match;
 }
@@ -47,10 +47,10 @@ function diagnoseRunning(start: TrialStart, streams: string[][], gaps: Gaps): Di
   // A program that failed once may have found what it was waiting for by its second start.
   const isDead = exits.length > 1 || EXIT_CODES.has(exitCode);
   const line = isDead ? exits.at(-1) : lines.findLast((each) => DEAD_CHILD.test(each));
-  if (!line) return { kind: "up", says: "it stayed up" };
+  if (!line) return { kind: "up", says: "it kept running" };
   const child = explain(start, streams, exitCode, gaps);
   const says = "a program under its supervisor stopped";
-  // Its own words often go to a file, so it may only have missed a service.
+  // Its output often goes to a file, so it may only have failed to reach a service.
   if (child.kind === "unexplained") return { kind: "outside", says, line };
   return { ...child, says: `${says}: ${child.says}`, line: child.line && !isHarmless(child.line) ? child.line : line };
 }
@@ -60,21 +60,21 @@ function explain(start: TrialStart, streams: string[][], exitCode: number, gaps:
   const sign = outsideSign(lines);
   const refused = refusedArgument(start, lines, sign?.line);
   if (refused) return judge(refused, gaps);
-  // A failed download, say, makes every later failure doubtful.
+  // After a failed download, for example, no later failure is certain.
   if (sign) return { kind: sign.isCluster ? "cluster" : "outside", says: sign.says, line: sign.line };
 
-  // The order of lines is only known within one stream, so each has its own last word, and they must agree.
-  const words = streams.flatMap((stream) => lastWordOf(stream) ?? []);
-  const known = words.find(({ match }) => match)?.match;
+  // The order of lines is only known within one stream, so each has its own last error, and they must agree.
+  const errors = streams.flatMap((stream) => lastErrorOf(stream) ?? []);
+  const known = errors.find(({ match }) => match)?.match;
   const reason = exitCode === 243 && /\bnp[mx]\b/.test(start.argv.join(" ")) ? NPM_CACHE : EXIT_CODES.get(exitCode);
-  if (known && (reason || !words.some(({ match, isFinal }) => isFinal && !match))) return judge(known, gaps);
-  const line = (words.find(({ isFinal }) => isFinal) ?? words[0])?.line ?? streams.map(lastStatement).find(Boolean);
+  if (known && (reason || !errors.some(({ match, isFinal }) => isFinal && !match))) return judge(known, gaps);
+  const line = (errors.find(({ isFinal }) => isFinal) ?? errors[0])?.line ?? streams.map(lastStatement).find(Boolean);
   if (reason) return judge({ reason, culprit: matchLine(line ?? "")?.culprit ?? "", line: line ?? "" }, gaps);
 
-  // A complaint may go on with advice, such as the name of a variable to set.
+  // An error message may be followed by advice, such as the name of a variable to set.
   const statements = streams.flatMap((each) => lastStatement(each) ?? []).filter((each) => !isHarmless(each));
-  const said = [...words.map((word) => word.line), ...statements];
-  const isQuiet = exitCode === 0 && words.length === 0;
+  const said = [...errors.map((error) => error.line), ...statements];
+  const isQuiet = exitCode === 0 && errors.length === 0;
   const asked = said.map((each) => gaps.namedIn(each)).find(Boolean);
   if (asked) return { kind: "outside", says: `it exited with ${exitCode}, and seems to need ${asked}`, line };
   const variable = line && gaps.unsetVariableIn(line);
@@ -83,13 +83,13 @@ function explain(start: TrialStart, streams: string[][], exitCode: number, gaps:
     return { kind: "quit", says: "it exited with 0 immediately, so its pod would restart it again and again", line };
   // A check such as `nc -z db 5432` fails in just this way. A crash has a higher code.
   if (lines.length === 0 && exitCode < 126)
-    return { kind: "outside", says: `it exited with ${exitCode} and said nothing` };
+    return { kind: "outside", says: `it exited with ${exitCode} and printed nothing` };
   return { kind: "unexplained", says: `it exited with ${exitCode}`, line };
 }
 
 function judge(match: Match, gaps: Gaps): Diagnosis {
   const { reason, culprit, line } = match;
-  const [says, gap] = [reason.says(culprit), gaps.excuse(match)];
+  const [says, gap] = [reason.says(culprit), gaps.possibleCauseOf(match)];
   if (gap) return { kind: "outside", says: `${says}, perhaps because the trial lacks ${gap}`, line, match };
   return { kind: gaps.isCertain(match) ? "broken" : "suspect", says, line, match };
 }

@@ -16,7 +16,7 @@ const SETTING =
 const CREDENTIAL = /password|secret|token|credential|\bkey\b|cert|\bPEM\b|x509|\btls\b|base64|\bjwt\b|licen[sc]e|auth/i;
 const SERVICE =
   /\b(database|db|postgres\w*|mysql|redis|mongo\w*|kafka|rabbitmq|broker|etcd|vault|cluster|upstream|connect(ion|ing)?|network|dns|unavailable|unreachable|not (ready|reachable|available)|time ?out|retries|attempts)\b/i;
-/** Code that does not fit other code. Its words are names in the program. */
+/** An error about incompatible code. The words in it are names from the program, not services. */
 const MISMATCH =
   /^(TypeError|AttributeError): .*(keyword argument|positional argument|is not a (function|constructor)|(?<!'NoneType' object )has no attribute)/;
 /** Where users usually mount something. */
@@ -64,10 +64,10 @@ export class Gaps {
     ]);
   }
 
-  /** The first gap that can make a program fail in any way, without a word about the cause. */
+  /** The first gap that can make a program fail in any way, with no message about the cause. */
   get hidden(): string | undefined {
     const { argv, variables, madeUp, container, pod } = this.start;
-    // A made-up name or amount works like a real one. A made-up address does not.
+    // A fake name or amount works like a real one. A fake address does not.
     const variable = variables.find(
       ([name, value]) => !isKnown(value) || (madeUp.includes(name) && value === "127.0.0.1"),
     );
@@ -85,10 +85,10 @@ export class Gaps {
     ].find((gap) => typeof gap === "string");
   }
 
-  /** The gap that a complaint seems to be about. */
+  /** The gap that an error message seems to be about. */
   namedIn(line: string): string | undefined {
     const { pod, madeUp, container } = this.start;
-    if (/imagegate-p/i.test(line)) return "a real value in place of a placeholder";
+    if (/imagegate-p/i.test(line)) return "a real value instead of a placeholder";
     const patterns = (container.otherVariables ?? ["*"]).map(globMatcher);
     const isGap = (name: string): boolean =>
       madeUp.includes(name) || (!container.env.has(name) && patterns.some((matches) => matches(name)));
@@ -105,18 +105,18 @@ export class Gaps {
     return CREDENTIAL.test(line) ? this.hidden : undefined;
   }
 
-  /** A variable that a complaint asks for, and that the pod is known not to set. Call it if `namedIn` found no gap. */
+  /** A variable that an error message asks for, and that the pod is known not to set. Call it if `namedIn` found no gap. */
   unsetVariableIn(line: string): string | undefined {
     const { pod, container } = this.start;
     return pod && UNSET.test(line) ? variablesIn(line).find((name) => !container.env.has(name)) : undefined;
   }
 
   /** The gap that may have caused a failure with a known reason. */
-  excuse({ reason, culprit, line }: Match): string | undefined {
+  possibleCauseOf({ reason, culprit, line }: Match): string | undefined {
     if (/imagegate-p/i.test(line)) return this.namedIn(line);
     // A script builds such a name from a variable that is not set.
-    const isHollow = /^-|\/\/|\b(undefined|None|null)\b/.test(culprit) && reason.kind !== "argument";
-    if (isHollow && this.start.pod?.hasHiddenVariables !== false) return "the variables that it is given";
+    const hasEmptyPart = /^-|\/\/|\b(undefined|None|null)\b/.test(culprit) && reason.kind !== "argument";
+    if (hasEmptyPart && this.start.pod?.hasHiddenVariables !== false) return "the variables that it is given";
     switch (reason.kind) {
       case "argument":
         return this.argumentGap(culprit);
@@ -124,7 +124,7 @@ export class Gaps {
       case "code":
         return this.codeGap(culprit);
       case "missing-path":
-      case "closed-path":
+      case "denied-path":
         return this.pathGap(culprit) ?? this.settingGap(culprit, reason.kind);
       case "user":
       case "port":
@@ -166,24 +166,24 @@ export class Gaps {
   /** A program falls back to a default path when the setting that names another one is not there. */
   private settingGap(path: string, kind: Match["reason"]["kind"]): string | undefined {
     const { argv, pod } = this.start;
-    if (kind === "closed-path" && this.userGap) return this.userGap;
+    if (kind === "denied-path" && this.userGap) return this.userGap;
     if (!pod) return kind === "missing-path" && USERS_FILE.test(path) ? "the files that its users mount" : undefined;
     if (argv.some((word) => word.includes(path))) return undefined;
     if (pod.hasHiddenVariables) return "the variables that the cluster adds";
     return argv.includes(UNKNOWN_WORDS) ? "the real values of its arguments" : undefined;
   }
 
-  /** Whether a failure that has no excuse happens wherever the container runs. */
+  /** Whether a failure that no gap explains happens wherever the container runs. */
   isCertain({ reason: { kind }, culprit }: Match): boolean {
     const { container, pod } = this.start;
     // Something in the cluster may set it.
     if (kind === "variable") return false;
     // containerd 2 opens all ports, but not those of the node.
     if (kind === "port") return pod?.hostAccess.includes("hostNetwork") ?? false;
-    if (pod || (kind !== "missing-path" && kind !== "closed-path")) return true;
-    // With no workload, nothing says what users mount. But a closed folder of the image is the image's own doing.
+    if (pod || (kind !== "missing-path" && kind !== "denied-path")) return true;
+    // With no workload, nothing says what users mount. But an inaccessible folder of the image is the image's fault.
     const folder = this.image.lookup(posix.dirname(culprit), { cwd: container.workingDir });
-    return kind === "closed-path" && folder.status === "found" && posix.dirname(culprit) !== "/";
+    return kind === "denied-path" && folder.status === "found" && posix.dirname(culprit) !== "/";
   }
 
   /** Whether the image itself has this path. */
@@ -233,7 +233,7 @@ function variablesIn(line: string): string[] {
   return line.match(VARIABLE)?.filter((name) => !/^(ERR_|SIG[A-Z]+$|E[A-Z]+$|WARN|PANIC$|CRIT)/.test(name)) ?? [];
 }
 
-/** Where an option or subcommand stands among the arguments, or -1. Parsers differ in the dashes that they repeat. */
+/** The position of an option or subcommand among the arguments, or -1. Parsers differ in the dashes that they repeat. */
 export function positionOf(culprit: string, argv: string[]): number {
   const bare = (word: string): string => word.replace(/^-+(XX:[+-]?)?/, "");
   return argv.findIndex(

@@ -1,5 +1,4 @@
-// Finds the line that tells why a program ended. A fault that it logged and survived is no cause, so only its last
-// complaint counts.
+// Finds the line that says why a program ended. A program may log an error and continue, so only the last error counts.
 
 import { stripVTControlCharacters } from "node:util";
 import { type Match, matchLine, PANIC_IN_INIT } from "./reasons.ts";
@@ -11,7 +10,7 @@ const LONGEST_LINE = 1000;
 const DETAIL =
   /^\s|^[->] |^goroutine \d+ |^created by |^\[signal |^[\w./*()[\]{}%@-]+\(.*\)$|^[\w ]+:$|^[Uu]sage\b|^(Try|Run|Use|See|For more) .*help|^\W*$/;
 
-/** What runtimes and supervisors add once the failure has been told. */
+/** What runtimes and supervisors print after the real error. */
 const ECHO = new RegExp(
   [
     String.raw`^(Node\.js v\d|Traceback |During handling|The above exception|note: run with|make(\[\d\])?: \*\*\*|BusyBox v)`,
@@ -22,12 +21,12 @@ const ECHO = new RegExp(
   ].join("|"),
 );
 
-const COMPLAINT =
+const ERROR_WORDS =
   /error|exception|fatal|panic|fail|abort|cannot|can't|could ?n[o']t|unable|invalid|missing|required?\b|must\b|please|not (set|found|defined|configured|provided|specified)|unset|unbound|denied|giving up|^[EF]\d{4} /i;
 const HARMLESS =
   /\bwarn(ing)?\b|^[WI]\d{4} |\bignor(ed|ing)\b|\bskipping\b|falling back|using (the )?default|continuing|\boptional\b/i;
 const LOW_LEVEL = /^.{0,40}\b(INFO|DEBUG|NOTICE)\b|level"?[=:] ?"?(info|debug)|\[(info|debug|notice)\]/;
-/** A program rarely goes on after one of these, although buffered output may still follow it. */
+/** A program rarely continues after one of these, although buffered output may still follow it. */
 const UNCAUGHT =
   /^(Caused by: |Exception in thread "main" )?[\w.$]*(Error|Exception)\b|^panic: |\bfatal\b|^F\d{4} |\((\w+::)?\w+\)$/i;
 
@@ -41,16 +40,16 @@ export function linesOf(text: string): string[] {
     .filter(Boolean);
 }
 
-export interface LastWord {
+export interface LastError {
   line: string;
   /** Set if the line gives a known reason. */
   match?: Match;
-  /** Nothing of substance follows it. */
+  /** Only stack frames, help texts and the like follow it. */
   isFinal: boolean;
 }
 
-/** The last complaint in one stream. */
-export function lastWordOf(lines: string[]): LastWord | undefined {
+/** The last error message in one stream. */
+export function lastErrorOf(lines: string[]): LastError | undefined {
   const panic = lines.findLastIndex((line) => line.startsWith("panic: "));
   if (panic >= 0 && isInGoInit(lines.slice(panic))) {
     const line = lines[panic] as string;
@@ -64,13 +63,13 @@ export function lastWordOf(lines: string[]): LastWord | undefined {
       return isFinal || UNCAUGHT.test(line) ? { line, match, isFinal } : { line, isFinal };
     if (DETAIL.test(line) || ECHO.test(line)) continue;
     const isRustPanic = /panicked at .*:$/.test(lines[index - 1] ?? "");
-    if (isRustPanic || (COMPLAINT.test(line) && !isHarmless(line))) return { line, isFinal };
+    if (isRustPanic || (ERROR_WORDS.test(line) && !isHarmless(line))) return { line, isFinal };
     isFinal = false;
   }
   return undefined;
 }
 
-/** The last line that is no stack frame or help text, for a program that did not seem to complain. */
+/** The last line that is not a stack frame or help text, for a program that printed no clear error. */
 export function lastStatement(lines: string[]): string | undefined {
   return lines.findLast((line) => !DETAIL.test(line) && !ECHO.test(line));
 }

@@ -1,4 +1,4 @@
-// The signs that a program lacks something which no image holds. Any of them keeps a release from being blocked.
+// Signs that a program needs something from outside the image. With any of them, the release is not blocked.
 
 import { matchLine } from "./reasons.ts";
 
@@ -35,7 +35,7 @@ const OTHERS: [says: string, pattern: RegExp][] = [
   ],
   ["it needs a device that a trial does not have", anyOf("no (CUDA|GPU|NVIDIA)|NVIDIA driver|NVML")],
   [
-    "it needs a cloud's credentials",
+    "it needs cloud credentials",
     anyOf("NoCredential|(locate|find|load|retrieve|refresh)[a-z ]* credentials|IMDS|metadata serv"),
   ],
   ["the emulator cannot run it", /^qemu(-\w+)?: /],
@@ -62,8 +62,8 @@ export function outsideSign(lines: string[]): Sign | undefined {
   const cluster =
     said.findLast((line) => NO_CLUSTER.test(line) || (NETWORK.test(line) && API_SERVER.test(line))) ??
     (lines.some((line) => /127\.0\.0\.1\W{1,3}(port\W)?443\b/.test(line)) ? network : undefined);
-  if (cluster) return { says: "it got as far as asking for its cluster", line: cluster, isCluster: true };
-  if (network) return { says: "it got as far as using the network", line: network, isCluster: false };
+  if (cluster) return { says: "it ran until it needed its cluster", line: cluster, isCluster: true };
+  if (network) return { says: "it ran until it needed the network", line: network, isCluster: false };
   for (const [says, pattern] of OTHERS) {
     const line = said.findLast((each) => pattern.test(each));
     if (line) return { says, line, isCluster: false };

@@ -1,8 +1,8 @@
 // Why a start failed, as programs say it. A pattern is tried on one line, and its group names what is at fault.
 
 export interface Reason {
-  /** What is at fault. It decides what could excuse the failure. */
-  kind: "argument" | "program" | "code" | "missing-path" | "closed-path" | "user" | "port" | "variable" | "other";
+  /** What is at fault. It decides which gaps of the trial could explain the failure. */
+  kind: "argument" | "program" | "code" | "missing-path" | "denied-path" | "user" | "port" | "variable" | "other";
   patterns: RegExp[];
   says(culprit: string): string;
   hint: string;
@@ -34,8 +34,8 @@ function withPath(text: string, errno: string, exception: string): RegExp[] {
 
 const PROGRAM_HINT = "add it to the image, or correct the command";
 
-/** The failures that lie in the image or its workload. The first row that matches a line counts. */
-export const REASONS: Reason[] = [
+/** The failures that the image or its workload causes. The first row that matches a line counts. */
+const REASONS: Reason[] = [
   {
     kind: "argument",
     patterns: [
@@ -152,7 +152,7 @@ export const REASONS: Reason[] = [
     hint: "add it to the image, mount it in the workload, or correct the path",
   },
   {
-    kind: "closed-path",
+    kind: "denied-path",
     patterns: [
       ...withPath("read-only file system", "EROFS", "ReadOnlyFileSystemException"),
       /FileSystemException: (\S+): Read-only file system/,
@@ -163,13 +163,13 @@ export const REASONS: Reason[] = [
     hint: "mount an emptyDir there, or make the program write elsewhere",
   },
   {
-    kind: "closed-path",
+    kind: "denied-path",
     patterns: withPath("permission denied", "EACCES", "AccessDeniedException"),
     says: (path) => `its user has no permission for ${path}`,
     hint: "change the owner or the mode in the build, or mount an emptyDir there",
   },
   {
-    kind: "closed-path",
+    kind: "denied-path",
     patterns: [
       pattern(raw`\bch(?:own|mod|grp)\b[^/]*(/${PATH}*).*operation not permitted`, "i"),
       /EPERM: operation not permitted, ch(?:own|mod) '([^']+)'/,
@@ -182,7 +182,7 @@ export const REASONS: Reason[] = [
     patterns: [
       /Can't drop privilege as nonroot user|(?:failed switching to|\bset(?:groups|res[ug]id|[ug]id)\b).*operation not permitted/i,
     ],
-    says: () => "it tries to change its user, and may not",
+    says: () => "it is not allowed to change its user",
     hint: "start it as that user, or as root with the capabilities SETUID and SETGID",
   },
   {
@@ -209,7 +209,7 @@ export const REASONS: Reason[] = [
 
 type Verdict = Omit<Reason, "patterns">;
 
-/** The failures that show in another way than by one line. */
+/** The failures that are not recognised by one line of output. */
 export const REFUSED: Verdict = {
   kind: "program",
   says: () => "the runtime refused to start it",
@@ -228,7 +228,7 @@ export const UNSET_VARIABLE: Verdict = {
   hint: "set it in the workload, or list it in `provided` as $NAME if something else sets it",
 };
 
-/** npm 8 ends with 243, which is -EACCES, and says nothing. */
+/** npm 8 ends with 243, which is -EACCES, and prints nothing. */
 export const NPM_CACHE: Verdict = {
   kind: "user",
   says: () => "npm may not write its cache",

@@ -33,7 +33,7 @@ export interface LaunchMount extends Pick<TrialVolume, "isReadOnly" | "emptyDir"
   coversFile?: boolean;
 }
 
-/** These act only on the container's own namespaces and limits. Any other is withheld, whatever the manifest says. */
+/** These act only on the container's own namespaces and limits. No other is granted, even if the manifest asks for it. */
 export const GRANTABLE = [...DEFAULT_CAPABILITIES, "NET_ADMIN", "NET_BROADCAST", "IPC_LOCK"];
 
 const THE_RUNTIMES_OWN = /^\/((proc|sys|dev)(\/|$)|etc\/(hosts|hostname|resolv\.conf)$|$)/;
@@ -63,7 +63,7 @@ function userOf({ container: { user } }: TrialStart, view: View): Pick<Launch, "
   const group = user.group !== undefined && isKnown(user.group) ? user.group : undefined;
   const extraGroups = user.extraGroups.filter((each) => /^\d+$/.test(each));
   const { identity, fault } = resolveUser(view, { ...user, group, extraGroups });
-  // The runtime will refuse it in its own words.
+  // The runtime will refuse it with its own message.
   if (fault) return { user: group ? `${user.name}:${group}` : user.name, groups: [] };
   if (identity.uid === undefined) return { user: "", groups: extraGroups };
   const groups = [...(identity.groups ?? [])].filter((gid) => gid !== identity.gid);
@@ -75,7 +75,7 @@ function mountOf(volume: TrialVolume, image: View, namespace: string, pair: KeyP
   const covered = image.lookup(volume.path);
   if (!canMountAt(covered.path)) return [];
   const files = filledFiles(volume, namespace, pair).map(({ source: _, ...file }) => file);
-  // Whether an unknown volume is a file or a folder is a guess, and what the image has there is the better one.
+  // An unknown volume may be a file or a folder. What the image has at that path is the best guess.
   const differs = covered.status === "found" && (covered.node.type === "directory") === isFile({ files });
   if (emptyDir) return [{ path: covered.path, isReadOnly, files, emptyDir, coversFile: differs }];
   return differs && content !== "known" ? [] : [{ path: covered.path, isReadOnly, files }];

@@ -10,7 +10,7 @@ import { CLUSTER_VARIABLES, PLACEHOLDER } from "./placeholders.ts";
 
 const MOST_PROCESSES = 1024;
 const OPEN_PORTS = "net.ipv4.ip_unprivileged_port_start";
-/** Podman hands these from its own environment to every container that does not set them. */
+/** Podman copies these from its own environment to every container that does not set them. */
 const PROXY_VARIABLES = ["http", "https", "ftp", "no"].flatMap((name) => [
   `${name}_proxy`,
   `${name.toUpperCase()}_PROXY`,
@@ -62,7 +62,7 @@ function readOnlyTemporaryFolders({ hasReadOnlyRoot, mounts }: Launch): Docker.M
   return folders.map((Target) => ({ Type: "volume", Source: "", Target, ReadOnly: true }));
 }
 
-/** Where the repeating command expects the files of a mount. */
+/** Where the `repeat` command expects the files of a mount. */
 export const localCopyOf = ({ path }: LaunchMount): string => posix.join("mounts", path);
 
 /** Values that seem to be secrets are left to the shell's environment, since the command ends up in logs. */

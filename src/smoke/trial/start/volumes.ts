@@ -13,7 +13,7 @@ export interface Prepared {
   mounts: string[];
   /** Single files, which must go into the container itself. */
   loose: Entry[];
-  /** The emptyDirs of which a part could not be handed on. */
+  /** The emptyDirs of which a part could not be copied to the next container. */
   incomplete: string[];
 }
 
@@ -111,7 +111,7 @@ export class Volumes {
       if (from === undefined && to === undefined) continue;
       const read = (container: Docker.Container): Promise<Entry[] | undefined> =>
         copyOut(this.host.engine, container, posix.join(FILLED_IN, from ?? ""));
-      // Podman reports the container's user as the owner of every file, so that had better be the one who gets them.
+      // Podman reports the container's user as the owner of every file, so use the user who receives them.
       const found = await this.withIdleContainer([mountSetting(volume, FILLED_IN)], read, user);
       if (!found) return undefined;
       for (const entry of found) entries.push({ ...entry, path: to ? posix.join(to, entry.path) : entry.path });

@@ -1,5 +1,5 @@
-/** What pasting and editors do to a file. The parser's messages for these do not name the cause. */
-const SLIPS: [RegExp, cause: string][] = [
+/** Mistakes that come from pasting and from editors. The parser's messages for these do not name the cause. */
+const MISTAKES: [RegExp, cause: string][] = [
   [/^```/m, "this is a Markdown fence. Remove it, and the one at the other end"],
   [/^(<{7} |={7}$|>{7} )/m, "this is the marker of a merge conflict"],
   [/^ *\/\/ /m, "// does not start a comment in YAML or JSON. Remove the line"],
@@ -9,11 +9,11 @@ const SLIPS: [RegExp, cause: string][] = [
 ];
 
 /** A common mistake in the line of a syntax error, or in the line before or after. */
-export function slipNear(text: string, offset: number): { offset: number; cause: string } | undefined {
+export function mistakeNear(text: string, offset: number): { offset: number; cause: string } | undefined {
   const lineStart = (at: number): number => (at > 0 ? text.lastIndexOf("\n", at - 1) + 1 : 0);
   const start = lineStart(lineStart(offset) - 1);
   const lines = text.slice(start, offset + 1000).split("\n", start < lineStart(offset) ? 3 : 2);
-  for (const [pattern, cause] of SLIPS) {
+  for (const [pattern, cause] of MISTAKES) {
     const found = pattern.exec(lines.join("\n"));
     if (found) return { offset: start + found.index, cause };
   }

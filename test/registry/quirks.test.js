@@ -139,7 +139,7 @@ describe("what changes after the check is not published", () => {
       undefined,
       beforePush(() => writeFileSync(join(layout, blobPath(descriptor.digest)), Buffer.alloc(bytes.length))),
     );
-    expect(report).toMatchObject({ exitCode: 3, error: expect.stringContaining("no longer what was checked") });
+    expect(report).toMatchObject({ exitCode: 3, error: expect.stringContaining("has changed since it was checked") });
     expect([tags("team/app"), requests.filter(({ body }) => body.length === bytes.length)]).toEqual([[], []]);
   });
 
