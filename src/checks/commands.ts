@@ -1,11 +1,11 @@
 import { asPossible, type Fault, type StartSummary } from "../domain/findings.ts";
-import { isKnown, UNKNOWN_WORDS } from "../domain/unknown.ts";
+import { isKnown } from "../domain/unknown.ts";
 import { expandGlob } from "../filesystem/expand-glob.ts";
 import { isGlob } from "../foundation/glob.ts";
 import type { Requirement } from "../requirements/model.ts";
 import { codePoint, INVISIBLE } from "../startup/files/invisible.ts";
 import { matchesNothing } from "../startup/files/missing.ts";
-import { predict } from "../startup/passes.ts";
+import { predict, predictExecutable } from "../startup/passes.ts";
 import type { Subject } from "../startup/process/subject.ts";
 
 const MOST_ROUTES = 100;
@@ -77,7 +77,7 @@ function explainFirstWord(fault: Fault): Fault {
 
 export function checkExecutable(subject: Subject, { pattern, container }: Requirement<"executable">): Result {
   const startAll = (paths: string[]): Result => {
-    const all = paths.map((path) => predict({ subject, container, argv: [path, UNKNOWN_WORDS], calledBy: "anybody" }));
+    const all = paths.map((path) => predictExecutable(subject, container, path));
     const routes = all.flatMap(({ summary }) => summary.routes).slice(0, MOST_ROUTES);
     return {
       faults: all.flatMap(({ faults }) => faults),

@@ -11,11 +11,11 @@ import {
   type SourceLocation,
   type StartSummary,
 } from "../domain/findings.ts";
-import { FILLED, isKnown, UNKNOWN } from "../domain/unknown.ts";
+import { FILLED, isKnown, UNKNOWN, UNKNOWN_WORDS } from "../domain/unknown.ts";
 import { globMatcher } from "../foundation/glob.ts";
 import { someOf } from "../foundation/wording.ts";
 import { accountsOf } from "./access/accounts.ts";
-import type { Trail, Want } from "./process/outcome.ts";
+import { RUN_IT, type Trail, type Want } from "./process/outcome.ts";
 import { ANY_VARIABLE, type MayBeSet, processOf } from "./process/process.ts";
 import type { Subject } from "./process/subject.ts";
 import { MOST_STEPS, type World } from "./process/world.ts";
@@ -54,6 +54,8 @@ interface Pass {
 
 const NO_VARIABLE: MayBeSet = () => false;
 const MOST_ROUNDS = 8;
+/** A trial start does not run the entries of `executables`. */
+const TEST_IT = "list the programs that it runs in executables too, or add a smoke test";
 /** Portable scripts call these on a branch that no container takes. */
 const FOR_WINDOWS = /^(cygpath|wslpath|winpty)$/;
 
@@ -69,20 +71,22 @@ export function predict(question: Question): Prediction {
     ...(calledBy === "runtime" ? judgeWants(main, question.subject.viewOf(container), true) : []),
     ...main.faults,
   ];
-  if (
-    hasError(faults) ||
-    main.world.steps <= 1 ||
-    main.world.steps > MOST_STEPS / 10 ||
-    !main.trails.some(({ lost }) => lost)
-  )
+  const { hasRunScript, steps } = main.world;
+  if (hasError(faults) || !hasRunScript || steps > MOST_STEPS / 10 || !main.trails.some(({ lost }) => lost))
     return conclude(faults, main, question);
   // The trail may be lost only in a `${PROGRAM:-default}`. What the default leads to is likely, but not certain.
   const likely = follow(question, { isExact: false, mayBeSet: NO_VARIABLE });
-  const extra =
-    likely.world.variablesInFaults.size > 0
-      ? []
-      : likely.faults.filter(({ path }) => !path.startsWith("-")).map(asPossible);
-  return conclude([...faults, ...extra], main, question);
+  if (likely.world.variablesInFaults.size > 0) return conclude(faults, main, question);
+  const extra = likely.faults.filter(({ path }) => !path.startsWith("-")).map(asPossible);
+  // Outside a pod, it is the default start that is verified, as for the image's own command.
+  const givesUp = likely.succeeds === false && extra.length === 0;
+  const trails = matchers || givesUp ? main.trails : likely.trails;
+  return conclude([...faults, ...extra], { ...main, trails }, question);
+}
+
+/** Predicts how a program starts when nothing is known of its caller or its arguments. */
+export function predictExecutable(subject: Subject, container: Container, path: string): Prediction {
+  return predict({ subject, container, argv: [path, UNKNOWN_WORDS], calledBy: "anybody" });
 }
 
 function predictForImage(question: Question): Prediction {
@@ -103,11 +107,13 @@ function predictForImage(question: Question): Prediction {
     ];
   }
   faults = [...judgeWants(usual, question.subject.viewOf(question.container), false), ...faults];
-  const any = follow(question, { isExact: false, mayBeSet: ANY_VARIABLE });
+  // Only a script has branches that another start could take. Without one, the pass can only confirm an error.
+  const isNeeded = usual.world.hasRunScript || (question.isDefaultUnused && hasError(faults));
+  const others = isNeeded ? follow(question, { isExact: false, mayBeSet: ANY_VARIABLE }).faults : [];
   // An error over all starts must hold for the default one too, unless that could not be followed as far.
   const isRefuted =
     usual.succeeds !== false && usual.trails.every(({ lost, kind }) => !lost && kind !== "failed") && !hasError(faults);
-  const overAll = isRefuted ? any.faults.map(asPossible) : any.faults;
+  const overAll = isRefuted ? others.map(asPossible) : others;
   if (!question.isDefaultUnused) return conclude([...faults, ...overAll], usual, question);
   // The workloads' own checks say what is verified, in the setting that counts.
   const trails = usual.trails.filter(({ lost, kind }) => !lost && kind !== "failed");
@@ -159,25 +165,28 @@ function once(
   return { ...outcome, world, given };
 }
 
-/** One fault is reported once, at its highest severity. A lost trail is one notice, unless an error says more. */
-function conclude(all: Fault[], { trails, world }: Result, { calledBy }: Question): Prediction {
-  const faults = new Map<string, Fault>();
+/** One fault is reported once, at its highest severity. A start is either verified, or has an `undecided` notice. */
+function conclude(all: Fault[], { trails, world }: Result, question: Question): Prediction {
+  const byKey = new Map<string, Fault>();
   for (const fault of all.filter(({ severity, path }) => severity === "error" || !FOR_WINDOWS.test(path))) {
-    const known = faults.get(faultKey(fault));
-    if (!known || (fault.severity === "error" && known.severity !== "error")) faults.set(faultKey(fault), fault);
+    const known = byKey.get(faultKey(fault));
+    if (!known || (fault.severity === "error" && known.severity !== "error")) byKey.set(faultKey(fault), fault);
   }
-  // Whoever calls a listed script decides what its `exec "$@"` runs, and a probe that gives up is only saying no.
-  const isExpected = ({ kind }: Trail): boolean =>
-    calledBy === "anybody" ? kind === "gave-up" || kind === "unknown" : calledBy === "later" && kind === "gave-up";
-  const lost = trails.find((trail) => trail.lost && !isExpected(trail))?.lost;
-  const isBlocked = hasError([...faults.values()]);
-  const isExplained = [...faults.values()].some(({ rule }) => rule === "undecided");
-  if (lost && !isBlocked && !isExplained)
-    faults.set(faultKey(lost), isKnown(lost.path) ? lost : { ...lost, path: "command" });
+  const faults = [...byKey.values()].sort((a, b) => Number(b.severity === "error") - Number(a.severity === "error"));
+  if (hasError(faults)) return { faults, summary: { verified: true, routes: [] }, trails, world };
 
-  const reached = trails.filter((trail) => !trail.lost && trail.kind !== "failed");
-  const verified = isBlocked || (!lost && trails.every(({ kind }) => kind !== "failed"));
+  const notice = noticeFor(trails, question);
+  if (notice && !faults.some(({ rule }) => rule === "undecided")) faults.push(notice);
+  const reached = trails.filter(({ lost, kind }) => !lost && kind !== "failed");
   const routes = [...new Map(reached.map(({ route }) => [route.join("\0"), [...route]])).values()];
-  const sorted = [...faults.values()].sort((a, b) => Number(b.severity === "error") - Number(a.severity === "error"));
-  return { faults: sorted, summary: { verified, routes: isBlocked ? [] : routes }, trails, world };
+  return { faults, summary: { verified: !notice, routes }, trails, world };
+}
+
+/** Why a start is not verified. A trail that ends in a warning was followed to its end, and needs no second finding. */
+function noticeFor(trails: readonly Trail[], { calledBy }: Question): Fault | undefined {
+  // A probe or a listed script that exits with a failure is only giving its answer.
+  const lost = trails.find(({ lost, kind }) => lost && (calledBy === "runtime" || kind !== "gave-up"))?.lost;
+  if (!lost) return undefined;
+  const hint = calledBy === "anybody" && lost.hint === RUN_IT ? TEST_IT : lost.hint;
+  return { ...lost, path: isKnown(lost.path) ? lost.path : "command", hint };
 }

@@ -89,7 +89,7 @@ describe("what is not a program", () =>
     ["set -e\nsource /opt/lib.sh\n[[ -n x ]]\nhelper", SILENT, { sh: "busybox" }],
     ["set -e\ndeclare -A m\nshopt -s nullglob\npushd /opt\nlet x=1", SILENT, { sh: "bash" }],
     ["set -e\ndeclare x", ["error not-found declare"], { sh: "busybox" }],
-    ["alias gone=server\ngone", lostAt("gone")],
+    ["alias gone=server\ngone", LOST],
   ]));
 
 describe("what can be known", () =>
@@ -121,7 +121,7 @@ describe("what can be known", () =>
     ["/opt/setup\nexec /opt/made", lostAt("/opt/made")],
     ["cp /opt/tool /usr/bin/\ntool\nexec gone", ERROR],
     ['eval "$(server)"\ngone\nexec /opt/gone', ["warning not-found /opt/gone"]],
-    ['. "$PROFILE"\ngone', lostAt("gone")],
+    ['. "$PROFILE"\ngone', LOST],
     ['[ -n "$X" ] && eval "server $ARGS"\nexec gone', ERROR],
     ['set -e\npushd /opt\n[[ $1 =~ ^- ]] && set -- server\nexec "$@"', ERROR, { sh: "bash", Cmd: ["gone"] }],
     ['[ -n "$BASH" ] || exec bash "$0"\nlist=(a b)', SILENT],
@@ -130,8 +130,8 @@ describe("what can be known", () =>
     ["exec ../opt/tool", SILENT, { WorkingDir: "/new" }],
     ["eval 'exec gone'", ERROR],
     ["sh -ec 'exec \"$0\"' gone", ERROR],
-    ["bash -lc gone", lostAt("gone")],
-    ['f() { f; }\nf\nexec "$0"', lostAt("f")],
+    ["bash -lc gone", lostAt("bash -c")],
+    ['f() { f; }\nf\nexec "$0"', LOST],
   ]));
 
 describe("what other programs may do", () => {
@@ -165,7 +165,7 @@ describe("what other programs may do", () => {
 
 test("a listed script has unknown arguments", async () => {
   const listed = (body) => follow(body, { Entrypoint: ["server"], inputs: { executables: "/opt/entry" } });
-  expect(brief(await listed('exec "$@"'))).toEqual(SILENT);
+  expect(brief(await listed('exec server "$@"'))).toEqual(SILENT);
   expect(brief(await listed("case $1 in a) exec gone ;; esac"))).toEqual(WARNING);
 });
 

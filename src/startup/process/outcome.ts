@@ -1,16 +1,16 @@
 import { asPossible, type Fault, undecided } from "../../domain/findings.ts";
 
-import { isKnown } from "../../domain/unknown.ts";
-
 /** One place where a start may end. */
 export interface Trail {
   /** The programs that lead there, outermost first. */
   route: readonly string[];
   /**
-   * A `tool` does a small job and ends, so it is seldom what the container is for. A `console` reads commands from its
-   * input. A `failed` program could not start, and a fault says why. A trail is lost at a command that is `unknown`, where a script `gave-up`, or for another reason.
+   * - `tool`: it does a small job and ends, so it is seldom what the container is for.
+   * - `console`: it reads commands from its input.
+   * - `failed`: it could not start, and a fault says why.
+   * - `gave-up`: a script exits with a failure before it starts a program.
    */
-  kind?: "tool" | "console" | "failed" | "unknown" | "gave-up";
+  kind?: "tool" | "console" | "failed" | "gave-up";
   /** Why it could not be followed further. */
   lost?: Fault;
 }
@@ -34,6 +34,8 @@ export interface Outcome {
   succeeds?: boolean | undefined;
   /** Its standard output, if that is known. It may hold UNKNOWN. */
   output?: string | undefined;
+  /** It reads nothing from standard input. */
+  keepsInput?: boolean;
   /** The program only reports on what its faults are about, as `which` does. */
   isAnswer?: boolean;
   /** What it lacks, if it fails by its own decision. */
@@ -45,6 +47,11 @@ export const RUN_IT = "list the program in executables, or check the start with 
 /** The program starts, and is not followed further. */
 export function reached(faults: Fault[] = []): Outcome {
   return { faults, trails: [{ route: [] }] };
+}
+
+/** A shell or interpreter has no script, and reads commands from its input. */
+export function atConsole(): Outcome {
+  return { faults: [], trails: [{ route: [], kind: "console" }] };
 }
 
 /** A small tool has run. */
@@ -61,10 +68,7 @@ export function failed(...faults: Fault[]): Outcome {
 }
 
 export function lost(path: string, message: string, hint = RUN_IT): Outcome {
-  return {
-    faults: [],
-    trails: [{ route: [], lost: undecided(path, message, hint), ...(!isKnown(path) && { kind: "unknown" }) }],
-  };
+  return { faults: [], trails: [{ route: [], lost: undecided(path, message, hint) }] };
 }
 
 /** The same outcome where its errors are not certain. */

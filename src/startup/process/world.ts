@@ -22,6 +22,7 @@ export class World {
   /** How much of its scripts has been followed, and how deep the walk is now. */
   steps = 0;
   depth = 0;
+  hasRunScript = false;
   /** Who has run a program that may have left data anywhere. */
   readonly strayWriters = new Map<number | undefined, Identity>();
   /** The working directories of those programs, where they may have left anything but a program. */

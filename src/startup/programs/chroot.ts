@@ -1,9 +1,9 @@
 import { UNKNOWN } from "../../domain/unknown.ts";
 import { notFound } from "../files/missing.ts";
+import { Arguments } from "../process/arguments.ts";
 import { failed, type Outcome, through, uncertain } from "../process/outcome.ts";
 import { processOf } from "../process/process.ts";
 import { Subject } from "../process/subject.ts";
-import { Arguments } from "./arguments.ts";
 import { unfollowed } from "./hand-over.ts";
 import { COREUTILS, type Invocation, type ProgramModel } from "./model.ts";
 import { runAs } from "./user-switchers.ts";
@@ -40,5 +40,6 @@ function follow(invocation: Invocation): Outcome {
   Object.assign(inner.world, { steps: world.steps, depth: world.depth });
   const outcome = runAs(invocation, spec === undefined ? undefined : UNKNOWN, argv, inner);
   world.steps = inner.world.steps;
+  world.hasRunScript ||= inner.world.hasRunScript;
   return world.strayWriters.size > 0 ? uncertain(outcome) : outcome;
 }

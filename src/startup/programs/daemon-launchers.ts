@@ -3,10 +3,10 @@
 import { UNKNOWN } from "../../domain/unknown.ts";
 import { rooted } from "../../foundation/names.ts";
 import { isExecutable } from "../kernel/search-path.ts";
+import { Arguments } from "../process/arguments.ts";
 import { type Outcome, ran, together } from "../process/outcome.ts";
 import { namesIn } from "../process/reads.ts";
 import { matchRegex } from "../shell/regex.ts";
-import { Arguments } from "./arguments.ts";
 import { handOver, unfollowed } from "./hand-over.ts";
 import type { Invocation, ProgramModel } from "./model.ts";
 import { runAs } from "./user-switchers.ts";

@@ -3,11 +3,11 @@
 import { posix } from "node:path";
 import type { Fault } from "../../domain/findings.ts";
 import { isKnown, UNKNOWN_WORDS } from "../../domain/unknown.ts";
+import { Arguments } from "../process/arguments.ts";
 import { failed, type Outcome, ran, through } from "../process/outcome.ts";
 import type { Process } from "../process/process.ts";
 import { checkReadable } from "../process/reads.ts";
 import { absolute, checkWrite, noteStrayWrites, noteWrite, prefixOf, type Write } from "../process/writes.ts";
-import { Arguments } from "./arguments.ts";
 import { COREUTILS, type Invocation, MULTI_CALL, type ProgramModel } from "./model.ts";
 import { operandsOf } from "./unmodelled.ts";
 

@@ -4,12 +4,12 @@ import { posix } from "node:path";
 import { isKnown, UNKNOWN, UNKNOWN_WORDS } from "../../domain/unknown.ts";
 import type { Node } from "../../filesystem/nodes.ts";
 import { isExecutable } from "../kernel/search-path.ts";
+import { Arguments } from "../process/arguments.ts";
 import { type Outcome, ran, together, uncertain } from "../process/outcome.ts";
 import type { Process } from "../process/process.ts";
 import { namesIn } from "../process/reads.ts";
 import { noteWrite } from "../process/writes.ts";
 import { matchesPattern } from "../shell/pattern.ts";
-import { Arguments } from "./arguments.ts";
 import { handOver } from "./hand-over.ts";
 import { type Invocation, MULTI_CALL, type ProgramModel } from "./model.ts";
 

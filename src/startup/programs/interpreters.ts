@@ -1,9 +1,9 @@
 // Interpreters of which only the main file is checked.
 
 import { isKnown } from "../../domain/unknown.ts";
+import { afterOptions } from "../process/arguments.ts";
 import { ran } from "../process/outcome.ts";
 import { noteWrite } from "../process/writes.ts";
-import { afterOptions } from "./arguments.ts";
 import { checkCode, entered } from "./main-file.ts";
 import type { ProgramModel } from "./model.ts";
 

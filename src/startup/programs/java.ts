@@ -5,7 +5,7 @@ import { rooted } from "../../foundation/names.ts";
 import { someOf } from "../../foundation/wording.ts";
 import { zipOf } from "../files/zip.ts";
 import { identify, notAProgram } from "../kernel/formats.ts";
-import { failed, lost, type Outcome, ran, through, uncertain } from "../process/outcome.ts";
+import { failed, lost, type Outcome, ran, reached, through, uncertain } from "../process/outcome.ts";
 import type { Process } from "../process/process.ts";
 import { textAt } from "../process/reads.ts";
 import { attributeOf, findClass } from "./java-classes.ts";
@@ -142,7 +142,7 @@ function checkClass(
     const hint = `use a newer runtime, or compile with --release ${runtime}`;
     return failed({ rule: "not-a-program", severity: "error", path: found.path, subject: name, message, hint });
   }
-  if (found) return warnings.length > 0 ? { faults: warnings.slice(0, 10), trails: [{ route: [] }] } : undefined;
+  if (found) return warnings.length > 0 ? reached(warnings.slice(0, 10)) : undefined;
   if (isOpen)
     return lost(name, `the main class ${name} was not found, but part of the class path is only known at run time`);
   const outcome = failed({

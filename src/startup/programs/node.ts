@@ -2,10 +2,10 @@ import { posix } from "node:path";
 import { FILLED } from "../../domain/unknown.ts";
 import { asObject, asString, tryJson } from "../../foundation/json.ts";
 import { rooted } from "../../foundation/names.ts";
-import { failed, type Outcome, reached, through } from "../process/outcome.ts";
+import { afterOptions } from "../process/arguments.ts";
+import { atConsole, failed, type Outcome, reached, through } from "../process/outcome.ts";
 import { ANY_VARIABLE, type Process } from "../process/process.ts";
 import { textAt } from "../process/reads.ts";
-import { afterOptions } from "./arguments.ts";
 import { handOver } from "./hand-over.ts";
 import { install } from "./installers.ts";
 import { checkCode, entered } from "./main-file.ts";
@@ -22,7 +22,7 @@ const VALUED = /^(-r|--(require|import|loader|experimental-loader|env-file|condi
 
 function node(invocation: Invocation): Outcome {
   const { args, process } = invocation;
-  if (args.length === 0) return { faults: [], trails: [{ route: [], kind: "console" }] };
+  if (args.length === 0) return atConsole();
   const isInline = args.some((arg) => /^--(eval|print|run)=/.test(arg));
   const [main, ...rest] = (isInline ? undefined : afterOptions(args, FLAGS, VALUED)) ?? [];
   if (main === undefined || main === "-" || main === "inspect") return entered(invocation, undefined, args);

@@ -2,10 +2,10 @@ import { posix } from "node:path";
 import { isKnown, UNKNOWN_WORDS } from "../../domain/unknown.ts";
 import { rooted } from "../../foundation/names.ts";
 import { someOf } from "../../foundation/wording.ts";
-import { failed, lost, type Outcome, uncertain } from "../process/outcome.ts";
+import { Arguments } from "../process/arguments.ts";
+import { atConsole, failed, lost, type Outcome, uncertain } from "../process/outcome.ts";
 import type { Process } from "../process/process.ts";
 import { namesIn, textAt } from "../process/reads.ts";
-import { Arguments } from "./arguments.ts";
 import { install } from "./installers.ts";
 import { checkCode, entered } from "./main-file.ts";
 import type { Invocation, ProgramModel } from "./model.ts";
@@ -14,7 +14,7 @@ export const PYTHON: ProgramModel = { names: /^(platform-)?python[\d.]*t?$/, mar
 
 function follow(invocation: Invocation): Outcome {
   const { args, process } = invocation;
-  if (args.length === 0 && process.input === undefined) return { faults: [], trails: [{ route: [], kind: "console" }] };
+  if (args.length === 0 && process.input === undefined) return atConsole();
   // The arguments after `-m MODULE` are the module's own.
   const end = args.findIndex((arg) => /^-[a-zA-Z]*[mc]/.test(arg) && !/^-[WX]/.test(arg));
   const hasOwnWord = /^-[^mc]*[mc]$/.test(args[end] ?? "");

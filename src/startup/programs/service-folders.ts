@@ -4,10 +4,10 @@ import { posix } from "node:path";
 import { UNKNOWN } from "../../domain/unknown.ts";
 import { rooted } from "../../foundation/names.ts";
 import { notFound } from "../files/missing.ts";
+import { Arguments } from "../process/arguments.ts";
 import { failed, lost, type Outcome, through, together, uncertain } from "../process/outcome.ts";
 import { ANY_VARIABLE } from "../process/process.ts";
 import { namesIn } from "../process/reads.ts";
-import { Arguments } from "./arguments.ts";
 import { handOver, unfollowed } from "./hand-over.ts";
 import type { Invocation, ProgramModel } from "./model.ts";
 

@@ -4,7 +4,7 @@ import { isElf } from "../elf/elf.ts";
 import { invisibleCharacter } from "../files/invisible.ts";
 import { identify, notAProgram } from "../kernel/formats.ts";
 import { searchPath } from "../kernel/search-path.ts";
-import { failed, type Outcome, reached, startedBy } from "../process/outcome.ts";
+import { atConsole, failed, type Outcome, reached, startedBy } from "../process/outcome.ts";
 import type { Dialect } from "../shell/dialect.ts";
 import { interpret, type Launch } from "../shell/invocation.ts";
 import { parseShellOptions } from "../shell/options.ts";
@@ -22,11 +22,9 @@ export const SHELLS: ProgramModel[] = [
   {
     names: new RegExp(`${SHELL_NAME.source}|^(fish|t?csh|execlineb)$`),
     follow: (invocation) =>
-      invocation.args.length === 0 ? CONSOLE : unfollowed(invocation, "it is not bash, dash or BusyBox ash"),
+      invocation.args.length === 0 ? atConsole() : unfollowed(invocation, "it is not bash, dash or BusyBox ash"),
   },
 ];
-
-const CONSOLE: Outcome = { faults: [], trails: [{ route: [], kind: "console" }] };
 
 /** Follows a shell from its command line: `sh -c STRING`, or `sh [flags] SCRIPT`. */
 function follow(invocation: Invocation, kind: Dialect["kind"]): Outcome {
@@ -84,7 +82,7 @@ function follow(invocation: Invocation, kind: Dialect["kind"]): Outcome {
   }
   // Whatever it reads, from a pipe say, may do anything.
   process.world.noteUnknownCode();
-  return CONSOLE;
+  return atConsole();
 }
 
 function followFile(launch: Launch, { process, start, script }: Invocation): Outcome {

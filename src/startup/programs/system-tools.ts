@@ -4,10 +4,10 @@ import { posix } from "node:path";
 import { FILLED, isKnown, UNKNOWN } from "../../domain/unknown.ts";
 import { accountsOf, groupsOf } from "../access/accounts.ts";
 import { findProgram } from "../kernel/search-path.ts";
+import { Arguments } from "../process/arguments.ts";
 import { failed, type Outcome, printed, ran } from "../process/outcome.ts";
 import { namesIn } from "../process/reads.ts";
 import { checkWrite, noteWrite } from "../process/writes.ts";
-import { Arguments } from "./arguments.ts";
 import { COREUTILS, type Invocation, type ProgramModel } from "./model.ts";
 
 const line = (text: string | undefined): Outcome => printed(text === undefined ? undefined : `${text}\n`);

@@ -1,13 +1,13 @@
 // Filters whose output follows from known input. Scripts decide much by them, and each decided test is one path less.
 
 import { isKnown, knownStart, UNKNOWN } from "../../domain/unknown.ts";
+import { Arguments } from "../process/arguments.ts";
 import { type Outcome, printed, ran } from "../process/outcome.ts";
 import { textAt } from "../process/reads.ts";
 import { MOST_STEPS } from "../process/world.ts";
 import { noteStrayWrites, noteWrite } from "../process/writes.ts";
 import { namesOtherSystem } from "../shell/pattern.ts";
 import { escapeRegex, fromBasic, matchRegex } from "../shell/regex.ts";
-import { Arguments } from "./arguments.ts";
 import { COREUTILS, type Invocation, MULTI_CALL, type ProgramModel } from "./model.ts";
 
 /** Undefined where an option is not understood. */

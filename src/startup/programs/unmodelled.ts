@@ -17,6 +17,10 @@ export const QUIET_TOOLS: ProgramModel = {
   follow: () => ran(),
 };
 
+/** Tools that do not read standard input. Any other program may use up what a script is reading. */
+export const IGNORES_INPUT =
+  /^(\[|basename|ch(grp|mod|own)|date|dirname|echo|expr|false|getent|hostname|id|ls|mk(dir|temp)|print(env|f)|pwd|readlink|realpath|sleep|stat|test|touch|true|uname|which|whoami)$/;
+
 export function unmodelled(args: string[], process: Process): Outcome {
   guessWrites(args, process);
   return reached();
@@ -42,7 +46,7 @@ export function guessWrites(args: string[], process: Process): void {
     world.guessWritesUnder(real);
     if (code.includes("chmod")) world.changeAccess(real, true);
   }
-  for (const path of operandsOf(args).filter((operand) => !operand.includes("://") && /[/.]/.test(operand))) {
+  for (const path of operandsOf(args).filter((operand) => !/:\/\/|\n/.test(operand) && /[/.]/.test(operand))) {
     const lookup = world.view.lookup(path, { cwd });
     if (lookup.status !== "found") {
       if (path.includes("/")) noteWrite(path, process);

@@ -5,9 +5,9 @@ import type { Fault } from "../../domain/findings.ts";
 import { FILLED, UNKNOWN, UNKNOWN_WORDS } from "../../domain/unknown.ts";
 import { accountsOf } from "../access/accounts.ts";
 import { ANYONE, resolveUser } from "../access/identity.ts";
+import { Arguments } from "../process/arguments.ts";
 import { failed, type Outcome, ran } from "../process/outcome.ts";
 import { ANY_VARIABLE, Process } from "../process/process.ts";
-import { Arguments } from "./arguments.ts";
 import { handOver, unfollowed } from "./hand-over.ts";
 import { type Invocation, type ProgramModel, UTIL_LINUX } from "./model.ts";
 

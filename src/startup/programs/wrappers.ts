@@ -1,8 +1,8 @@
 // Programs that change something of no concern here, and then execute their arguments.
 
 import { UNKNOWN_WORDS } from "../../domain/unknown.ts";
+import { afterOptions } from "../process/arguments.ts";
 import { ran } from "../process/outcome.ts";
-import { afterOptions } from "./arguments.ts";
 import { handOver } from "./hand-over.ts";
 import { COREUTILS, type ProgramModel, UTIL_LINUX } from "./model.ts";
 

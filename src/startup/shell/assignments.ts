@@ -120,7 +120,7 @@ export function declare(builtin: string, args: readonly CommandArgument[], expan
       continue;
     }
     const before = expander.causes.length;
-    for (const field of expander.fields([argument])) {
+    for (const field of expander.fieldsOf(argument)) {
       const name = nameIn(field);
       const set = (value: Value): void => {
         expander.state = assign(expander.state, name, withCauses(value, expander.causes.slice(before)));

@@ -4,7 +4,7 @@ import { type Fault, undecided } from "../../domain/findings.ts";
 import { FAILURE } from "../../domain/unknown.ts";
 import type { Want } from "../process/outcome.ts";
 import { type Flow, isFailure } from "./flow.ts";
-import { NO_DECISION, placed, type Scope } from "./shell.ts";
+import { NO_DECISION, placed, type Scope, siteOf } from "./shell.ts";
 import { evaluateText } from "./sourcing.ts";
 import type { Cause, State } from "./state.ts";
 
@@ -26,10 +26,10 @@ function fail(scope: Scope, position: number, state: State, causes: readonly Cau
     verdict.end({ state: verdict.diedOf(state, failures), succeeds: false, wants });
     return;
   }
-  const where = scope.script.where(scope.position ?? position);
+  const { path, where } = siteOf(scope, position);
   const message = `the script exits at ${where}, before it starts its program`;
   const hint = "if it needs arguments or settings, give the manifests that set them in workloads";
-  const gaveUp = placed(scope, position, undecided(scope.script.name, message, hint));
+  const gaveUp = placed(scope, position, undecided(path, message, hint));
   verdict.end({ state, succeeds: false, wants, gaveUp, isRefusal: wants.length > 0 || scope.decision.isOpen });
 }
 

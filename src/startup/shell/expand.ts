@@ -5,13 +5,23 @@ import { calculate } from "./arithmetic.ts";
 import { expandBraces } from "./braces.ts";
 import { leave } from "./endings.ts";
 import { type Piece, toFields } from "./fields.ts";
-import { type Flow, isFailure } from "./flow.ts";
+import { type Flow, isFailure, keepsInput } from "./flow.ts";
 import { expandParameter } from "./parameter-expansion.ts";
 import { parameter } from "./parameters.ts";
 import { escapePattern } from "./pattern.ts";
 import { escapeRegex } from "./regex.ts";
 import { type Call, failWith, type Scope } from "./shell.ts";
-import { ANY_VALUE, assign, type Cause, type State, scalar, type Value, variableIn } from "./state.ts";
+import {
+  ANY_VALUE,
+  assign,
+  bounded,
+  type Cause,
+  type State,
+  scalar,
+  type Value,
+  variableIn,
+  withInputUsed,
+} from "./state.ts";
 import { capture, inSubshell } from "./subshell.ts";
 
 /** Expands the words of one command. Expansion can assign, run commands and fail, so it carries that along. */
@@ -34,8 +44,13 @@ export class Expander {
 
   /** Split and globbed, as arguments are. */
   fields(words: readonly Word[]): string[] {
-    const expanded = this.scope.shell.dialect.kind === "bash" ? words.flatMap(expandBraces) : words;
-    return expanded.flatMap((word) => toFields(this.pieces(word, false), this.state, this.scope));
+    return words.flatMap((word) => this.fieldsOf(word));
+  }
+
+  fieldsOf(word: Word): readonly string[] {
+    if (!word.parts && !word.text.startsWith("~")) return bounded([word.value]);
+    const variants = this.scope.shell.dialect.kind === "bash" ? expandBraces(word) : [word];
+    return variants.flatMap((each) => toFields(this.pieces(each, false), this.state, this.scope));
   }
 
   /** As one string, as in an assignment. */
@@ -209,6 +224,7 @@ export class Expander {
     };
     const { flow, output = UNKNOWN } = capture(state, inner, (from, within) => inSubshell(body, from, within));
     this.substitution = flow;
+    if (!keepsInput(flow, state)) this.state = withInputUsed(state);
     if (!flow.ok) this.causes.push(...(flow.causes ?? []).filter(isFailure));
     return output;
   }

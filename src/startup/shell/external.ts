@@ -2,30 +2,37 @@ import { type Fault, hasError, undecided } from "../../domain/findings.ts";
 import { isKnown, UNKNOWN } from "../../domain/unknown.ts";
 import { mayBeInstalled } from "../kernel/search-path.ts";
 import { mapFaults, type Outcome, RUN_IT, type Trail } from "../process/outcome.ts";
+import type { Process } from "../process/process.ts";
 import { describeShell, isBuiltin, USE_BASH } from "./dialect.ts";
 import { decided, either, type Flow, isFailure } from "./flow.ts";
 import { HARMFUL } from "./script.ts";
-import { type Call, failureAt, failWith, isProbing, placed, type Scope } from "./shell.ts";
-import { type Cause, type State, variableIn } from "./state.ts";
+import { type Call, failureAt, failWith, isProbing, placed, type Scope, siteOf } from "./shell.ts";
+import { type Cause, type State, variableIn, withInputUsed } from "./state.ts";
 
 /** Sends a program through the whole start-up model. With `isExec` it replaces the shell, and is no function. */
 export function runExternal(call: Call, isExec = false): Flow {
-  const { argv, state, scope, node, causes = [] } = call;
+  const { argv, state, scope } = call;
   const { shell } = scope;
-  const [name = ""] = argv;
-  if (name === "") return runNothing(call);
+  if (!argv[0]) return runNothing(call);
   const process = shell.child(state, shell.process.isMain && !scope.exits && (isExec || scope.isLast));
   const { path, kind, applets } = shell.dialect;
   shell.step(5);
   const outcome = locate(shell.start(argv, process, { kind: "shell", path, triesOn: kind !== "bash", applets }), call);
+  return flowOf(outcome, outcome.keepsInput ? call : { ...call, state: withInputUsed(state) }, process, isExec);
+}
 
+/** What a program's outcome means for the script that ran it. */
+function flowOf(outcome: Outcome, call: Call, process: Process, isExec: boolean): Flow {
+  const { argv, state, scope, node, causes = [] } = call;
+  const { shell } = scope;
+  const [name = ""] = argv;
   const errors = outcome.faults.filter(({ severity }) => severity === "error");
   const isAbsent = ({ rule, path, chain }: Fault): boolean => rule === "not-found" && path === name && !chain;
   const mayBeFunction =
     !isExec && !name.includes("/") && (state.isOpaque || state.functions.has("command_not_found_handle"));
   const wasDeleted = outcome.faults.some(({ evidence }) => evidence?.some(({ label }) => label === "history"));
   if (mayBeFunction && outcome.faults.some(isAbsent) && !wasDeleted) {
-    const message = `${name} is no program, but may be a function of code that could not be read`;
+    const message = `"${name}" is not a program, but may be a function from code that could not be read`;
     return either(runUnknown(call, message));
   }
   for (const fault of outcome.faults) if (!errors.includes(fault)) shell.verdict.remark(placed(scope, node.pos, fault));
@@ -79,14 +86,10 @@ function runNothing(call: Call): Flow {
 }
 
 /** The state after a command of which nothing is known. */
-export function runUnknown({ argv: [name = ""], state, scope, node }: Call, why: string): State {
-  const message = `the command at ${scope.script.where(scope.position ?? node.pos)} was not followed: ${why}`;
-  const lost = placed(
-    scope,
-    node.pos,
-    undecided(isKnown(name) && !/^(\.|source|)$/.test(name) ? name : scope.script.name, message, RUN_IT),
-  );
-  return scope.shell.write(withStarted(state, [{ route: [], lost }]), scope, UNKNOWN);
+export function runUnknown({ state, scope, node }: Call, why: string): State {
+  const { path, where } = siteOf(scope, node.pos);
+  const lost = placed(scope, node.pos, undecided(path, `the command at ${where} was not followed: ${why}`, RUN_IT));
+  return scope.shell.write(withStarted(withInputUsed(state), [{ route: [], lost }]), scope, UNKNOWN);
 }
 
 /** A tool does not take the place of the program that ran before it. */
@@ -95,15 +98,15 @@ function withStarted(state: State, trails: readonly Trail[], isExec = false): St
   return trails.every(({ kind }) => kind === "tool") && !isOnlyProgram ? state : { ...state, started: trails };
 }
 
-/** A command that is not known has no name to be reported by, so its line stands for it. */
+/** An unknown command has no name, so it is reported by its script and line. */
 function locate(outcome: Outcome, { scope, node }: Call): Outcome {
   if (hasError(outcome.faults)) return outcome;
-  const where = scope.script.where(scope.position ?? node.pos);
-  return mapFaults(outcome, (fault) =>
-    fault.rule === "undecided" && !fault.chain && !isKnown(fault.path)
-      ? { ...fault, path: scope.script.name, message: `the command at ${where} is only known at run time` }
-      : fault,
-  );
+  const { path, where } = siteOf(scope, node.pos);
+  return mapFaults(outcome, (fault) => {
+    if (fault.rule !== "undecided" || isKnown(fault.path)) return fault;
+    const what = fault.chain ? `what ${fault.chain[0]} runs` : "the command";
+    return { ...fault, path, message: `${what} at ${where} is only known at run time` };
+  });
 }
 
 /** The unset variables that went into where a command is looked for, and into the paths that it inherits. */

@@ -57,6 +57,11 @@ export function withStatus(state: State, operand: string | undefined, causes: re
   return decided(state, succeeds, operand === undefined ? state.causes : causes);
 }
 
+/** Whether standard input is still as in `before`, however the command ends. */
+export function keepsInput({ ok, fail }: Flow, before: State): boolean {
+  return [ok, fail].every((state) => !state || state.input === before.input);
+}
+
 export function mapStates(flow: Flow, change: (state: State) => State): Flow {
   const ok = flow.ok && change(flow.ok);
   return { ...flow, ok, fail: flow.fail === flow.ok ? ok : flow.fail && change(flow.fail) };

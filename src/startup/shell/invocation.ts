@@ -24,6 +24,7 @@ export function interpret(script: Script, launch: Launch, parent: Process, start
   const identity = JSON.stringify([script.isInline ? script.text : script.name, launch.args, parent.user.uid]);
   if (parent.ancestors.filter((each) => each === identity).length > 1) return ran();
   const process = parent.with({ ancestors: [...parent.ancestors, identity] });
+  process.world.hasRunScript = true;
   const shell = new Shell(launch.dialect, process, launch.name, start, run);
   const scope: Scope = {
     shell,
@@ -47,11 +48,11 @@ export function interpret(script: Script, launch: Launch, parent: Process, start
     const message = `${script.name} is too large or too deep to follow beyond ${script.where(position)}`;
     process.world.noteUnknownCode();
     shell.verdict.end({
-      state: { ...state, output: UNKNOWN, started: lost(script.name, message).trails },
+      state: { ...state, input: UNKNOWN, output: UNKNOWN, started: lost(script.name, message).trails },
       succeeds: undefined,
     });
   }
-  return shell.verdict.outcome();
+  return shell.verdict.outcome(initial.input);
 }
 
 /** The script has run off its end. */

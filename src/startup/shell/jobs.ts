@@ -2,10 +2,10 @@
 
 import type { CommandNode } from "unbash";
 import { UNKNOWN } from "../../domain/unknown.ts";
-import { type Flow, isFailure, mapStates, settle } from "./flow.ts";
+import { type Flow, isFailure, keepsInput, mapStates, settle } from "./flow.ts";
 import { join, joinTrails } from "./join.ts";
 import type { Runnable, Scope } from "./shell.ts";
-import { ANY_VALUE, assign, type State } from "./state.ts";
+import { ANY_VALUE, assign, type State, withInputUsed } from "./state.ts";
 import { capture, inSubshell } from "./subshell.ts";
 
 /** To dash, `command &>/dev/null` is `command &` and then a redirection, which always succeeds. */
@@ -54,12 +54,14 @@ export function runStages(commands: readonly CommandNode[], state: State, scope:
     { ...state, input, started: [] },
     scope,
   );
+  // Only the first command of a pipeline reads the shell's own input.
+  const left = keepsInput(earlier[0] ?? {}, state) ? state.input : withInputUsed(state).input;
   const flow = mapStates(last, (after) => {
     const started = joinTrails(
       programs,
       after.started.filter(({ kind }) => kind !== "tool"),
     );
-    return { ...after, input: state.input, started: started.length > 0 ? started : state.started };
+    return { ...after, input: left, started: started.length > 0 ? started : state.started };
   });
   const broken = earlier.filter(({ ok }) => !ok).flatMap(({ causes = [] }) => causes);
   // What reads a failed command's output may fail for lack of it.

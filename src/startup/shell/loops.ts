@@ -1,21 +1,24 @@
 import type { ArithmeticFor, CompoundList, For, Select, While } from "unbash";
-import { UNKNOWN, UNKNOWN_WORDS } from "../../domain/unknown.ts";
+import { isKnown, UNKNOWN, UNKNOWN_WORDS } from "../../domain/unknown.ts";
 import { leave } from "./endings.ts";
 import { Expander } from "./expand.ts";
 import { decided, either, type Flow, isFailure, merge, negate, settle } from "./flow.ts";
 import { join, widen } from "./join.ts";
 import type { Scope } from "./shell.ts";
-import { assign, type State, withCauses } from "./state.ts";
+import { assign, type State, withCauses, withInputUsed } from "./state.ts";
 
-/** Rounds that are followed one by one while the loop's test is decided. After that, one stands for all later ones. */
+/** How many rounds are unrolled while the loop's test is decided. After that, one round stands for all later ones. */
 const MOST_EXACT_ROUNDS = 200;
-/** A loop that may leave in any round is a retry, and its later rounds show nothing new. */
+/** A loop that sleeps, or that may `break` and may go on, is a retry. Its later rounds show nothing new. */
 const MOST_RETRIES = 3;
 
 /** Decides whether round `round` takes place: `ok` enters it, `fail` leaves the loop. */
 type Gate = (state: State, round: number, scope: Scope) => Flow;
 
-function runLoop(gate: Gate, exactRounds: number, body: CompoundList, entry: State, outer: Scope): Flow {
+/** How many rounds to unroll. `mayBreak`: an earlier round may have left the loop. */
+type Unrolling = (mayBreak: boolean) => number;
+
+function runLoop(gate: Gate, exactRounds: Unrolling, body: CompoundList, entry: State, outer: Scope): Flow {
   const { shell } = outer;
   const loop = { breaks: [] as Flow[], continues: [] as Flow[] };
   const scope: Scope = { ...outer, isLast: false, loops: [loop, ...outer.loops] };
@@ -29,9 +32,14 @@ function runLoop(gate: Gate, exactRounds: number, body: CompoundList, entry: Sta
     ends.push(fail);
     if (!ok) break;
     const end = shell.run(body, ok, fail ? { ...scope, decision: { isOpen: true, causes: [] } } : scope);
-    const next = settle(merge([end, ...loop.continues.splice(0)]));
+    let next = settle(merge([end, ...loop.continues.splice(0)]));
     if (!next) last = {};
-    isWidening ||= fail !== undefined || round >= exactRounds;
+    // In `while read`, a program in the body may use up the input. The loop then ends, and otherwise reads on.
+    if (next && !fail && ok.input !== state.input && isKnown(ok.input) && !isKnown(next.input)) {
+      ends.push(next);
+      next = { ...next, input: ok.input };
+    }
+    isWidening ||= fail !== undefined || round >= exactRounds(loop.breaks.length > 0);
     // Joining only ever loses knowledge, so this reaches a fixed point.
     const widened: State | undefined = isWidening && next ? widen(state, next) : next;
     if (widened === state && isWidening) break;
@@ -66,7 +74,8 @@ export function runWhile({ kind, clause, body }: While, entry: State, outer: Sco
   const text = outer.script.text.slice(clause.pos, clause.end);
   const isEndless = /^(true|:)$/.test(text.replace(/[;\s]/g, ""));
   const waits = /\bsleep\b/.test(outer.script.text.slice(body.pos, body.end));
-  return runLoop(gate, waits ? MOST_RETRIES : isEndless ? 24 : MOST_EXACT_ROUNDS, body, entry, outer);
+  const most = isEndless ? 24 : MOST_EXACT_ROUNDS;
+  return runLoop(gate, (mayBreak) => (waits || mayBreak ? MOST_RETRIES : most), body, entry, outer);
 }
 
 export function runFor(node: For | Select | ArithmeticFor, entry: State, scope: Scope): Flow {
@@ -83,7 +92,8 @@ export function runFor(node: For | Select | ArithmeticFor, entry: State, scope: 
     if (item !== undefined) return { ok: assign(state, name, withCauses([item], expander.causes)) };
     return items.length === words.length ? { fail: state } : { ok: assign(state, name, [UNKNOWN]), fail: state };
   };
-  return runLoop(gate, items.length, node.body, expander.state, scope);
+  const first = node.type === "Select" ? withInputUsed(expander.state) : expander.state;
+  return runLoop(gate, () => items.length, node.body, first, scope);
 }
 
 function runArithmeticFor({ initialize, test, update, body }: ArithmeticFor, entry: State, outer: Scope): Flow {
@@ -95,5 +105,5 @@ function runArithmeticFor({ initialize, test, update, body }: ArithmeticFor, ent
     return decided(expander.state, value === undefined ? undefined : value !== 0);
   };
   // Offsets within rewritten text do not lead to the loop's own text.
-  return runLoop(outer.position === undefined ? gate : either, MOST_EXACT_ROUNDS, body, entry, outer);
+  return runLoop(outer.position === undefined ? gate : either, () => MOST_EXACT_ROUNDS, body, entry, outer);
 }

@@ -1,39 +1,26 @@
 // The builtins that fill variables from standard input or from the arguments.
 
-import { isKnown, knownStart, UNKNOWN, UNKNOWN_WORDS } from "../../domain/unknown.ts";
+import { isKnown, knownStart, UNKNOWN_WORDS } from "../../domain/unknown.ts";
+import { Arguments } from "../process/arguments.ts";
 import { separatorsOf } from "./fields.ts";
 import { decided, either, type Flow } from "./flow.ts";
 import type { Call } from "./shell.ts";
-import { assign, forgetVariables, type State, scalar, variableIn } from "./state.ts";
+import { assign, forgetVariables, type State, scalar, variableIn, withInputUsed } from "./state.ts";
 
-/** Splits options from operands. The letters in `valued` take a value. */
-function parseOptions(args: string[], valued: string): { options: Map<string, string>; names: string[] } {
-  const options = new Map<string, string>();
-  const rest = [...args];
-  while (/^-./s.test(rest[0] ?? "")) {
-    const letters = (rest.shift() as string).slice(1);
-    for (const [index, letter] of [...letters].entries()) {
-      options.set(letter, valued.includes(letter) ? letters.slice(index + 1) || (rest.shift() ?? "") : "");
-      if (valued.includes(letter)) break;
-    }
-  }
-  return { options, names: rest };
-}
-
-const delimiterOf = (options: Map<string, string>): string => (options.get("d") ?? "\n").charAt(0) || "\0";
+const delimiterOf = (options: Arguments): string => (options.get("d") ?? "\n").charAt(0) || "\0";
 
 export function read({ state }: Call, args: string[]): Flow {
-  const { options, names: given } = parseOptions(args, "adinNptu");
+  const options = new Arguments(args, "a d i n N p t u", true);
+  const given = options.operands;
   const array = options.get("a");
   const names = array ? [array] : given.length > 0 ? given : ["REPLY"];
   const { input } = state;
   const end = knownStart(input).indexOf(delimiterOf(options));
   const line = end < 0 ? input : input.slice(0, end);
   const separators = separatorsOf(state);
-  const isPlain =
-    [...options.keys()].every((letter) => "adr".includes(letter)) && (options.has("r") || !line.includes("\\"));
+  const isPlain = options.hasOnly("a d r") && (options.has("r") || !line.includes("\\"));
   if (!isPlain || !isKnown(line + separators + delimiterOf(options)) || !names.every((name) => /^\w+$/.test(name)))
-    return either({ ...forgetVariables(state, names), input: options.has("u") ? input : UNKNOWN });
+    return either(forgetVariables(afterReading(state, options), names));
 
   const fields = given.length === 0 && !array ? [line] : split(line, separators, array ? Infinity : names.length);
   const rest: State = { ...state, input: end < 0 ? "" : input.slice(end + 1) };
@@ -41,6 +28,11 @@ export function read({ state }: Call, args: string[]): Flow {
     ? assign(rest, array, fields)
     : names.reduce((next, name, index) => assign(next, name, [fields[index] ?? ""]), rest);
   return decided(after, end >= 0);
+}
+
+/** With -u, another descriptor is read. */
+function afterReading(state: State, options: Arguments): State {
+  return /^[1-9]/.test(options.get("u") ?? "") ? state : withInputUsed(state);
 }
 
 /** The last of `most` fields takes the rest of the line. */
@@ -62,10 +54,10 @@ function split(line: string, separators: string, most: number): string[] {
 }
 
 export function mapfile({ state }: Call, args: string[]): Flow {
-  const { options, names } = parseOptions(args, "dnOsuCc");
-  const [name = "MAPFILE"] = names;
-  const isPlain = options.has("t") && [...options.keys()].every((letter) => "dt".includes(letter));
-  if (!isPlain || !isKnown(state.input + name)) return either(forgetVariables(state, [name]));
+  const options = new Arguments(args, "d n O s u C c", true);
+  const [name = "MAPFILE"] = options.operands;
+  const isPlain = options.has("t") && options.hasOnly("d t");
+  if (!isPlain || !isKnown(state.input + name)) return either(forgetVariables(afterReading(state, options), [name]));
   const lines = state.input.split(delimiterOf(options));
   return { ok: assign({ ...state, input: "" }, name, lines.at(-1) === "" ? lines.slice(0, -1) : lines) };
 }

@@ -34,8 +34,21 @@ export function redirected(
     const call = { argv: [], state, scope, node, causes: expander.causes.slice(before) };
     return onRefusal(failWith(call, [refusal], scope.isTested));
   }
-  const flow = run(input === undefined ? state : { ...state, input }, { ...scope, stdout, stderr });
-  return input === undefined ? flow : mapStates(flow, (after) => ({ ...after, input: state.input }));
+  const inner = { ...scope, stdout, stderr };
+  if (input === undefined) return run(state, inner);
+  // The redirections of a bare `exec` stay in place.
+  if (node.type === "Command" && node.name?.value === "exec") return run({ ...state, input }, inner);
+  const restore = (flow: Flow): Flow => mapStates(flow, (after) => ({ ...after, input: state.input }));
+  return mapFlows(scope, () => run({ ...state, input }, inner), restore);
+}
+
+/** Changes each flow that leaves a command: at its end, or by `exit`, `return`, `break` or `continue`. */
+function mapFlows({ exits, frame, loops }: Scope, run: () => Flow, change: (flow: Flow) => Flow): Flow {
+  const lists = [exits ?? [], frame?.returns ?? [], ...loops.flatMap(({ breaks, continues }) => [breaks, continues])];
+  const lengths = lists.map(({ length }) => length);
+  const flow = run();
+  for (const [index, list] of lists.entries()) list.push(...list.splice(lengths[index] as number).map(change));
+  return change(flow);
 }
 
 function apply(redirection: Redirection, streams: Streams, expander: Expander, scope: Scope): void {
@@ -49,7 +62,7 @@ function apply(redirection: Redirection, streams: Streams, expander: Expander, s
       : 1;
   if (operator.startsWith("<") || redirection.type === "HereDoc") {
     const text = inputOf(redirection, expander, scope);
-    if (number === 0) streams.input = text;
+    if (number === 0 && text !== undefined) streams.input = text;
     return;
   }
   const target = expander.text(redirection.target);
@@ -70,7 +83,8 @@ function apply(redirection: Redirection, streams: Streams, expander: Expander, s
   if (number === 2 || isBoth) streams.stderr = stream;
 }
 
-function inputOf(redirection: Redirection, expander: Expander, { shell }: Scope): string {
+/** Undefined where the target is standard input itself. */
+function inputOf(redirection: Redirection, expander: Expander, { shell }: Scope): string | undefined {
   if (redirection.type === "HereDoc") {
     const { parts, text } = redirection.body;
     const body = parts ? expander.quoted(parts) : text;
@@ -80,5 +94,6 @@ function inputOf(redirection: Redirection, expander: Expander, { shell }: Scope)
   if (part?.type === "ProcessSubstitution" && others.length === 0) return expander.outputOf(part);
   const target = expander.text(redirection.target);
   if (redirection.type === "HereString") return `${target}\n`;
+  if (/^(<&0|<\/dev\/(stdin|fd\/0))$/.test(redirection.operator + target)) return undefined;
   return (redirection.operator === "<" ? textAt(target, shell.at(expander.state)) : undefined) ?? UNKNOWN;
 }

@@ -20,6 +20,21 @@ const contentOf = oncePerFile((file) => ({
   parsed: new Map<string, Script>(),
 }));
 
+export interface Site {
+  path: string;
+  /** The path with its line. */
+  where: string;
+}
+
+interface Details {
+  isInline?: boolean;
+  /** Only the start of the file was read. */
+  isCut?: boolean;
+  /** Where the user wrote it, in a workload. */
+  origin?: SourceLocation | undefined;
+  evaluatedAt?: Site;
+}
+
 interface Problem extends ParseError {
   isForeign?: boolean;
 }
@@ -38,7 +53,7 @@ export class Script {
     readonly name: string,
     readonly text: string,
     private readonly dialect: Dialect,
-    private readonly details: { isInline?: boolean; isCut?: boolean; origin?: SourceLocation | undefined } = {},
+    private readonly details: Details = {},
   ) {
     const { commands, problem } = this.read(text);
     this.statements = problem ? this.before(commands, problem.pos) : commands;
@@ -63,6 +78,10 @@ export class Script {
 
   get isInline(): boolean {
     return this.details.isInline ?? false;
+  }
+
+  get evaluatedAt(): Site | undefined {
+    return this.details.evaluatedAt;
   }
 
   position(offset: number): Position {

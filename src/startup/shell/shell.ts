@@ -5,7 +5,7 @@ import type { Process, Start } from "../process/process.ts";
 import { MOST_STEPS } from "../process/world.ts";
 import type { Dialect } from "./dialect.ts";
 import type { Flow } from "./flow.ts";
-import type { Script } from "./script.ts";
+import type { Script, Site } from "./script.ts";
 import { type Cause, type Failure, type State, scalar } from "./state.ts";
 import { Verdict } from "./verdict.ts";
 
@@ -128,6 +128,11 @@ export class Shell {
     const added = output.length > LONGEST_OUTPUT ? UNKNOWN : text;
     return added === UNKNOWN && output.endsWith(UNKNOWN) ? state : { ...state, output: output + added };
   }
+}
+
+/** The script and line to name in a message. For the text of an `eval`, those of the `eval` itself. */
+export function siteOf({ script, position: rewritten }: Scope, position: number): Site {
+  return script.evaluatedAt ?? { path: script.name, where: script.where(rewritten ?? position) };
 }
 
 /** The calls that led to a place in the script, and then that place. */

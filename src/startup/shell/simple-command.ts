@@ -13,7 +13,16 @@ import { probe } from "./probing.ts";
 import { redirected } from "./redirections.ts";
 import type { Call, Scope } from "./shell.ts";
 import { inFrame } from "./sourcing.ts";
-import { assign, type Cause, forgetVariables, type ShellFunction, type State, withCauses, withItem } from "./state.ts";
+import {
+  assign,
+  type Cause,
+  forgetVariables,
+  type ShellFunction,
+  type State,
+  withCauses,
+  withInputUsed,
+  withItem,
+} from "./state.ts";
 
 const MOST_RECURSION = 3;
 
@@ -48,7 +57,7 @@ function expandWords(words: Word[], expander: Expander): { argv: string[]; cause
   const program = (): string | undefined => argv[argv[0] === "exec" ? 1 : 0];
   for (const word of words) {
     const before = expander.causes.length;
-    argv.push(...expander.fields([word]));
+    argv.push(...expander.fieldsOf(word));
     (program() === undefined ? leading : causes).push(...expander.causes.slice(before));
     if (argv.length > 10_000) return { argv: [UNKNOWN], causes: [] };
   }
@@ -115,8 +124,10 @@ function dispatch(call: Call, skipsFunctions = false): Flow {
   const [flags, rest] = at < 0 ? [args.join(""), []] : [args.slice(0, at).join(""), args.slice(at)];
   if (/[vV]/.test(flags)) return probe(call, rest, flags.includes("v") ? "path" : "text");
   // With -p another PATH is searched, and `command .` survives a missing file.
-  if (rest.length === 0 || flags.includes("p") || rest[0] === ".")
-    return either(scope.shell.write(forgetVariables(state, rest[0] === "." ? [UNKNOWN] : []), scope, UNKNOWN));
+  if (rest.length === 0 || flags.includes("p") || rest[0] === ".") {
+    const after = forgetVariables(withInputUsed(state), rest[0] === "." ? [UNKNOWN] : []);
+    return either(scope.shell.write(after, scope, UNKNOWN));
+  }
   return scope.shell.nested(() => dispatch({ ...call, argv: rest }, true));
 }
 

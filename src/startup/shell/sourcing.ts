@@ -6,7 +6,7 @@ import { leave } from "./endings.ts";
 import { explain, runUnknown } from "./external.ts";
 import { either, type Flow, mapStates, merge, settle } from "./flow.ts";
 import { Script } from "./script.ts";
-import { type Call, callsTo, failureAt, failWith, type Scope, TooComplex } from "./shell.ts";
+import { type Call, callsTo, failureAt, failWith, type Scope, siteOf, TooComplex } from "./shell.ts";
 import { makeOpaque, type State } from "./state.ts";
 
 const MOST_CALLS = 40;
@@ -133,8 +133,13 @@ export function evaluateText(text: string, state: State, scope: Scope, position:
   if (isReadable && scope.calls.length <= MOST_CALLS) {
     scope.shell.step(text.length / 100);
     const words = text.replace(/(?<=\s)\uE000\uE002?(?=\s|$)/g, UNKNOWN_WORDS);
-    const script = new Script("eval", words, scope.shell.dialect, { isInline: true });
-    return runScript(state, { ...scope, script, position: undefined, calls: callsTo(scope, position) });
+    const script = new Script("eval", words, scope.shell.dialect, {
+      isInline: true,
+      evaluatedAt: siteOf(scope, position),
+    });
+    // The unknown part may hold the quote or bracket that the parser missed.
+    if (script.ending?.rule !== "undecided")
+      return runScript(state, { ...scope, script, position: undefined, calls: callsTo(scope, position) });
   }
   const call = { argv: [], state, scope, node: { pos: position, end: position } };
   const opaque = makeOpaque(runUnknown(call, "the text that it evaluates is only known at run time"));

@@ -127,6 +127,11 @@ export function makeOpaque(state: State): State {
   };
 }
 
+/** After a command that may have read any part of standard input. */
+export function withInputUsed(state: State): State {
+  return state.input === "" || state.input === UNKNOWN ? state : { ...state, input: UNKNOWN };
+}
+
 export function withItem(set: ReadonlySet<string>, item: string, isIn = true): ReadonlySet<string> {
   if (set.has(item) === isIn) return set;
   return new Set(isIn ? [...set, item] : [...set].filter((each) => each !== item));

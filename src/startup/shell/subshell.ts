@@ -1,18 +1,19 @@
 import { type Flow, isUnreachable, mapStates, merge } from "./flow.ts";
 import { joinOutputs } from "./join.ts";
 import { NO_DECISION, type Runnable, type Scope } from "./shell.ts";
-import type { State } from "./state.ts";
+import { type State, withInputUsed } from "./state.ts";
 
-/** The status and the output come back, and the programs that it started. Variables and `exit` stay inside. */
+/** A subshell shares its input and output, and passes on its status and programs. Variables and `exit` stay inside. */
 export function inSubshell(body: Runnable, state: State, scope: Scope): Flow {
   const exits: Flow[] = [];
   const frame = scope.frame && { returns: exits, locals: new Set<string>() };
   const inner = { ...scope, exits, frame, loops: [], decision: NO_DECISION, isLast: false };
   const end = scope.shell.run(body, state, inner);
-  const outside = ({ output, started, background }: State): State =>
-    output === state.output && started === state.started && background === state.background
-      ? state
-      : { ...state, output, started, background };
+  const outside = ({ input, output, started, background }: State): State => {
+    const after = input === state.input ? state : withInputUsed(state);
+    const isSame = output === state.output && started === state.started && background === state.background;
+    return isSame ? after : { ...after, output, started, background };
+  };
   const flow = merge([end, ...exits].map((each) => mapStates(each, outside)));
   return isUnreachable(flow) ? { ok: state, fail: state } : flow;
 }

@@ -60,8 +60,8 @@ export class Verdict {
     this.endings.push(ending);
   }
 
-  /** Call when every path has ended. */
-  outcome(): Outcome {
+  /** Call when every path has ended. `input` is the standard input that the script started with. */
+  outcome(input: string): Outcome {
     const { endings } = this;
     const errors = this.errors();
     const faults = new Map<string, Fault>();
@@ -78,6 +78,7 @@ export class Verdict {
       trails: good.length > 0 ? good.map(trailsOf).reduce(joinTrails) : [this.deadEnd()],
       succeeds: good.length === 0 ? false : isSure || undefined,
       output: (good.length > 0 ? good : endings).map(({ state }) => state.output).reduce(joinOutputs, undefined),
+      keepsInput: endings.every(({ state }) => state.input === input),
       wants: good.length > 0 ? [] : endings.flatMap(({ wants = [] }) => wants),
     };
   }

@@ -1,6 +1,9 @@
 import { isKnown, UNKNOWN_WORDS } from "../../domain/unknown.ts";
 
-/** Skips leading options. An option that is not listed might take a value, so it ends the attempt. */
+/**
+ * What follows a program's own options, for a program whose options are not all listed here. One that is not listed may
+ * take a value, so the result is then undefined.
+ */
 export function afterOptions(args: string[], flags: RegExp, valued: RegExp = /^$/): string[] | undefined {
   for (let index = 0; index < args.length; index++) {
     const arg = args[index] as string;

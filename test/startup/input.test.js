@@ -1,0 +1,45 @@
+import { execFileSync } from "node:child_process";
+import { describe, expect, test } from "vitest";
+import { brief } from "../support/gate.js";
+import { withReal } from "../support/services.js";
+import { ERROR, follow, table, WARNING } from "../support/starts.js";
+import { program } from "../support/tar.js";
+
+const LINES = "<<E\n1\n2\n3\nE";
+const afterReading = (command) => `{ read a; ${command}; read b || exec server; exec gone; } ${LINES}`;
+
+withReal(["bash"], "a command that uses up standard input draws no error", () => {
+  test.each([
+    ...[
+      "cat >/dev/null",
+      "sort >/dev/null",
+      "v=$(cat)",
+      "cat | wc -l >/dev/null",
+      "(read x; read y)",
+      "sh -c 'read x; read y'",
+      "env cat >/dev/null",
+      "command -p cat >/dev/null",
+      "mapfile rest",
+      "cat <&0 >/dev/null",
+      "exec </dev/null",
+      "$(echo cat | rev | rev) >/dev/null",
+    ].map(afterReading),
+    `f() { while read l; do return; done ${LINES}\n}\n{ f; read b || exec server; exec gone; } </dev/null`,
+    `while read l; do [ $l = 1 ] || exec gone; cat >/dev/null; done ${LINES}\nexec server`,
+  ])("%j", async (body) => {
+    const real = execFileSync("bash", ["--norc", "-c", body.replace(/exec (server|gone)/g, "exec echo $1")]);
+    expect(real.toString()).toBe("server\n");
+    const entries = [program("usr/bin/rev", "#!/bin/sh\nhelper\n")];
+    expect(brief(await follow(body, { sh: "bash", entries })).filter((line) => line.startsWith("error"))).toEqual([]);
+  });
+});
+
+describe("a command that leaves standard input alone hides no fault", () =>
+  table([
+    ...["id", "mkdir -p /tmp/a", "cat </dev/null", "echo | cat", "v=$(dirname /a)", "sh -c 'echo'", "helper & :"].map(
+      (command) => [afterReading(command), ERROR],
+    ),
+    ["set -e\nwhile read p; do $p; done <<E\nid\ngone\nE\nexec server", ERROR],
+    ["set -e\nwhile read p; do $p </dev/null; done <<E\nhelper\ngone\nE\nexec server", ERROR],
+    ["set -e\nwhile read p; do $p; done <<E\nhelper\ngone\nE\nexec server", WARNING],
+  ]));
