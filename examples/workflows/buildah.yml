@@ -1,4 +1,4 @@
-# buildah builds a manifest list, and the gate takes the place of redhat-actions/push-to-registry.
+# buildah builds a manifest list, and imagegate replaces redhat-actions/push-to-registry.
 name: Release
 on:
   push:

@@ -1,4 +1,4 @@
-# One platform: build into the runner's Docker, and let the gate do the push.
+# One platform: build into the runner's Docker, and let imagegate push it.
 name: Release
 on:
   push:

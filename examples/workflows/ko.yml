@@ -15,7 +15,7 @@ jobs:
     runs-on: ubuntu-latest
     steps:
       - uses: actions/checkout@v7
-      - uses: ko-build/setup-ko@v0.9
+      - uses: ko-build/setup-ko@v0.10
       - run: ko build ./cmd/manager --bare --push=false --platform="$PLATFORMS" --oci-layout-path="$RUNNER_TEMP/manager"
       - id: check
         uses: OWNER/imagegate@main # OWNER is a placeholder

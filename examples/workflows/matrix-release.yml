@@ -31,7 +31,7 @@ jobs:
       - uses: OWNER/imagegate@main # OWNER is a placeholder
         with:
           image: oci-archive:${{ runner.temp }}/image.tar
-          # This job builds one platform on purpose, although the baseline has two.
+          # This job builds only one platform, although the baseline has two.
           platforms: linux/${{ matrix.arch }}
           # For a patch release on an older branch, name that branch's last release, such as :v1.4, and not :latest.
           baseline: docker://quay.io/example/${{ matrix.image }}:latest
@@ -68,7 +68,7 @@ jobs:
             checked-manager-*/report.json
             checked-agent-*/report.json
           platforms: linux/amd64,linux/arm64
-      - uses: sigstore/cosign-installer@v4
+      - uses: sigstore/cosign-installer@v4.1.2 # It has no v4 tag.
       - run: jq -r 'to_entries[] | "\(.key | sub(":[^:]*$"; ""))@\(.value)"' <<<"$DIGESTS" | sort -u | xargs cosign sign --yes
         env:
           DIGESTS: ${{ steps.push.outputs.digests }}

@@ -43,7 +43,7 @@ jobs:
           baseline: docker://${{ env.IMAGE }}:latest
           push: true
           tags: ${{ steps.meta.outputs.tags }}
-      - uses: sigstore/cosign-installer@v4
+      - uses: sigstore/cosign-installer@v4.1.2 # It has no v4 tag.
       - run: cosign sign --yes "$IMAGE@$DIGEST"
         env:
           DIGEST: ${{ steps.gate.outputs.digest }}
