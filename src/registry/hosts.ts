@@ -1,4 +1,5 @@
 import { BlockList, isIP } from "node:net";
+import { GateError } from "../foundation/errors.ts";
 
 const bare = (hostname: string): string => hostname.replace(/^\[|\]$/g, "");
 const portOf = (url: URL): string => url.port || (url.protocol === "https:" ? "443" : "80");
@@ -15,13 +16,18 @@ export function isInsecure(url: URL, allowed: string[]): boolean {
 /** The proxy for a URL, by the rules that Docker and Podman follow. Node has none of its own. */
 export function proxyFor(url: URL, env: NodeJS.ProcessEnv = process.env): URL | undefined {
   const read = (name: string): string => env[name] || env[name.toLowerCase()] || "";
-  const proxy = read(url.protocol === "https:" ? "HTTPS_PROXY" : "HTTP_PROXY");
+  const variable = url.protocol === "https:" ? "HTTPS_PROXY" : "HTTP_PROXY";
+  const proxy = read(variable);
   const exceptions = read("NO_PROXY")
     .toLowerCase()
     .split(/[\s,]+/)
     .filter(Boolean);
   if (!proxy || isLoopback(url) || exceptions.some((entry) => covers(entry, url))) return undefined;
-  return new URL(proxy.includes("://") ? proxy : `http://${proxy}`);
+  const address = proxy.includes("://") ? proxy : `http://${proxy}`;
+  // The value is not shown, because it may contain a password.
+  if (!URL.canParse(address))
+    throw new GateError(`${variable} is not a valid URL. In a password, write # as %23, / as %2F and ? as %3F`);
+  return new URL(address);
 }
 
 function covers(entry: string, url: URL): boolean {

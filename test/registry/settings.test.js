@@ -57,3 +57,10 @@ test.each([
     isProxied ? "http://proxy.example:3128/" : undefined,
   );
 });
+
+test("a proxy that is not a URL is named, and its password is not shown", () => {
+  const env = { https_proxy: "http://user:hunter#2@proxy.example:3128" };
+  expect(() => proxyFor(new URL("https://registry.example"), env)).toThrow(
+    /^HTTPS_PROXY is not a valid URL(?!.*hunter)/,
+  );
+});
