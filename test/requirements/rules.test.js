@@ -135,8 +135,21 @@ test("files as people save them", async () => {
       { subject: "mode", source: { line: 5 } },
     ]);
   }
-  const withoutBom = await check(SPEC, { config: saved("rules.yaml", Buffer.from(text, "utf16le")) });
-  expect(withoutBom.error).toContain("line 1 is not UTF-8 text. Save the file as UTF-8");
+});
+
+test.each([
+  ["Latin-1", Buffer.from("version: 1 # caf\xe9\n", "latin1")],
+  ["UTF-16 without a BOM", Buffer.from("version: 1\n", "utf16le")],
+  ["UTF-16 with half a character", Buffer.from("\uFEFFversion: 1\n", "utf16le").subarray(0, -1)],
+  ["UTF-32", Buffer.from(Uint32Array.from("\uFEFFversion: 1\n", (each) => each.codePointAt(0)).buffer)],
+])("a file in %s is refused", async (_, content) => {
+  const { error } = await check(SPEC, { config: saved("rules.yaml", content) });
+  expect(error).toMatch(/rules\.yaml: it is not UTF-8 text.*Save the file as UTF-8/);
+});
+
+test.each(["utf8", "utf16le"])("U+FFFD is an ordinary character in %s", async (encoding) => {
+  const config = saved("rules.yaml", Buffer.from("\uFEFFversion: 1\nfiles: [/\uFFFD]\n", encoding));
+  expect((await check(SPEC, { config })).findings).toMatchObject([{ rule: "not-found", path: "/\uFFFD" }]);
 });
 
 test.each([

@@ -1,6 +1,8 @@
 import { describe, expect, test } from "vitest";
+import { RunContext } from "../../src/foundation/context.ts";
+import { loadStructureTests } from "../../src/requirements/structure-tests/structure-tests.ts";
 import { elf } from "../support/elf.js";
-import { check } from "../support/gate.js";
+import { check, silentLog } from "../support/gate.js";
 import { image, index } from "../support/images.js";
 import { saved } from "../support/scratch.js";
 import { directory, file, program, symlink } from "../support/tar.js";
@@ -124,3 +126,19 @@ test.each([
 ])("refuses %j", async (text, message) =>
   expect(await run(text)).toMatchObject({ exitCode: 2, error: expect.stringContaining(message) }),
 );
+
+test("the extension may be in capitals", async () => {
+  const text = "schemaVersion: 2.0.0\nfileExistenceTests: [{name: a, path: /gone}]\n";
+  expect((await run(text, "T.YAML")).findings).toMatchObject([{ rule: "not-found", path: "/gone" }]);
+});
+
+test("an envFile is read like the user's other files", async () => {
+  const load = async (content) => {
+    const containerRunOptions = { envFile: saved("test.env", content) };
+    const suite = { schemaVersion: "2.0.0", containerRunOptions, commandTests: [{ name: "a", command: "env" }] };
+    const source = await loadStructureTests(new RunContext(silentLog), saved("t.yaml", JSON.stringify(suite)));
+    return source({ config: { env: new Map(), volumes: [] } })[0].test.env;
+  };
+  expect(await load(Buffer.from("\uFEFFMODE=fast\r\n", "utf16le"))).toEqual([["MODE", "fast"]]);
+  await expect(load(Buffer.from("NAME=caf\xe9\n", "latin1"))).rejects.toThrow(/test\.env: it is not UTF-8/);
+});

@@ -1,5 +1,7 @@
 import { readFileSync } from "node:fs";
 import { parseEnv } from "node:util";
+import { failure, GateError } from "../../foundation/errors.ts";
+import { decodeText } from "../documents/text.ts";
 import type { SmokeTest } from "../model.ts";
 import type { Fields } from "./fields.ts";
 import { invalid, needOf, patternsOf, type Suite, substitute, type Test } from "./suite.ts";
@@ -87,13 +89,13 @@ function runOptionsOf(root: Fields): RunOptions {
   };
 }
 
-/** As in container-structure-test, a file that cannot be read is not a failure. */
+/** As in container-structure-test, a file that cannot be opened is not a failure. */
 function readEnvFile(path: string): [string, string][] {
   try {
-    return Object.entries(parseEnv(readFileSync(path, "utf8"))).filter((pair): pair is [string, string] =>
-      Boolean(pair[1]),
-    );
-  } catch {
+    const variables = Object.entries(parseEnv(decodeText(readFileSync(path))));
+    return variables.filter((pair): pair is [string, string] => Boolean(pair[1]));
+  } catch (error) {
+    if (error instanceof GateError) throw failure(`cannot read the envFile ${path}`, error);
     return [];
   }
 }

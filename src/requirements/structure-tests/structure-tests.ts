@@ -34,9 +34,9 @@ export async function loadStructureTests(context: RunContext, path: string): Pro
 }
 
 function parseSuite(path: string, text: string): Suite {
-  if (!/\.(ya?ml|json)$/.test(path))
+  if (!/\.(ya?ml|json)$/i.test(path))
     throw new GateError(`${path}: a structure test's name must end in .yaml, .yml or .json`);
-  const isJson = path.endsWith(".json");
+  const isJson = /\.json$/i.test(path);
   const [document] = parseYaml(text, { locate: inFile(path), uniqueKeys: !isJson, firstOnly: true });
   if (isJson) parseJson(text, path);
   if (!document) throw new GateError(`${path} is empty`);

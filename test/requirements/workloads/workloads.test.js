@@ -210,7 +210,7 @@ describe("files", () => {
     [/w\.yaml:1: not valid YAML: .* Markdown fence/, "```yaml\nkind: Pod\n```\n"],
     [/w\.yaml:2: not valid YAML: a no-break space/, "apiVersion: v1\nkind:\u00A0Pod\nspec: {}\n"],
     [/w\.yaml:1: not valid YAML: \/\/ does not/, '// the pod\n{\n"kind": "Pod"\n}\n'],
-    [/line 1 is not UTF-8/, Buffer.from("# caf\xe9\n", "latin1")],
+    [/w\.yaml: it is not UTF-8/, Buffer.from("# caf\xe9\n", "latin1")],
     [/They run: nginx:1/, stringify(pod({ image: "nginx:1" }))],
     [/must be lists/, stringify(pod({ command: "/gone" }))],
   ])("refuses: %s", async (reason, content) =>
@@ -278,6 +278,11 @@ withReal(["helm", "kustomize"], "rendering", () => {
     expect((await checkWith(chart)).findings).toMatchObject([
       { path: "/gone", source: { file: join(chart, "templates/pod.yaml"), line: 5 } },
     ]);
+  });
+
+  test("a private-use character in rendered output is not an unknown value", async () => {
+    const chart = folder(chartFiles({ "values.yaml": `image: ${IMAGE}\nprogram: /gone\uE000\n` }));
+    expect(brief(await checkWith(chart))).toEqual(["error not-found /gone\uE000"]);
   });
 
   test("a chart that fails", async () => {

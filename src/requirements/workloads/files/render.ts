@@ -1,4 +1,5 @@
 import { resolve } from "node:path";
+import { escapeMarks } from "../../../domain/unknown.ts";
 import type { RunContext } from "../../../foundation/context.ts";
 import { GateError } from "../../../foundation/errors.ts";
 import { enforce } from "../../../foundation/limits.ts";
@@ -28,5 +29,5 @@ export async function render(context: RunContext, kind: keyof typeof RENDERERS, 
   const { ok, stdout, complaint } = await runProgram(context, findProgram(name) as string, [verb, resolve(path)]);
   if (!ok) throw cannot(complaint.replace(/\s*Use --debug.*/, ""));
   enforce("yamlSize", stdout.length, `the output of ${name} for ${path}`);
-  return stdout;
+  return escapeMarks(stdout);
 }
