@@ -1,10 +1,12 @@
 import { check } from "./checks/check.ts";
 import { checkPlatform, checkStructure } from "./checks/image-structure.ts";
 import { refuseJoinedPaths } from "./checks/joined-paths.ts";
+import { checkWorkloads } from "./checks/workloads.ts";
 import { withContents } from "./filesystem/kept-contents.ts";
 import type { RunContext } from "./foundation/context.ts";
 import { allPlatforms, type Image } from "./image/model.ts";
 import { platformName } from "./oci/platform.ts";
+import { recordOutcomes } from "./report/journal.ts";
 import { appliesTo } from "./requirements/lists.ts";
 import { type Plan, requirementsOn } from "./requirements/plan.ts";
 import type { PlannedTest } from "./smoke/run-tests.ts";
@@ -66,9 +68,7 @@ async function runStaticChecks(
     ledger.skip(null, name, `it is for ${platforms.map(platformName).join(", ")}, which this image lacks`);
   }
   if (image.notes.length > 0) ledger.record(null, "image structure", { by: "image" }, image.notes);
-  for (const outcome of plan.outcomes) {
-    if ("skipped" in outcome) ledger.skip(null, outcome.name, outcome.skipped);
-    else ledger.record(null, outcome.name, outcome.need, outcome.faults);
-  }
+  if (plan.workloads) recordOutcomes(ledger, checkWorkloads(plan.workloads.facts, plan.options.tags));
+  recordOutcomes(ledger, plan.outcomes);
   return { trials, smokeTests };
 }

@@ -29,8 +29,8 @@ export function journalOf(context: RunContext, report: Report): Journal {
   };
 }
 
-/** For results about a push, which belong to no single platform. */
-export function recordOutcomes(ledger: Ledger, outcomes: Outcome[]): void {
+/** For results that belong to no single platform. */
+export function recordOutcomes(ledger: Ledger, outcomes: readonly Outcome[]): void {
   for (const outcome of outcomes) {
     if ("skipped" in outcome) ledger.skip(null, outcome.name, outcome.skipped);
     else ledger.record(null, outcome.name, outcome.need, outcome.faults);

@@ -133,5 +133,39 @@ export type Requirement<K extends keyof Kinds = keyof Kinds> = {
 /** Yields the requirements on one platform. `container` is how the image runs by default. */
 export type RequirementSource = (image: PlatformImage, container: Container, tree: FileTree) => Requirement[];
 
+/** The `image` field of a container in the workloads. */
+export interface ImageField {
+  need: Need;
+  /** As it was typed, with any template actions. */
+  written: string;
+  /** With UNKNOWN for each part that is filled in later. */
+  pattern: string;
+  repository: string | undefined;
+  /** Whether it names the image that is checked. */
+  isOurs: boolean;
+  /** False in a custom resource, whose controller may read the field in its own way. */
+  isFinal: boolean;
+  /** Set if it is filled in later and may be this image: the entry of `workload-images` that would match it. */
+  possibleName: string | undefined;
+}
+
+/** A CRD in a chart's crds/ folder. */
+export interface Crd {
+  name: string;
+  spec: string;
+  source: SourceLocation;
+  /** Its file in the chart, where `source` is rendered output. */
+  file?: string;
+}
+
+/** What the workloads say about the release as a whole. It is checked once, and not on each platform. */
+export interface WorkloadFacts {
+  images: ImageField[];
+  /** The entries of `workload-images` that match no container. */
+  unmatchedNames: string[];
+  /** Set with `baseline-workloads`. */
+  crds: { current: Crd[]; previous: Crd[] } | { missingChart: string } | undefined;
+}
+
 /** A check that is decided without looking into the image. */
 export type Outcome = { name: string } & ({ need: Need; faults: Fault[] } | { skipped: string });

@@ -117,6 +117,10 @@ export async function commit(engine: DockerEngine, container: Docker.Container):
   return name;
 }
 
+export function exitCodeLine({ ending }: Observation): Evidence[] {
+  return typeof ending === "object" && "exitCode" in ending ? [{ label: "exit code", text: `${ending.exitCode}` }] : [];
+}
+
 export function lastLines(label: string, output: Output): Evidence[] {
   const lines = output.text.slice(-20_000).trimEnd().split(/\r?\n/).filter(Boolean);
   return lines.slice(-LINES_SHOWN).map((line) => ({ label, text: shorten(line, 300) }));

@@ -10,7 +10,16 @@ import { argvOf } from "../requirements/image-config.ts";
 import type { Requirement, SmokeTest, TextExpectation } from "../requirements/model.ts";
 import type { Subject } from "../startup/process/subject.ts";
 import type { Ledger } from "../verdict/ledger.ts";
-import { commit, isFormatError, lastLines, type Observation, type Output, observe, type Run } from "./container.ts";
+import {
+  commit,
+  exitCodeLine,
+  isFormatError,
+  lastLines,
+  type Observation,
+  type Output,
+  observe,
+  type Run,
+} from "./container.ts";
 import { findHost, provideImage, type Target } from "./engine.ts";
 
 export interface PlannedTest {
@@ -130,9 +139,7 @@ function judge({ subject, requirement: { name, test } }: PlannedTest, seen: Obse
       hint: `run it with docker run${test.network ? "" : " --network none"} to see more`,
       evidence: [
         { label: "command", text: JSON.stringify([...argv, ...((test.command && test.args) ?? [])]) },
-        ...(typeof ending === "object" && "exitCode" in ending
-          ? [{ label: "exit code", text: String(ending.exitCode) }]
-          : []),
+        ...exitCodeLine(seen),
         ...lastLines("stdout", stdout),
         ...lastLines("stderr", stderr),
       ],

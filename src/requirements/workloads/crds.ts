@@ -2,7 +2,7 @@ import { existsSync, readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { decompress } from "../../archive/decompress.ts";
 import { streamMembers } from "../../archive/tar-members.ts";
-import { type Fault, type SourceLocation, undecided } from "../../domain/findings.ts";
+import type { SourceLocation } from "../../domain/findings.ts";
 import { type ByteStream, collect } from "../../foundation/bytes.ts";
 import type { RunContext } from "../../foundation/context.ts";
 import { failure, GateError } from "../../foundation/errors.ts";
@@ -12,43 +12,25 @@ import { readPath } from "../../foundation/pipe.ts";
 import type { Options } from "../../options/options.ts";
 import { decodeText, readText } from "../documents/text.ts";
 import { inFile, parseYaml } from "../documents/yaml.ts";
-import type { Outcome } from "../model.ts";
+import type { Crd, WorkloadFacts } from "../model.ts";
 import type { WorkloadSource } from "./files/find-files.ts";
-
-interface Crd {
-  name: string;
-  spec: string;
-  source: SourceLocation;
-  /** Its file in the chart, where `source` is rendered output. */
-  file?: string;
-}
 
 /** Matches a path in a chart or in one of its subcharts. */
 const CRD_FILE = /^(charts\/[^/]+\/)*crds\/.*\.(ya?ml|json)$/;
 const SUBCHART = /^(charts\/[^/]+\/)*charts\/[^/]+\.tgz$/;
 const DEEPEST_SUBCHART = 8;
 
-/** Helm installs a chart's crds/ folder once, and never upgrades it. */
-export async function compareCrds(
+/** The CRDs of the new charts, and of those in `baseline-workloads`. */
+export async function readCrds(
   context: RunContext,
   current: WorkloadSource[],
   { baselineWorkloads: previous, baselineOptional: isOptional }: Options,
-): Promise<Outcome> {
-  const outcome = { name: "CRDs since the baseline", need: { by: "baseline-workloads" } };
+): Promise<WorkloadFacts["crds"]> {
+  if (previous.length === 0) return undefined;
   const absent = previous.find((path) => !existsSync(path));
   if (absent && !isOptional)
     throw new GateError(`the baseline chart ${absent} does not exist. For a first release, set baseline-optional`);
-  if (absent)
-    return {
-      ...outcome,
-      faults: [
-        undecided(
-          absent,
-          `the baseline chart ${absent} does not exist yet`,
-          "check the path, unless this is the first release",
-        ),
-      ],
-    };
+  if (absent) return { missingChart: absent };
 
   const charts = current.filter(({ kind }) => kind === "chart");
   const rendered = current.flatMap((source) =>
@@ -59,26 +41,11 @@ export async function compareCrds(
       "baseline-workloads needs the new chart in workloads: its folder, its .tgz, or the output of helm template --include-crds",
     );
   }
-  const crds = [...(await Promise.all(charts.map(({ path }) => crdsOfChart(context, path)))).flat(), ...rendered];
-  const before = new Map(
-    (await Promise.all(previous.map((path) => crdsOfChart(context, path)))).flat().map((crd) => [crd.name, crd.spec]),
-  );
+  const crdsOf = async (paths: string[]): Promise<Crd[]> =>
+    (await Promise.all(paths.map((path) => crdsOfChart(context, path)))).flat();
   return {
-    ...outcome,
-    faults: crds
-      .filter(({ name, spec }) => before.get(name) !== spec)
-      .map((crd) => notUpgraded(crd, before.has(crd.name))),
-  };
-}
-
-function notUpgraded({ name, source, file = source.file }: Crd, existed: boolean): Fault {
-  return {
-    rule: "crd-not-upgraded",
-    severity: "warning",
-    path: name,
-    source,
-    message: `the CRD ${name} ${existed ? "has changed" : "is new"}, but helm upgrade does not apply the crds/ folder`,
-    hint: `the release notes must tell users to apply it before upgrading: kubectl apply --server-side -f ${file}`,
+    current: [...(await crdsOf(charts.map(({ path }) => path))), ...rendered],
+    previous: await crdsOf(previous),
   };
 }
 

@@ -7,12 +7,12 @@ import { repositoryName, tryReference } from "../../oci/reference.ts";
 import type { Options } from "../../options/options.ts";
 import { argvOf } from "../image-config.ts";
 import { writableRequirements } from "../lists.ts";
-import type { Mention, Outcome, Requirement } from "../model.ts";
+import type { Mention, Outcome, Requirement, WorkloadFacts } from "../model.ts";
 import type { TrialPod, TrialStart } from "../trial.ts";
-import { compareCrds } from "./crds.ts";
+import { readCrds } from "./crds.ts";
 import { findWorkloads } from "./files/find-files.ts";
 import { type Manifests, readManifests } from "./files/manifests.ts";
-import { imageMatcher, imageOf, imageOutcomes } from "./image-names.ts";
+import { imageFields, imageMatcher, imageOf } from "./image-names.ts";
 import { containerRequirements, mainCommand, mentionsOf } from "./pods/commands.ts";
 import { ConfigMaps } from "./pods/config-maps.ts";
 import { copyRequirements } from "./pods/copies.ts";
@@ -22,8 +22,9 @@ import { type ResolvedContainer, resolveContainer } from "./pods/setting.ts";
 import { trialPods } from "./pods/trials.ts";
 
 export interface Workloads {
-  /** What is decided without the image, such as the containers of other images. */
+  /** What was not read or is not checked, such as the containers of other images. */
   outcomes: Outcome[];
+  facts: WorkloadFacts;
   grantedCapabilities: string[];
   /** `base` is how the image runs by default. */
   on(image: PlatformImage, base: Container): WorkloadsOnPlatform;
@@ -42,15 +43,14 @@ export interface WorkloadsOnPlatform {
 
 export async function readWorkloads(context: RunContext, options: Options): Promise<Workloads> {
   const { sources, outcomes: unread } = await findWorkloads(context, options.workloads);
-  const crds = options.baselineWorkloads.length > 0 ? [await compareCrds(context, sources, options)] : [];
+  const crds = await readCrds(context, sources, options);
   const manifests: Manifests[] = [];
   for (const source of sources) manifests.push(await readManifests(context, source, options.insecureRegistries));
   const resources = manifests.map(findResources);
   const configMaps = new ConfigMaps(resources.flatMap((each) => each.configMaps));
   const all = resources.flatMap(({ pods }) => pods).flatMap(containersOf);
 
-  const areGiven = options.workloadImages.length > 0;
-  const names = areGiven ? options.workloadImages : ownNames(options);
+  const names = options.workloadImages.length > 0 ? options.workloadImages : ownNames(options);
   const matchers = names.map(imageMatcher);
   const ours = new Set(all.filter((container) => matchers.some((matches) => matches(container))));
   if (ours.size === 0) throw noMatch(names, all, unread);
@@ -60,12 +60,15 @@ export async function readWorkloads(context: RunContext, options: Options): Prom
     .flatMap(({ granted, doubtful }) => [...granted].filter((name) => !doubtful.has(name)));
   return {
     outcomes: distinct([
-      ...crds,
       ...unread,
       ...manifests.flatMap(({ outcomes }) => outcomes),
-      ...imageOutcomes(all, ours, { names, areGiven, tags: options.tags }),
       ...otherImages(all.filter((container) => !ours.has(container))),
     ]),
+    facts: {
+      images: distinct(imageFields(all, ours, names)),
+      unmatchedNames: options.workloadImages.filter((name) => !all.some(imageMatcher(name))),
+      crds,
+    },
     grantedCapabilities: [...new Set(granted)],
     on({ config, platform }, base) {
       const containers = [...ours]

@@ -2,7 +2,7 @@ import type { Evidence, Fault } from "../../domain/findings.ts";
 import { shorten, someOf } from "../../foundation/wording.ts";
 import { nameCommand } from "../../requirements/image-config.ts";
 import { SERVICE_ACCOUNT } from "../../requirements/trial.ts";
-import { lastLines } from "../container.ts";
+import { exitCodeLine, lastLines } from "../container.ts";
 import type { Target } from "../engine.ts";
 import { positionOf } from "./diagnosis/gaps.ts";
 import type { Launch } from "./start/launch.ts";
@@ -15,7 +15,7 @@ export function faultOf(
   { severity, says, hint }: Verdict,
   shown: Target,
 ): Fault {
-  const { ending, stdout, stderr } = attempt;
+  const { stdout, stderr } = attempt;
   const { line, match } = diagnosis;
   const name = nameCommand(start.argv);
   const isNotice = severity === "notice";
@@ -34,9 +34,7 @@ export function faultOf(
     hint,
     ...(source && { source }),
     evidence: [
-      ...(typeof ending === "object" && "exitCode" in ending
-        ? [{ label: "exit code", text: String(ending.exitCode) }]
-        : []),
+      ...exitCodeLine(attempt),
       ...(line ? [{ label: "cause", text: shorten(line.trim(), 500) }] : []),
       ...output,
       ...(isNotice && output.length === 0 ? [] : repetition(launch, shown)),

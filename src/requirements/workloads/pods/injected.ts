@@ -2,6 +2,7 @@
 
 import type { Mount } from "../../../domain/container.ts";
 import { isKnown } from "../../../domain/unknown.ts";
+import { SERVICE_ACCOUNT } from "../../trial.ts";
 import { isFalse, isFinal, isOpen, type Pod, type PodContainer, textOf } from "./pods.ts";
 
 const FROM_THE_RUNTIME = ["HOME", "HOSTNAME", "TERM", "NSS_SDB_USE_CACHE", "KUBERNETES_SERVICE_*", "KUBERNETES_PORT*"];
@@ -62,7 +63,7 @@ export function injectedMounts(pod: Pod): Mount[] {
     .filter((path) => isKnown(path) && path.startsWith("/"));
   const fromWebhooks = new Set([...webhooksOf(pod).flatMap(({ path }) => path ?? []), ...vaultPaths]);
   return [
-    ...(hasToken ? [standard("/var/run/secrets/kubernetes.io/serviceaccount", "the service account's volume")] : []),
+    ...(hasToken ? [standard(SERVICE_ACCOUNT, "the service account's volume")] : []),
     ...certificates.map((path) => standard(path, "the certificates that OLM mounts")),
     ...Array.from(fromWebhooks, (path): Mount => ({ path, content: "unknown", label: "a volume that a webhook adds" })),
   ];

@@ -6,8 +6,8 @@ import type { ConfigMaps } from "./config-maps.ts";
 import { downwardValue } from "./downward.ts";
 import type { Environment } from "./environment.ts";
 import { injectedMounts } from "./injected.ts";
-import { containersOf, isOpen, type Pod, type PodContainer, textOf, volumeNamed } from "./pods.ts";
-import { beneath, mayWrite, mountsOf, type VolumeMount, volumeMountsOf } from "./volumes.ts";
+import { isOpen, type Pod, type PodContainer, textOf, volumeNamed } from "./pods.ts";
+import { filesBeneath, mountsOf, otherWriters, type VolumeMount, volumeMountsOf } from "./volumes.ts";
 
 const TLS_FILES = ["tls.crt", "tls.key", "ca.crt"];
 const FROM_THE_API = ["configMap", "secret", "downwardAPI", "projected"];
@@ -50,14 +50,11 @@ export function trialVolumes(
 }
 
 /** Only this image's init containers have certainly finished when a container starts. */
-function isFilledByOthers({ pod, item, role }: PodContainer, volume: string, tried: PodContainer[]): boolean {
-  const all = containersOf(pod);
-  const position = all.findIndex((each) => each.item === item);
-  const others = role === "init" ? all.slice(0, position) : all.toSpliced(position, 1);
+function isFilledByOthers(container: PodContainer, volume: string, tried: PodContainer[]): boolean {
   const isTried = (other: PodContainer): boolean => tried.some((each) => each.item === other.item);
   return (
-    ["initContainers", "containers"].some((key) => isOpen(pod.spec.get(key))) ||
-    others.some((other) => mayWrite(other, volume) && !(other.role === "init" && isTried(other)))
+    ["initContainers", "containers"].some((key) => isOpen(container.pod.spec.get(key))) ||
+    otherWriters(container, volume).some((other) => !(other.role === "init" && isTried(other)))
   );
 }
 
@@ -73,9 +70,6 @@ function guessFiles(pod: Pod, { name, type = "", path, subPath }: VolumeMount): 
     .filter((file) => isKnown(file.path));
   const isForTls = type === "secret" && /tls|cert/i.test([name, path, textOf(volume?.get("secretName"))].join());
   const files = named.length === 0 && isForTls ? TLS_FILES.map((each) => madeUp(each)) : named;
-  const mounted = files.flatMap((file) => {
-    const rest = beneath(subPath, file.path);
-    return rest === undefined ? [] : [{ ...file, path: rest }];
-  });
+  const mounted = filesBeneath(subPath, files);
   return subPath && mounted.length === 0 ? [madeUp("")] : mounted;
 }

@@ -35,6 +35,14 @@ export function beneath(folder: string, path: string): string | undefined {
   return whole.startsWith(`${top}/`) ? whole.slice(top.length + 1) : undefined;
 }
 
+/** The files of a volume that its `subPath` selects, by their paths in the mount. */
+export function filesBeneath(subPath: string, files: MountedFile[]): MountedFile[] {
+  return files.flatMap((file) => {
+    const rest = beneath(subPath, file.path);
+    return rest === undefined ? [] : [{ ...file, path: rest }];
+  });
+}
+
 export function volumeMountsOf({ pod, item }: PodContainer, environment: Environment): VolumeMount[] {
   return (item.get("volumeMounts")?.list ?? []).flatMap((mount) => {
     const [name = UNKNOWN, path] = [textOf(mount.get("name")), textOf(mount.get("mountPath"))];
@@ -60,11 +68,7 @@ export function mountsOf(container: PodContainer, environment: Environment, conf
     const all = type && isKnown(subPath) ? filesOf(container.pod, name, type, configMaps) : undefined;
     if (!all) return mount;
     // For a subPath that the volume lacks, the kubelet mounts an empty folder.
-    const files = all.flatMap((file) => {
-      const rest = beneath(subPath, file.path);
-      return rest === undefined ? [] : [{ ...file, path: rest }];
-    });
-    return { ...mount, content: "empty", files };
+    return { ...mount, content: "empty", files: filesBeneath(subPath, all) };
   });
 }
 
@@ -75,13 +79,18 @@ export function mayWrite({ item }: PodContainer, volume: string): boolean {
   return isOpen(item) || isOpen(mounts) || (mounts?.list?.some(isWritable) ?? false);
 }
 
-/** Whether another container may have written to an emptyDir. Only the earlier ones run before an init container. */
-function mayBeFilled({ pod, item, role }: PodContainer, volume: string): boolean {
+/** The other containers that may write to a volume before this one reads it. For an init container, only earlier ones. */
+export function otherWriters({ pod, item, role }: PodContainer, volume: string): PodContainer[] {
   const all = containersOf(pod);
   const position = all.findIndex((each) => each.item === item);
   const others = role === "init" ? all.slice(0, position) : all.toSpliced(position, 1);
-  const lists = role === "init" ? ["initContainers"] : ["initContainers", "containers"];
-  return lists.some((key) => isOpen(pod.spec.get(key))) || others.some((other) => mayWrite(other, volume));
+  return others.filter((other) => mayWrite(other, volume));
+}
+
+/** Whether another container may have written to an emptyDir. */
+function mayBeFilled(container: PodContainer, volume: string): boolean {
+  const lists = container.role === "init" ? ["initContainers"] : ["initContainers", "containers"];
+  return lists.some((key) => isOpen(container.pod.spec.get(key))) || otherWriters(container, volume).length > 0;
 }
 
 /** The files of a ConfigMap volume or a projected one. Undefined unless all their names are known. */

@@ -1,0 +1,98 @@
+// The checks of the workloads that do not depend on the image's content: image names, and a chart's CRDs.
+
+import { asPossible, type Fault, undecided } from "../domain/findings.ts";
+import { isKnown } from "../domain/unknown.ts";
+import { reasonOf } from "../foundation/errors.ts";
+import { someOf } from "../foundation/wording.ts";
+import { parseReference, repositoryName, type Tag } from "../oci/reference.ts";
+import type { Crd, ImageField, Need, Outcome, WorkloadFacts } from "../requirements/model.ts";
+
+const VERSION = /^(v\d+|\d+\.\d+)(\.\d+)*([-_][\w.-]+)?$/;
+const ARCHITECTURE = /[-_](linux[-_])?(amd64|x86_64|arm64(v8)?|aarch64|arm(v\d)?|ppc64le|s390x|riscv64|386)$/;
+
+/** `tags` are those of this release. */
+export function checkWorkloads({ images, unmatchedNames, crds }: WorkloadFacts, tags: Tag[]): Outcome[] {
+  const outcome = (need: Need, fault: Fault | undefined): Outcome[] =>
+    fault ? [{ name: `image name ${fault.path}`, need, faults: [fault] }] : [];
+  const ofCrds = crds && {
+    name: "CRDs since the baseline",
+    need: { by: "baseline-workloads" },
+    faults: checkCrds(crds),
+  };
+  return [
+    ...(ofCrds ? [ofCrds] : []),
+    ...images.flatMap((image) =>
+      outcome(image.need, invalidName(image) ?? (image.isOurs ? otherVersion(image, tags) : unknownName(image))),
+    ),
+    ...unmatchedNames.flatMap((name) => outcome({ by: "workload-images" }, unmatchedName(name, images))),
+  ];
+}
+
+function warning(path: string, message: string, hint: string): Fault {
+  return { rule: "workload-image", severity: "warning", path, message, hint };
+}
+
+function invalidName({ pattern, isFinal }: ImageField): Fault | undefined {
+  try {
+    if (isKnown(pattern)) parseReference(pattern);
+    return undefined;
+  } catch (error) {
+    const message = `${reasonOf(error)}. The pod cannot start`;
+    const hint = "correct the name, or the values that it is built from";
+    const fault: Fault = { rule: "workload-image", severity: "error", path: pattern, message, hint };
+    return isFinal ? fault : asPossible(fault);
+  }
+}
+
+function unknownName({ possibleName: name }: ImageField): Fault | undefined {
+  if (name === undefined) return undefined;
+  return warning(
+    name,
+    `the image ${name} is filled in later, so it may be this one. Its containers were not checked`,
+    `if it is this image, add this line to workload-images: ${name}`,
+  );
+}
+
+function unmatchedName(name: string, images: ImageField[]): Fault {
+  const seen = [...new Set(images.map(({ written }) => written.trim()))];
+  const message = `${name} in workload-images matches no container. The workloads run: ${someOf(seen, 10)}`;
+  return warning(name, message, "correct the entry, or remove it");
+}
+
+function otherVersion({ written, pattern, repository }: ImageField, tags: Tag[]): Fault | undefined {
+  const tag = /:([^:/]+)$/.exec(pattern.replace(/@.*/s, ""))?.[1] ?? "";
+  const inRepository = tags.filter((each) => repositoryName(each) === repository);
+  const pushed = (inRepository.length > 0 ? inRepository : tags).map((each) => each.tag);
+  const versions = [...new Set(pushed.filter((each) => VERSION.test(each)))];
+  // A job that builds one platform pushes v1.2.3-arm64, and a later job joins these as v1.2.3.
+  const isPushed = pushed.some((each) => each === tag || each.replace(ARCHITECTURE, "") === tag);
+  if (isPushed || versions.length === 0 || !VERSION.test(tag) || /^v?0\.0\.0(-|$)/.test(tag)) return undefined;
+  return warning(
+    written,
+    `the workload asks for the tag ${tag}, but this release is tagged ${someOf(versions)}`,
+    `change the workload's tag to ${versions[0]}, or add ${tag} to tags`,
+  );
+}
+
+/** Helm installs a chart's crds/ folder once, and never upgrades it. */
+function checkCrds(crds: NonNullable<WorkloadFacts["crds"]>): Fault[] {
+  if ("missingChart" in crds) {
+    const message = `the baseline chart ${crds.missingChart} does not exist yet`;
+    return [undecided(crds.missingChart, message, "check the path, unless this is the first release")];
+  }
+  const before = new Map(crds.previous.map(({ name, spec }) => [name, spec]));
+  return crds.current
+    .filter(({ name, spec }) => before.get(name) !== spec)
+    .map((crd) => notUpgraded(crd, before.has(crd.name)));
+}
+
+function notUpgraded({ name, source, file = source.file }: Crd, existed: boolean): Fault {
+  return {
+    rule: "crd-not-upgraded",
+    severity: "warning",
+    path: name,
+    source,
+    message: `the CRD ${name} ${existed ? "has changed" : "is new"}, but helm upgrade does not apply the crds/ folder`,
+    hint: `the release notes must tell users to apply it before upgrading: kubectl apply --server-side -f ${file}`,
+  };
+}
