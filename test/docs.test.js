@@ -16,7 +16,7 @@ const within = (name) => readdirSync(join(ROOT, name)).map((file) => `${name}/${
 
 async function expectShown(rule, { image, flags, files }, env) {
   const { stdout } = await cli(image, flags, { cwd: folder(files), env });
-  const output = stdout.slice(0, stdout.lastIndexOf("\n\n"));
+  const [output] = stdout.split("\n\n");
   expect(output).toContain(`[${rule}]`);
   const block = new RegExp(`(\n## ${rule}\n.*?\`\`\`text\n)(.*?)(\n\`\`\`)`, "s");
   if (process.env.UPDATE_DOCS)
@@ -58,11 +58,19 @@ test("the example workflows use inputs that exist, and the example rules load", 
   });
 });
 
-test("links between the pages lead somewhere", () => {
+test("links between the pages lead to a file, and to a heading in it", () => {
+  const anchorsOf = (path) =>
+    Array.from(read(path).matchAll(/^#+ (.*)/gm), ([, title]) =>
+      title
+        .toLowerCase()
+        .replace(/[^\w -]/g, "")
+        .replaceAll(" ", "-"),
+    );
   const broken = ["README.md", "CONTRIBUTING.md", "SECURITY.md", ...within("docs")].flatMap((page) =>
-    Array.from(read(page).matchAll(/\]\((?!https:|#)([^)#]+)/g), ([, target]) => join(dirname(page), target)).filter(
-      (path) => !existsSync(join(ROOT, path)),
-    ),
+    Array.from(read(page).matchAll(/\]\((?!https:)([^)#]*)#?([^)]*)\)/g)).flatMap(([link, target, anchor]) => {
+      const path = target ? join(dirname(page), target) : page;
+      return existsSync(join(ROOT, path)) && (!anchor || anchorsOf(path).includes(anchor)) ? [] : `${page}: ${link}`;
+    }),
   );
   expect(broken).toEqual([]);
 });

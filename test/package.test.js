@@ -61,6 +61,6 @@ test("the demo needs no install, and prints the failure that the README shows", 
     cwd: copyOf("dist", "scripts", "test/support", "package.json"),
   });
   expect(output).toMatch(/Blocked.*Tags in the registry: v1\.0\n.*Passed.*Tags in the registry: v1\.0, v1\.1/s);
-  const [, shown] = /```text\n(error .*?)\n\n/s.exec(readFileSync(join(ROOT, "README.md"), "utf8"));
+  const [, shown] = /```text\n(error .*?)\n```/s.exec(readFileSync(join(ROOT, "README.md"), "utf8"));
   expect(output).toContain(shown);
 });
