@@ -36,7 +36,7 @@ export function checkCommand(subject: Subject, requirement: Requirement<"command
     return mayBeMounted ? asPossible(known) : known;
   };
   const isBare = mustStayUp && trails.length > 0 && trails.every(({ kind }) => kind === "console");
-  const idle = `the container only runs ${trails[0]?.route.at(-1)}, which has no input to read and ends at once`;
+  const idle = `the container only runs ${trails[0]?.route.at(-1)}, which has no input to read and exits immediately`;
   return { faults: [...faults.map(explain), ...(isBare ? [noCommand(idle)] : [])], start: summary };
 }
 
@@ -50,11 +50,11 @@ function noCommand(message: string): Fault {
   };
 }
 
-/** The usual slips in an exec-form command, which no shell splits or expands. */
+/** Common mistakes in an exec-form command, which no shell splits or expands. */
 function explainFirstWord(fault: Fault): Fault {
   const [invisible] = fault.path.match(INVISIBLE) ?? [];
   if (invisible) {
-    const message = `the command ${fault.path} holds ${codePoint(invisible)}, and so does not exist`;
+    const message = `the command ${fault.path} contains ${codePoint(invisible)}, so it is not found`;
     return {
       ...fault,
       rule: "invisible-character",
@@ -64,9 +64,9 @@ function explainFirstWord(fault: Fault): Fault {
     };
   }
   if (fault.path.includes("$"))
-    return { ...fault, hint: "no shell expands variables here: write the path out, or use sh -c" };
+    return { ...fault, hint: "no shell expands variables here: write the full path, or use sh -c" };
   if (fault.path.includes(" "))
-    return { ...fault, hint: "no shell splits the command here: make each argument an item of its own" };
+    return { ...fault, hint: "no shell splits the command here: make each argument a separate list item" };
   if (fault.path.startsWith("-"))
     return {
       ...fault,

@@ -20,7 +20,7 @@ import { ANY_VARIABLE, type MayBeSet, processOf } from "./process/process.ts";
 import type { Subject } from "./process/subject.ts";
 import { MOST_STEPS, type World } from "./process/world.ts";
 import { start } from "./start.ts";
-import { judgeWants, type Result } from "./wanted.ts";
+import { faultsForWants, type Result } from "./wanted.ts";
 
 export interface Question {
   subject: Subject;
@@ -31,7 +31,7 @@ export interface Question {
    * `anybody`: an entry of `executables`.
    */
   calledBy: "runtime" | "later" | "anybody";
-  /** It is what the container is for, and must not end without doing anything. */
+  /** It is the container's main program, and must not exit without doing anything. */
   isMain?: boolean;
   /** Users do not get the default start: their workloads set another environment. */
   isDefaultUnused?: boolean;
@@ -68,7 +68,7 @@ export function predict(question: Question): Prediction {
 
   const main = follow(question, { isExact: calledBy === "runtime", mayBeSet });
   const faults = [
-    ...(calledBy === "runtime" ? judgeWants(main, question.subject.viewOf(container), true) : []),
+    ...(calledBy === "runtime" ? faultsForWants(main, question.subject.viewOf(container), true) : []),
     ...main.faults,
   ];
   const { hasRunScript, steps } = main.world;
@@ -96,7 +96,7 @@ function predictForImage(question: Question): Prediction {
 
   const unset = [...usual.world.variablesInFaults];
   if (unset.length > 0 && hasError(faults)) {
-    // A path that is wrong only because a variable came out empty is right once the user sets it.
+    // A path that is wrong only because a variable is empty may be right once the user sets it.
     usual = follow(question, pass, [...usual.given, ...unset.map((name) => ({ kind: "variable", name }) as const)]);
     const remaining = new Set(usual.faults.map(faultKey));
     const note = { label: "unset", text: `${someOf(unset)}. If set at run time, list it in provided, as $${unset[0]}` };
@@ -106,7 +106,7 @@ function predictForImage(question: Question): Prediction {
       ...gone.map((fault) => ({ ...asPossible(fault), evidence: [...(fault.evidence ?? []), note] })),
     ];
   }
-  faults = [...judgeWants(usual, question.subject.viewOf(question.container), false), ...faults];
+  faults = [...faultsForWants(usual, question.subject.viewOf(question.container), false), ...faults];
   // Only a script has branches that another start could take. Without one, the pass can only confirm an error.
   const isNeeded = usual.world.hasRunScript || (question.isDefaultUnused && hasError(faults));
   const others = isNeeded ? follow(question, { isExact: false, mayBeSet: ANY_VARIABLE }).faults : [];
@@ -115,17 +115,17 @@ function predictForImage(question: Question): Prediction {
     usual.succeeds !== false && usual.trails.every(({ lost, kind }) => !lost && kind !== "failed") && !hasError(faults);
   const overAll = isRefuted ? others.map(asPossible) : others;
   if (!question.isDefaultUnused) return conclude([...faults, ...overAll], usual, question);
-  // The workloads' own checks say what is verified, in the setting that counts.
+  // The workloads' own checks say what is verified, in the environment that is really used.
   const trails = usual.trails.filter(({ lost, kind }) => !lost && kind !== "failed");
   const warnings = faults.filter(({ rule }) => rule !== "undecided").map(asPossible);
   return conclude([...warnings, ...overAll], { ...usual, trails }, question);
 }
 
-/** Follows the command. Where a script gives up for lack of something, it goes on as if that had been given. */
+/** Follows the command. If a script exits because something is missing, continues as if that were given. */
 function follow(question: Question, pass: Pass, already: Want[] = []): Result {
   const given = [...already];
   for (let round = 1; ; round++) {
-    const result = once(question, pass, given);
+    const result = followOnce(question, pass, given);
     const isNew = (want: Want): boolean => !given.some(({ kind, name }) => kind === want.kind && name === want.name);
     const wants = result.succeeds === false && round < MOST_ROUNDS ? wantsOf(result).filter(isNew) : [];
     if (wants.length === 0) return result;
@@ -134,7 +134,7 @@ function follow(question: Question, pass: Pass, already: Want[] = []): Result {
 }
 
 function wantsOf({ wants = [], world, trails, faults }: Result): Want[] {
-  // Scripts often count their complaints and exit later, so the exit itself does not show what they lack.
+  // Scripts often count their errors and exit later, so the exit itself does not show what is missing.
   const gaveUp = trails.find(({ lost }) => lost)?.lost;
   const named =
     gaveUp || !hasError(faults) ? [...world.printedNames].filter((name) => world.unsetVariables.has(name)) : [];
@@ -142,7 +142,7 @@ function wantsOf({ wants = [], world, trails, faults }: Result): Want[] {
   return [...wants, ...named.map((name): Want => ({ kind: "variable", name, place, isGuess: true }))];
 }
 
-function once(
+function followOnce(
   { subject, container, argv, calledBy, isMain = false, lines = [] }: Question,
   { isExact, mayBeSet }: Pass,
   given: Want[],

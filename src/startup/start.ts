@@ -26,9 +26,9 @@ export const start: Start = (argv, process, caller) => {
     return lost(name, "the command is only known at run time");
   }
   if (process.ancestors.length > MOST_NESTED)
-    return lost(name, `${name} lies more than ${MOST_NESTED} programs deep, and was not followed`);
+    return lost(name, `${name} was not followed: it is nested in more than ${MOST_NESTED} other programs`);
   if (++process.world.steps > MOST_STEPS)
-    return lost(name, `${name} comes after too many other commands, and was not followed`);
+    return lost(name, `${name} was not followed: too many other commands run before it`);
   return name.includes("/") ? attempt(name, argv, process, caller) : startFromPath(name, argv, process, caller);
 };
 
@@ -64,9 +64,13 @@ function startFromPath(name: string, argv: string[], process: Process, caller: C
 
   const outcome = attempt(first.path, argv, process, caller);
   // A missing interpreter looks like a missing file, so execvp and dash go on to the next directory.
-  const triesOn = caller.kind === "wrapper" || (caller.kind === "shell" && caller.triesOn);
+  const triesNextMatch = caller.kind === "wrapper" || (caller.kind === "shell" && caller.triesNextMatch);
   const next = usable.find(({ lookup }) => lookup.node !== first.lookup.node);
-  if (triesOn && next && outcome.faults.some(({ rule, path }) => rule === "missing-interpreter" && path === first.path))
+  if (
+    triesNextMatch &&
+    next &&
+    outcome.faults.some(({ rule, path }) => rule === "missing-interpreter" && path === first.path)
+  )
     return attempt(next.path, argv, process, caller);
   return hasError(outcome.faults) && (first.mayBeShadowed || !isCertain) ? uncertain(outcome) : outcome;
 }
@@ -83,28 +87,28 @@ function proceed(execution: Execution, argv: string[], process: Process, caller:
     case "refused":
       return failed(execution.fault);
     case "unrecognised":
-      return fallBackOnShell(execution.file, execution.format, argv, process, caller);
+      return fallBackToShell(execution.file, execution.format, argv, process, caller);
     case "binary": {
       const { file, scripts } = execution;
       const script = scripts.at(-1)?.asked;
       const own = checkBinary(file, process).map((fault) => (script ? asInterpreterFault(fault, script) : fault));
       if (hasError(own)) return failed(...own);
-      // Nothing is known of the arguments that anybody may give to a binary.
+      // The arguments of a listed binary are unknown, so there is nothing more to follow.
       const outcome = caller.kind === "unknown" && !script ? reached() : follow(file, execution.argv, scripts, process);
-      return { ...outcome, faults: [...own, ...reachableByLuck(file, process), ...outcome.faults] };
+      return { ...outcome, faults: [...own, ...checkReachableAgain(file, process), ...outcome.faults] };
     }
   }
 }
 
-/** Behind a directory that runtimes disagree on, a first program starts, though its user could not run it again. */
-function reachableByLuck({ asked }: Named, process: Process): Fault[] {
+/** Under a directory whose mode depends on the runtime, the first program starts, but may not be able to start again. */
+function checkReachableAgain({ asked }: Named, process: Process): Fault[] {
   if (!process.isRuntime) return [];
   const { view, cwd, user, capabilities } = process;
   const fault = checkAccess({ view, user, capabilities }, "execute", asked, view.lookup(asked, { cwd }));
   return fault ? [asPossible(fault)] : [];
 }
 
-/** A binary has started. Where it, or a script that it interprets, has a model, that is only the beginning. */
+/** A binary has started. If it, or a script that it interprets, has a model, that model continues from here. */
 function follow(file: Named, argv: string[], scripts: Named[], process: Process): Outcome {
   const isMultiCall = argv[1]?.startsWith("--coreutils-prog-shebang=") ?? false;
   const callers = isMultiCall ? scripts.slice(0, -1) : scripts;
@@ -139,7 +143,7 @@ function checkInterpreter(argv: string[], script: Named, process: Process): Outc
 }
 
 /** The kernel refuses a file without #!, and then shells, and glibc's execvp, run it as a shell script. */
-function fallBackOnShell(file: Named, format: NonProgram, argv: string[], process: Process, caller: Caller): Outcome {
+function fallBackToShell(file: Named, format: NonProgram, argv: string[], process: Process, caller: Caller): Outcome {
   const refusal = notAProgram(file.asked, format);
   const shell = shellFor(caller, process);
   if (!shell) {
@@ -154,7 +158,7 @@ function fallBackOnShell(file: Named, format: NonProgram, argv: string[], proces
 
   const run = start([shell, file.asked, ...argv.slice(1)], process, { kind: "runtime" });
   const outcome = { ...run, trails: run.trails.map((trail) => ({ ...trail, route: trail.route.slice(1) })) };
-  // Whatever the shell makes of another language, the cause is the misplaced #! line.
+  // However the shell reads another language, the cause is the misplaced #! line.
   if (format.kind === "other-script")
     return hasError(outcome.faults) || caller.kind === "unknown" ? failed(refusal) : uncertain(failed(refusal));
   if (caller.kind !== "unknown") return outcome;
@@ -164,7 +168,7 @@ function fallBackOnShell(file: Named, format: NonProgram, argv: string[], proces
 
 function shellFor(caller: Caller, process: Process): string | undefined {
   if (caller.kind === "runtime" || (caller.kind === "wrapper" && !caller.fallsBackOnShell)) return undefined;
-  // Of an unknown caller, assume the shell that accepts the most.
+  // For an unknown caller, assume the shell that accepts the most syntax.
   const choices = {
     shell: ["path" in caller ? caller.path : ""],
     wrapper: ["/bin/sh"],

@@ -11,13 +11,13 @@ import type { World } from "./process/world.ts";
 /** How one pass over a command ended. */
 export interface Result extends Outcome {
   world: World;
-  /** What the script asked for, and was then taken to have been given. */
+  /** What the script asked for, and is assumed to be given. */
   given: Want[];
 }
 
-/** In a pod, nobody else will give the script what it asked for. */
-export function judgeWants({ given, world, succeeds, faults }: Result, view: View, isPod: boolean): Fault[] {
-  // If it gives up all the same, these were not the reason.
+/** In a pod, nothing else will give the script what it asked for. */
+export function faultsForWants({ given, world, succeeds, faults }: Result, view: View, isPod: boolean): Fault[] {
+  // If it still exits, these were not the reason.
   if (succeeds === false && !hasError(faults)) return [];
   const variables = given.filter(({ kind }) => kind === "variable" && isPod);
   const sure = variables.filter(({ isGuess }) => !isGuess).map((want) => [want]);
@@ -33,7 +33,7 @@ export function judgeWants({ given, world, succeeds, faults }: Result, view: Vie
 /** Users mount such files, even those that a script sources. */
 const CONFIGURATION = /^\/(etc|run|var\/run|mnt|vault)\/|conf|secret|\benv\b/i;
 
-/** With several, the script named them all before it gave up, and one of them may be enough. */
+/** If there are several, the script printed all their names before it exited, and one of them may be enough. */
 function missingVariable(wants: Want[]): Fault {
   const names = wants.map(({ name }) => name);
   const { place } = wants[0] as Want;
@@ -49,7 +49,7 @@ function missingVariable(wants: Want[]): Fault {
   };
 }
 
-/** A script gives up without this file. Its users may be meant to mount it, but hardly if it is the script's own code. */
+/** A script exits without this file. Users may be expected to mount it, unless it is the script's own code. */
 function absentFile(
   view: View,
   { name, place }: Want,

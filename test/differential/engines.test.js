@@ -17,7 +17,7 @@ const SEED = process.env.DIFFERENTIAL_SEED ?? "1";
 // a notice. Lower it when the model improves.
 const MISSED_SHARE = 0.185;
 
-/** A short run scatters around the true share, so it may lie two standard deviations above it. */
+/** A short run varies around the true share, so it may be two standard deviations above it. */
 const mostMissed = (broken) => broken * MISSED_SHARE + 2 * Math.sqrt(broken * MISSED_SHARE * (1 - MISSED_SHARE));
 
 async function runOn(host, built, name) {

@@ -1,4 +1,4 @@
-// Each generator starts from an image that works, and disturbs it at random.
+// Each generator starts from an image that works, and changes it at random.
 import { elf } from "../support/elf.js";
 import { capability, directory, file, hardlink, opaque, program, symlink, whiteout } from "../support/tar.js";
 
@@ -94,7 +94,7 @@ export function linked(random, parts) {
   };
 }
 
-/** What the kernel makes of a file's first bytes, directly and through wrappers. */
+/** How the kernel reads a file's first bytes, directly and through wrappers. */
 export function formatted(random, { plain }) {
   const { pick, chance } = random;
   const line = pick(

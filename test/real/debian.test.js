@@ -5,7 +5,7 @@ import { dockerArchive, image } from "../support/images.js";
 import { docker, ENGINES, withReal } from "../support/services.js";
 import { whiteout } from "../support/tar.js";
 
-// Only bash's own means are used: find and grep need a library that the second run removes.
+// Only bash builtins are used to list files: find and grep need a library that the second run removes.
 const LDD_EVERYTHING = `shopt -s globstar
 for path in /usr/**; do
   [[ -f $path && -x $path && ! -L $path && $path != *.so* && $(realpath "$path") = "$path" ]] || continue
@@ -62,7 +62,7 @@ withReal(["MINBASE", "DOCKER_CLASSIC"], "Debian", () => {
     600_000,
   );
 
-  test("its scripts and programs draw no error", async () => {
+  test("its scripts and programs cause no error", async () => {
     const report = await check(build(), { "run-as": "0", executables: ["/usr/bin/*", "/usr/sbin/*"] });
     expect(brief(report).filter((line) => !/^(warning|notice undecided) /.test(line))).toEqual([]);
   });

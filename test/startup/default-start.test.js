@@ -74,7 +74,7 @@ describe("volumes hold only what the image put there", () =>
     { Volumes: { "/data": {} } },
   ));
 
-describe("a test that ends the script is no harmless guard", () =>
+describe("a test that ends the script is not a harmless guard", () =>
   table([
     ["[ -r /opt/lib.sh ] || exit 1\n. /opt/lib.sh\nexec server", ["error not-found /opt/lib.sh"]],
     ["[ -r /etc/app.env ] || exit 1\n. /etc/app.env\nexec server", ["warning not-found /etc/app.env"]],
@@ -163,7 +163,7 @@ describe("writes", () => {
 });
 
 describe("in a pod", () => {
-  test("a Deployment that only runs a shell ends at once, unless it has input", async () => {
+  test("a Deployment that only runs a shell exits immediately, unless it has input", async () => {
     expect(brief(await follow("exec server", { pod: { command: ["bash"] } }))).toEqual(["error not-found command"]);
     expect(brief(await follow("exec server", { pod: { command: ["bash"], stdin: true } }))).toEqual([]);
   });

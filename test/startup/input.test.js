@@ -8,7 +8,7 @@ import { program } from "../support/tar.js";
 const LINES = "<<E\n1\n2\n3\nE";
 const afterReading = (command) => `{ read a; ${command}; read b || exec server; exec gone; } ${LINES}`;
 
-withReal(["bash"], "a command that uses up standard input draws no error", () => {
+withReal(["bash"], "a command that uses up standard input causes no error", () => {
   test.each([
     ...[
       "cat >/dev/null",

@@ -38,7 +38,7 @@ describe("glibc's loader", () => {
       ["error missing-library /opt/lib/liba.so libb.so"],
     ],
     [
-      "what is loaded is not sought again",
+      "what is loaded is not searched for again",
       { app: { runpath: "/opt/lib", needed: ["liba.so", "libb.so"] }, entries: pair },
       [],
     ],

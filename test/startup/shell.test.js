@@ -35,7 +35,7 @@ withReal(["bash"], "values are those of a real bash", () => {
   });
 });
 
-describe("good scripts draw nothing", () =>
+describe("good scripts have no finding", () =>
   table(
     [
       ["if [[ $(uname -a) =~ CYGWIN ]]; then w=1; fi\n((w)) && gone\nexec server", SILENT, { Env: ["w=0"] }],

@@ -6,7 +6,7 @@ import { didYouMean } from "../../foundation/wording.ts";
 import { accountsOf, groupsOf } from "./accounts.ts";
 
 export interface Identity {
-  /** Undefined where only the run will tell. Such a user is given the benefit of every doubt. */
+  /** Undefined if it is only known at run time. Such a user passes every permission check that some user passes. */
   uid: number | undefined;
   gid: number | undefined;
   /** Undefined where they cannot all be known. */

@@ -5,14 +5,14 @@ import { formatMode } from "../../foundation/wording.ts";
 import { attributeHistory } from "../files/history.ts";
 import type { Identity } from "./identity.ts";
 
-/** Whoever opens or executes a file. */
+/** The process that opens or executes a file. */
 export interface Actor {
   view: View;
   user: Identity;
   capabilities: { granted: ReadonlySet<string> };
   /** Whether a script may have changed this path's mode or owner. */
   isAccessUnknown?(path: string, needsX?: boolean): boolean;
-  /** The runtime looks up the first program before it gives up DAC_OVERRIDE, wherever containerd unpacked the image. */
+  /** The runtime looks up the first program before it drops DAC_OVERRIDE, wherever containerd unpacked the image. */
   readonly isRuntime?: boolean;
 }
 
@@ -35,16 +35,16 @@ function may({ user, capabilities }: Actor, access: Access, node: Node): boolean
   return classesOf(user, node).some((each) => (node.mode >> { u: 6, g: 3, o: 0 }[each]) & BITS[access]);
 }
 
-export function closedDirectory(actor: Actor, lookup: Lookup, access: Access = "execute"): Located | undefined {
-  const isExcused = ({ path, node }: Located<DirectoryNode>): boolean =>
+export function inaccessibleDirectory(actor: Actor, lookup: Lookup, access: Access = "execute"): Located | undefined {
+  const mayBeOpen = ({ path, node }: Located<DirectoryNode>): boolean =>
     Boolean(actor.isAccessUnknown?.(path) || (node.isDisputed && actor.isRuntime && access === "execute"));
-  return lookup.searched.find((directory) => !may(actor, "execute", directory.node) && !isExcused(directory));
+  return lookup.searched.find((directory) => !may(actor, "execute", directory.node) && !mayBeOpen(directory));
 }
 
-/** What stands in the way: a directory on the path, or the file itself. */
+/** What denies the access: a directory on the path, or the file itself. */
 export function obstacle(actor: Actor, access: Access, lookup: Lookup): Located | undefined {
-  const closed = closedDirectory(actor, lookup, access);
-  if (closed || lookup.status !== "found") return closed;
+  const directory = inaccessibleDirectory(actor, lookup, access);
+  if (directory || lookup.status !== "found") return directory;
   const needsX = access === "execute" && lookup.node.type === "file" && (lookup.node.mode & 0o111) === 0;
   return may(actor, access, lookup.node) || actor.isAccessUnknown?.(lookup.path, needsX) ? undefined : lookup;
 }
@@ -68,8 +68,8 @@ export function checkAccess(actor: Actor, access: "read" | "execute", path: stri
   const isParent = blocker !== lookup;
   const letter = isParent || access === "execute" ? "x" : "r";
   const hasNoBit = !isParent && access === "execute" && (node.mode & 0o111) === 0;
-  const isPowerlessRoot = actor.user.uid === 0 && !hasNoBit;
-  const who = `${actor.user.label}${isPowerlessRoot ? " without DAC_OVERRIDE" : ""}`;
+  const isLimitedRoot = actor.user.uid === 0 && !hasNoBit;
+  const who = `${actor.user.label}${isLimitedRoot ? " without DAC_OVERRIDE" : ""}`;
 
   const message = isParent
     ? `${path} cannot be reached: ${who} may not search the directory ${blocker.path} (${describeMode(node)})`

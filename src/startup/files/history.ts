@@ -40,7 +40,7 @@ export function explainLoss(view: View, missing: Missing): Loss | undefined {
       if (lost) {
         const event = {
           deleted: `deleted in ${where}`,
-          hidden: `hidden in ${where}, which made its directory anew`,
+          hidden: `hidden in ${where}, which created its directory again`,
           replaced: `lost in ${where}, which replaced the directory ${at}`,
         }[how];
         const text = `added in layer ${tree.layerOf(lost, layer - 1) + 1}, ${event}`;

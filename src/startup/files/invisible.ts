@@ -2,7 +2,7 @@ import { isUtf8 } from "node:buffer";
 import type { Fault, SourceLocation } from "../../domain/findings.ts";
 import { type FileNode, readFile } from "../../filesystem/nodes.ts";
 
-/** Characters that look like a space or like nothing, and that programs take for letters. */
+/** Characters that look like a space or like nothing, and that programs treat as letters. */
 export const INVISIBLE = /[\u00A0\u00AD\u1680\u180E\u2000-\u200F\u2028-\u202F\u205F-\u2064\u2066-\u2069\u3000\uFEFF]/g;
 
 const NAMES: Record<string, string> = {
@@ -56,7 +56,7 @@ export function checkTextFile(path: string, file: FileNode): Fault[] {
   return isUtf8(bytes) && !bytes.includes(0) ? checkText(path, bytes.toString()) : [];
 }
 
-/** In a line of other scripts or accents, or in a comment, such a character is probably meant. */
+/** In a line with other non-ASCII text, or in a comment, such a character is probably intended. */
 export function checkText(path: string, text: string, start?: SourceLocation): Fault[] {
   if (text.search(INVISIBLE) < 0) return [];
   const faults: Fault[] = [];

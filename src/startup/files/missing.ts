@@ -4,7 +4,7 @@ import type { Missing, View } from "../../filesystem/view.ts";
 import { someOf } from "../../foundation/wording.ts";
 import { explainLoss } from "./history.ts";
 
-/** Says why a path leads nowhere: never there, deleted, a dangling link, or hidden by a mount. */
+/** Says why a path does not exist: never added, deleted, a dangling link, or hidden by a mount. */
 export function notFound(view: View, path: string, missing: Missing, cwd = "/"): Fault {
   const loss = missing.why === "hidden" ? undefined : explainLoss(view, missing);
   const own = view.lookup(path, { cwd, follow: false });

@@ -12,7 +12,7 @@ export class Zip {
     private readonly file: FileNode,
     private readonly directoryStart: number,
     private readonly directorySize: number,
-    /** How much stands before the archive, such as the launch script of an executable jar. */
+    /** The number of bytes before the archive, such as the launch script of an executable jar. */
     private readonly shift: number,
   ) {}
 
@@ -46,13 +46,13 @@ export class Zip {
   }
 }
 
-/** Undefined for a file that is no zip archive, or is cut short. */
+/** Undefined for a file that is not a zip archive, or is truncated. */
 export const zipOf = oncePerFile((file): Zip | undefined => {
   const start = Math.max(file.size - 65_536 - 22 - 76, 0);
   const tail = readFile(file, start, file.size);
   const at = tail.lastIndexOf(END, -22);
   if (at < 0 || at + 22 > tail.length) return undefined;
-  // With more than 65,535 entries, a zip64 record of 56 bytes and its locator of 20 stand before the end.
+  // With more than 65,535 entries, a zip64 record of 56 bytes and its locator of 20 come before the end.
   const is64 = at >= 76 && tail.readUInt32LE(at - 76) === 0x06064b50;
   const size = is64 ? Number(tail.readBigUInt64LE(at - 36)) : tail.readUInt32LE(at + 12);
   const offset = is64 ? Number(tail.readBigUInt64LE(at - 28)) : tail.readUInt32LE(at + 16);

@@ -23,8 +23,8 @@ export function checkBinary(file: Named, process: Process): Fault[] {
   // A script calls the same few programs many times, and linking is the costly part of following it.
   const { world, user, cwd, env } = process;
   const key = JSON.stringify([file.asked, user.label, cwd, LOADER_VARIABLES.map((name) => env.get(name))]);
-  const faults = world.soundBinaries.get(key) ?? examine(file, process);
-  if (!hasError(faults)) world.soundBinaries.set(key, faults);
+  const faults = world.checkedBinaries.get(key) ?? examine(file, process);
+  if (!hasError(faults)) world.checkedBinaries.set(key, faults);
   return faults;
 }
 
@@ -78,14 +78,14 @@ function checkArchitecture(path: string, { architecture: { name } }: Elf, { imag
 
 function checkKind(path: string, elf: Elf): Fault[] | undefined {
   const is = (what: string, hint: string): Fault[] => [notAProgram(path, { what: `is ${what}, not a program`, hint })];
-  if (elf.type === ET.REL) return is("an object file", "link it: leave -c off the compiler's command");
+  if (elf.type === ET.REL) return is("an object file", "link it: remove -c from the compiler's options");
   if (elf.type !== ET.EXEC && elf.type !== ET.DYN)
     return is("a core dump or other ELF file", "copy the program itself");
   const hasCode = ((elf.segmentAt(elf.entry)?.flags ?? 0) & PF.X) !== 0 || elf.architecture.name === "ppc64";
   if (elf.type === ET.DYN && elf.entry === 0) return is("a shared library", "name the program that loads it");
   if (!hasCode)
     return is(
-      "damaged, or holds debug symbols only: it is an ELF file with no code to start at",
+      "damaged, or has only debug symbols: it is an ELF file with no code at its entry point",
       "copy the program itself",
     );
   const dynamic = elf.interpreter === undefined ? dynamicOf(elf.file) : undefined;
@@ -148,7 +148,7 @@ function missingLoader({ asked, node }: Named, cause: Fault, { view, subject }: 
   };
 }
 
-/** x86-64-v2 is taken for granted: several distributions require it of every program. */
+/** x86-64-v2 is assumed: several distributions require it of every program. */
 function checkCpuLevel(path: string, elf: Elf, { subject }: Process, mayBeGo: boolean): Fault[] {
   const { platform } = subject.image;
   const needed = elf.architecture.name === platform.architecture ? cpuLevelOf(elf, mayBeGo) : undefined;
@@ -162,7 +162,7 @@ function checkCpuLevel(path: string, elf: Elf, { subject }: Process, mayBeGo: bo
       severity: "warning",
       path,
       subject: name,
-      message: `${path} needs ${name}, but ${platformName(platform)} is also pulled by older CPUs, where it dies`,
+      message: `${path} needs ${name}, but ${platformName(platform)} is also pulled on older CPUs, where it crashes`,
       hint: `lower ${needed.setting} in the build, or publish it as ${platform.os}/${platform.architecture}/v${Math.max(needed.level, tuned)}`,
     },
   ];

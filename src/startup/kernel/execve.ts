@@ -47,7 +47,7 @@ export function execute(first: string, firstArgv: string[], process: Process): E
     const denied = checkAccess(process, "read", path, lookup);
     if (denied) return refuse({ ...denied, message: `${denied.message}, and a script must be read to run` });
     if (scripts.push(file) > MOST_NESTED_SCRIPTS) {
-      const message = `${first} leads through more #! lines than Linux follows: ${scripts.map(({ asked }) => asked).join(" > ")}`;
+      const message = `${first} has more nested #! interpreters than Linux allows: ${scripts.map(({ asked }) => asked).join(" > ")}`;
       return refuse({
         rule: "missing-interpreter",
         severity: "error",
@@ -79,7 +79,7 @@ export function openForExec(asked: string, lookup: Lookup, process: Process): Na
   };
 }
 
-/** Retells a fault of an interpreter as one of the script that names it. */
+/** Reports an interpreter's fault as a fault of the script that names it. */
 export function asInterpreterFault(fault: Fault, script: string): Fault {
   if (fault.rule !== "not-found") return { ...fault, chain: [`${script}:1`, ...(fault.chain ?? [])] };
   const name = fault.path;

@@ -34,7 +34,7 @@ export interface NonProgram {
 }
 
 const DOWNLOAD = "a download probably failed: use curl --fail --location, and verify a checksum";
-const UNPACK = "unpack it in the build, and install the program that it holds";
+const UNPACK = "unpack it in the build, and install the program from it";
 const FOR_LINUX = "build or download it for Linux (GOOS=linux)";
 
 const SIGNATURES: [RegExp, what: string, hint: string][] = [

@@ -38,7 +38,7 @@ export function checkFileCapabilities({ asked, node }: Named, { capabilities }: 
   });
 }
 
-/** Who the program runs as, and whether it gained privileges, in which case its loader distrusts the environment. */
+/** Who the program runs as, and whether it gained privileges, in which case its loader ignores the environment. */
 export function privilegesOf(file: FileNode, { user, container }: Process): { user: Identity; isSecure: boolean } {
   const mayGain = !container.noNewPrivileges && user.uid !== undefined;
   const setsUser = mayGain && (file.mode & 0o4000) !== 0 && file.uid !== user.uid;

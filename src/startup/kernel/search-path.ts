@@ -4,7 +4,7 @@ import type { Evidence, Fault } from "../../domain/findings.ts";
 import { isKnown, UNKNOWN } from "../../domain/unknown.ts";
 import type { Found } from "../../filesystem/view.ts";
 import { someOf } from "../../foundation/wording.ts";
-import { closedDirectory, obstacle } from "../access/permissions.ts";
+import { inaccessibleDirectory, obstacle } from "../access/permissions.ts";
 import { explainLoss } from "../files/history.ts";
 import { nearMisses, notFound } from "../files/missing.ts";
 import type { Process } from "../process/process.ts";
@@ -25,7 +25,7 @@ export interface PathSearch {
   isOpen: boolean;
 }
 
-export function pathsFor(name: string, { env }: Process): string[] {
+function pathsFor(name: string, { env }: Process): string[] {
   return (env.get("PATH") ?? DEFAULT_PATH)
     .split(":", 500)
     .map((directory) => `${directory.replace(/(?<=.)\/$/, "") || "."}/${name}`);
@@ -48,7 +48,7 @@ export function searchPath(name: string, process: Process): PathSearch {
     }
   }
   if (!search.isOpen) return search;
-  // Documentation and shell completions bear their program's name, and are on no PATH.
+  // Documentation and shell completions have their program's name, but are never on PATH.
   const others =
     anywhere.length > 0 ? anywhere : filesNamed(name, process).filter(({ path }) => !path.includes("/share/"));
   for (const lookup of others) {
@@ -59,7 +59,7 @@ export function searchPath(name: string, process: Process): PathSearch {
   return search;
 }
 
-/** Every regular file of this name in the image, under the path that bears the name. Those in a bin/ come first. */
+/** Every regular file of this name in the image, under the path that has this name. Those in a bin/ come first. */
 function filesNamed(name: string, { view }: Process): Found[] {
   const paths = view.tree.pathsNamed(name).filter((path) => path.endsWith(`/${name}`));
   return paths
@@ -103,7 +103,7 @@ export function isExecutable(process: Process, { lookup }: { lookup: Found }): b
 
 /** Older runc takes the first file with any x bit, and then fails on it if it is not this user's. */
 export function looksExecutable(process: Process, { lookup }: PathMatch): boolean {
-  return !closedDirectory(process, lookup) && (lookup.node.mode & 0o111) !== 0;
+  return !inaccessibleDirectory(process, lookup) && (lookup.node.mode & 0o111) !== 0;
 }
 
 export function notOnPath(name: string, process: Process): Fault {

@@ -14,7 +14,7 @@ const symbolsOf = oncePerFile((file) => {
   return dynamic instanceof Error ? dynamic : guarded(() => new Symbols(dynamic));
 });
 
-/** The files that once met all of an object's references. Many programs share libraries, and need not be bound anew. */
+/** The files that resolved all of an object's references before. Shared libraries then need not be bound again. */
 const sufficient = { glibc: new WeakMap<FileNode, Set<FileNode>>(), musl: new WeakMap<FileNode, Set<FileNode>>() };
 
 const byVersion = (a: string, b: string): number => {
@@ -28,7 +28,7 @@ export function checkVersions(rules: LoaderRules, libraries: Libraries): Fault[]
     for (const { library: name, version, isWeak } of object.dynamic.versionsNeeded.values()) {
       const library = libraries.named(name);
       if (!library || isWeak) continue;
-      // A library that defines no versions draws only a complaint, unless it lacks even the table for them.
+      // For a library that defines no versions the loader only warns, unless the version table is missing too.
       const { versionsDefined, tags } = library.dynamic;
       if (versionsDefined.size === 0 && (tags.has(DT.VERSYM) || !rules.needsVersionTable)) continue;
       if (![...library.dynamic.versionsDefined.values()].includes(version))
@@ -42,15 +42,15 @@ function missingVersion(object: Loaded, library: Loaded, versions: string[]): Fa
   const wanted = versions.at(-1) as string;
   const family = wanted.replace(/[\d.]+$/, "");
   const defined = [...library.dynamic.versionsDefined.values()];
-  const akin = defined.filter((version) => version.replace(/[\d.]+$/, "") === family);
-  const highest = (akin.length > 0 ? akin : defined).sort(byVersion).at(-1);
+  const sameFamily = defined.filter((version) => version.replace(/[\d.]+$/, "") === family);
+  const highest = (sameFamily.length > 0 ? sameFamily : defined).sort(byVersion).at(-1);
   const isGlibc = family === "GLIBC_";
   return {
     rule: "missing-symbol",
     severity: "error",
     path: object.path,
     subject: wanted,
-    message: `${object.path} needs ${someOf(versions.toReversed())}, but ${library.path} ${highest ? `goes only up to ${highest}` : "has no versions"}`,
+    message: `${object.path} needs ${someOf(versions.toReversed())}, but ${library.path} ${highest ? `has only versions up to ${highest}` : "has no versions"}`,
     hint: `build on a base no newer than the final one, or use a newer final base${isGlibc ? "; for Go, build with CGO_ENABLED=0" : ""}`,
     evidence: object.parent ? [loadedBy(object)] : [],
   };
@@ -100,7 +100,7 @@ export function checkSymbols({ program }: Linking, rules: LoaderRules, { scope }
       severity: "warning",
       path: program.path,
       subject: lazy[0] as string,
-      message: `${program.path} starts, but dies when it first calls ${someOf([...new Set(lazy)])}, which no library defines`,
+      message: `${program.path} starts, but crashes when it first calls ${someOf([...new Set(lazy)])}, which no library defines`,
       hint: "build against the same library versions as the final stage has",
     },
   ];

@@ -13,7 +13,7 @@ const OLD_MAGIC = "ld.so-1.7.0";
 const NEW_MAGIC = "glibc-ld.so.cache1.1";
 const MOST_BYTES = 8 * 2 ** 20;
 
-/** Library names to entries, in the loader's order. Like the loader, it takes a damaged cache for an empty one. */
+/** Library names to entries, in the loader's order. Like the loader, it treats a damaged cache as empty. */
 function parseCache(bytes: Buffer, isLittle: boolean): Map<string, CacheEntry[]> {
   const entries = new Map<string, CacheEntry[]>();
   const u32 = (at: number): number => (isLittle ? bytes.readUInt32LE(at) : bytes.readUInt32BE(at));

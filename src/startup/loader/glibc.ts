@@ -45,7 +45,7 @@ class GlibcRules implements LoaderRules {
     private readonly build: Build,
   ) {}
 
-  /** Seen on 2.36. Of later ones, nothing is claimed. */
+  /** Observed on 2.36. Later versions were not tested, so they get no finding. */
   get needsVersionTable(): boolean {
     return this.build.minorVersion <= 36;
   }
@@ -57,7 +57,7 @@ class GlibcRules implements LoaderRules {
     return `${isSecure ? "" : (process.env.get("LD_PRELOAD") ?? "")} ${listed}`.split(/[\s:]+/).filter(Boolean);
   }
 
-  answersFor(): boolean {
+  provides(): boolean {
     return false;
   }
 
@@ -114,7 +114,7 @@ class GlibcRules implements LoaderRules {
       : `the library is in ${directory}: list that in /etc/ld.so.conf.d and run ldconfig, or add it to LD_LIBRARY_PATH`;
   }
 
-  /** RPATH is inherited from whoever needed the requester; RUNPATH is not, and it switches RPATH off. */
+  /** RPATH is inherited from the objects that loaded the requester; RUNPATH is not, and it switches RPATH off. */
   private ownDirectories(requester: Loaded): string[] {
     const { process, program, isSecure } = this.linking;
     const split = (list: string | undefined, holder: Loaded, separator = /:/): string[] =>
@@ -156,9 +156,9 @@ class GlibcRules implements LoaderRules {
     const entries = (file && (isLittle ? littleEndianCache : bigEndianCache)(file).get(name)) ?? [];
     const fitting = entries.filter(({ flags }) => cacheFlags?.includes(flags) ?? true);
     const path = (fitting.find((entry) => !entry.needsFeatures) ?? fitting[0])?.path;
-    const isBarred =
+    const isExcluded =
       requester.dynamic.skipsDefaultDirectories &&
       this.build.defaultDirectories.some((each) => path?.startsWith(`${each}/`));
-    return path && !isBarred ? [path] : [];
+    return path && !isExcluded ? [path] : [];
   }
 }

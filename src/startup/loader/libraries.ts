@@ -38,11 +38,11 @@ export class Libraries {
     const { program, loader, process } = linking;
     this.provided = process.container.providedLibraries.map(globMatcher);
     this.scope = [];
-    this.admit(program);
-    this.admit(loader);
+    this.add(program);
+    this.add(loader);
     for (const name of rules.preloads) {
       const fault = this.need(name, program);
-      const message = `${name} is to be preloaded, but cannot be loaded; programs start without it`;
+      const message = `${name} is listed for preloading, but cannot be loaded; programs start without it`;
       if (fault) this.faults.push({ ...fault, severity: "warning", path: name, message });
     }
     for (const object of this.scope) {
@@ -57,7 +57,7 @@ export class Libraries {
     return this.byName.get(name);
   }
 
-  private admit(object: Loaded): Loaded {
+  private add(object: Loaded): Loaded {
     this.scope.push(object);
     this.byFile.set(object.file, object);
     const { soname } = object.dynamic;
@@ -66,7 +66,7 @@ export class Libraries {
   }
 
   private need(name: string, requester: Loaded): Fault | undefined {
-    if (this.byName.has(name) || this.rules.answersFor(name)) return undefined;
+    if (this.byName.has(name) || this.rules.provides(name)) return undefined;
     const search: Search = {
       tried: [],
       rejected: [],
@@ -93,7 +93,7 @@ export class Libraries {
       if (outcome instanceof Dynamic) {
         const { file } = outcome.elf;
         const origin = posix.dirname(rooted(path, cwd));
-        return this.byFile.get(file) ?? this.admit({ path, origin, file, dynamic: outcome, parent: requester });
+        return this.byFile.get(file) ?? this.add({ path, origin, file, dynamic: outcome, parent: requester });
       }
       search.mayArrive ||= outcome.next === "unread";
       search.rejected.push(`${path} ${outcome.problem}`);
@@ -111,7 +111,7 @@ export class Libraries {
     return process.view.tree.pathsNamed(posix.basename(name)).some((each) => process.view.file(each));
   }
 
-  /** A file that cannot be opened is passed over. One that opens and is no library stops the loader. */
+  /** A file that cannot be opened is skipped. One that opens and is not a library stops the loader. */
   private inspect(lookup: Found): Dynamic | { problem: string; next: "skip" | "stop" | "unread" } {
     const { process, program } = this.linking;
     const blocker = obstacle(process, "read", lookup);

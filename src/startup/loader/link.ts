@@ -31,7 +31,7 @@ export function link(
 
   const libraries = new Libraries(linking, rules);
   const faults = [...libraries.faults, ...(rules.checksVersions ? checkVersions(rules, libraries) : [])];
-  // What a missing library or version takes with it would only repeat that fault.
+  // The symbols of a missing library or version would only repeat that fault.
   const canBind =
     !hasError(faults) && !libraries.isOpen && program.dynamic.elf.architecture.copyRelocation !== undefined;
   if (canBind) faults.push(...checkSymbols(linking, rules, libraries));

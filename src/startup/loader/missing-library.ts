@@ -8,7 +8,7 @@ import { type Linking, type Loaded, type LoaderRules, lineage } from "./model.ts
 /** How the search for one library went. */
 export interface Search {
   tried: string[];
-  /** Files of that name, each with why it would not do. */
+  /** Files of that name, each with the reason why it was rejected. */
   rejected: string[];
   mayArrive: boolean;
 }
@@ -40,7 +40,7 @@ export function missingLibrary(
   const hint = elsewhere
     ? rules.adviceFor(posix.dirname(elsewhere), requester)
     : rejected.length > 0
-      ? "replace the file with a whole, readable library for this platform"
+      ? "replace the file with a complete, readable library for this platform"
       : `install the package that has ${name} in the final stage; if the host supplies it, list it in provided`;
   return {
     rule: "missing-library",

@@ -7,11 +7,11 @@ import type { Process } from "../process/process.ts";
 export interface Loaded {
   /** As it was opened. */
   path: string;
-  /** What $ORIGIN stands for. */
+  /** The value of $ORIGIN. */
   origin: string;
   file: FileNode;
   dynamic: Dynamic;
-  /** Whose need brought it in. */
+  /** The object that needed it first. */
   parent: Loaded | undefined;
 }
 
@@ -23,12 +23,12 @@ export interface Linking {
   isSecure: boolean;
 }
 
-/** What one C library's loader does in its own way. */
+/** The rules in which the loaders of C libraries differ. */
 export interface LoaderRules {
   name: "glibc" | "musl";
   preloads: string[];
-  /** Whether the loader itself stands in for this library. */
-  answersFor(name: string): boolean;
+  /** Whether the loader itself provides this library. */
+  provides(name: string): boolean;
   /** The paths to try, in order. One may hold UNKNOWN. */
   candidates(name: string, requester: Loaded): Iterable<string>;
   skipsOtherArchitectures: boolean;
@@ -41,7 +41,7 @@ export interface LoaderRules {
   adviceFor(directory: string, requester: Loaded): string;
 }
 
-/** An object, then whoever needed it, up to the program. */
+/** An object, then the object that needed it, and so on up to the program. */
 export function* lineage(object: Loaded): Iterable<Loaded> {
   for (let each: Loaded | undefined = object; each; each = each.parent) yield each;
 }

@@ -7,7 +7,7 @@ import { type Linking, type Loaded, type LoaderRules, lineage } from "./model.ts
 
 const DEFAULT_DIRECTORIES = "/lib:/usr/local/lib:/usr/lib";
 
-/** The loader's own text names its path file, whatever the name that it is reached by. */
+/** The loader's own text names its path file, whatever the loader's file is called. */
 const pathFileOf = oncePerFile(
   (file) => /\/etc\/ld-musl-[\w-]{1,30}\.path/.exec(readData(file, 8 * 2 ** 20).toString("latin1"))?.[0],
 );
@@ -18,7 +18,7 @@ const split = (list = ""): string[] => list.split(/[:\n]/).filter(Boolean);
 export function muslRules({ process, program, loader, isSecure }: Linking): LoaderRules | undefined {
   const name = pathFileOf(loader.file);
   if (!name) return undefined;
-  // It lies beside the loader's folder: /opt/lib/ld-musl… reads /opt/etc/ld-musl….path.
+  // It is beside the loader's folder: /opt/lib/ld-musl… reads /opt/etc/ld-musl….path.
   const pathFile = (/^(\/.*)\/[^/]*\/[^/]*$/s.exec(loader.path)?.[1] ?? "") + name;
   const fromEnvironment = (variable: string): string => (isSecure ? "" : (process.env.get(variable) ?? ""));
 
@@ -29,11 +29,11 @@ export function muslRules({ process, program, loader, isSecure }: Linking): Load
     return file ? split(readFile(file, 0, 65_536).toString()) : [];
   };
 
-  // RUNPATH and RPATH are alike here, and both are inherited. Any variable but $ORIGIN voids the whole list.
+  // RUNPATH and RPATH are alike here, and both are inherited. A list with any variable but $ORIGIN is ignored.
   const ownDirectories = (object: Loaded): string[] => {
     const list = object.dynamic.runpath ?? object.dynamic.rpath ?? "";
-    const isVoid = /\$(?!ORIGIN|\{ORIGIN\})/.test(list) || (isSecure && object === program && list.includes("$"));
-    return isVoid ? [] : split(list.replace(/\$ORIGIN|\$\{ORIGIN\}/g, () => object.origin));
+    const isIgnored = /\$(?!ORIGIN|\{ORIGIN\})/.test(list) || (isSecure && object === program && list.includes("$"));
+    return isIgnored ? [] : split(list.replace(/\$ORIGIN|\$\{ORIGIN\}/g, () => object.origin));
   };
 
   return {
@@ -41,7 +41,7 @@ export function muslRules({ process, program, loader, isSecure }: Linking): Load
     preloads: fromEnvironment("LD_PRELOAD")
       .split(/[\s:]+/)
       .filter(Boolean),
-    answersFor: (library) => /^lib(c|pthread|rt|m|dl|util|xnet)\./.test(library) || library === loader.path,
+    provides: (library) => /^lib(c|pthread|rt|m|dl|util|xnet)\./.test(library) || library === loader.path,
     candidates(library, requester) {
       if (library.includes("/")) return [library];
       const own = [...lineage(requester)].flatMap(ownDirectories);

@@ -5,7 +5,7 @@ export interface Trail {
   /** The programs that lead there, outermost first. */
   route: readonly string[];
   /**
-   * - `tool`: it does a small job and ends, so it is seldom what the container is for.
+   * - `tool`: it does a small job and exits, so it is rarely the container's main program.
    * - `console`: it reads commands from its input.
    * - `failed`: it could not start, and a fault says why.
    * - `gave-up`: a script exits with a failure before it starts a program.
@@ -15,19 +15,19 @@ export interface Trail {
   lost?: Fault;
 }
 
-/** Something that a script asks for before it gives up. */
+/** A variable or file without which a script exits. */
 export interface Want {
   kind: "variable" | "file";
   name: string;
   /** The script only named it in a message. */
   isGuess?: boolean;
-  /** Where the script gave up. */
+  /** Where the script exited. */
   place?: Pick<Fault, "chain" | "source">;
 }
 
-/** What comes of executing a command. */
+/** The result of executing a command. */
 export interface Outcome {
-  /** An error among them means that the command surely fails. */
+  /** An error among them means that the command always fails. */
   faults: Fault[];
   trails: readonly Trail[];
   /** Undefined where only running it would tell. */
@@ -36,9 +36,9 @@ export interface Outcome {
   output?: string | undefined;
   /** It reads nothing from standard input. */
   keepsInput?: boolean;
-  /** The program only reports on what its faults are about, as `which` does. */
+  /** The faults are the answer to a query, as with `which`, and not a failure of the program. */
   isAnswer?: boolean;
-  /** What it lacks, if it fails by its own decision. */
+  /** What it needs, if it exits with a failure on purpose. */
   wants?: Want[];
 }
 

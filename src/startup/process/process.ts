@@ -9,7 +9,7 @@ import type { Outcome } from "./outcome.ts";
 import type { Subject } from "./subject.ts";
 import { type Premises, World } from "./world.ts";
 
-/** Tells whether a variable that an environment does not list may be set all the same. */
+/** Tells whether a variable that an environment does not list may still be set. */
 export type MayBeSet = (name: string) => boolean;
 
 export const ANY_VARIABLE: MayBeSet = () => true;
@@ -23,7 +23,7 @@ interface Inherited {
   ancestors: string[];
   /** Its standard input, if that is known. */
   input: string | undefined;
-  /** The container is there to run this process, so it must not end without doing anything. */
+  /** This is the container's main program, so it must not exit without doing anything. */
   isMain: boolean;
 }
 
@@ -98,7 +98,7 @@ export class Process implements Actor, Inherited {
     return new Process(this.subject, this.container, this.world, { ...this.inherited, ...changes });
   }
 
-  /** Code that a layer deleted, or whose folder is there without it, is not what a program writes at start-up. */
+  /** Programs do not write code at start-up that a layer deleted, or that is missing from an existing folder. */
   private belongsToBuild(path: string): boolean {
     const lookup = this.view.lookup(path);
     if (!CODE.test(path) || lookup.status !== "missing" || this.isInImageVolume(path)) return false;
@@ -115,7 +115,7 @@ export class Process implements Actor, Inherited {
 
 const ANY_START: Premises = { isExact: false, isEnvironmentFinal: false };
 
-/** A container's first process. An unknown user is reported by the check of the user, and stands for anyone here. */
+/** A container's first process. An unknown user has its own check, and counts as any user here. */
 export function processOf(subject: Subject, container: Container, premises = ANY_START): Process {
   const view = subject.viewOf(container);
   return new Process(subject, container, new World(view, premises), {
@@ -138,9 +138,9 @@ export interface Applets {
 /** Who executes a program. They differ in how they search PATH, and in what they do with a script that has no #!. */
 export type Caller =
   | { kind: "runtime" }
-  /** An entry of `executables`: anybody might call it. */
+  /** An entry of `executables`: any program might call it. */
   | { kind: "unknown" }
   | { kind: "wrapper"; fallsBackOnShell: boolean; applets?: Applets | undefined }
-  | { kind: "shell"; path: string; triesOn: boolean; applets?: Applets | undefined };
+  | { kind: "shell"; path: string; triesNextMatch: boolean; applets?: Applets | undefined };
 
 export type Start = (argv: string[], process: Process, caller: Caller) => Outcome;

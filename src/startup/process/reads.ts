@@ -24,13 +24,13 @@ export function textAt(path: string, process: Process): string | undefined {
   // In another start than the default one, a volume holds other data.
   if (!process.world.premises.isExact && process.isInImageVolume(lookup.path)) return undefined;
   process.world.steps += lookup.node.size / 2000;
-  // Of a binary file, only the start is at hand without reading its layer again.
+  // Only the start of a binary file is available without reading its layer again.
   if (readFile(lookup.node, 0, 4096).includes(0)) return undefined;
   const bytes = readFile(lookup.node, 0, LONGEST_TEXT);
   return isUtf8(bytes) && !bytes.includes(0) ? textOf(lookup.node, LONGEST_TEXT) : undefined;
 }
 
-/** Why a script or the like cannot be opened. Undefined also if it arrives at run time. */
+/** Why a script or data file cannot be opened. Undefined also if it arrives at run time. */
 export function checkReadable(asked: string, lookup: Lookup, process: Process): Fault | undefined {
   if (lookup.status === "unknown") return undefined;
   if (lookup.status === "missing") return notFound(process.view, asked, lookup, process.cwd);

@@ -10,22 +10,22 @@ const MOST_WRITES = 500;
 export interface Premises {
   /** One real start: volumes hold only what the image put there, so a missing file or a refused write is a fault. */
   isExact: boolean;
-  /** Nobody will add a variable, so a script that needs one stops. */
+  /** No variable will be added, so a script that needs one stops. */
   isEnvironmentFinal: boolean;
 }
 
 /**
  * What all the processes of one container share. Changes only add up: what one branch may write counts for all, which
- * can hide a fault but never makes one up.
+ * can hide a fault but never causes a false one.
  */
 export class World {
   /** How much of its scripts has been followed, and how deep the walk is now. */
   steps = 0;
   depth = 0;
   hasRunScript = false;
-  /** Who has run a program that may have left data anywhere. */
+  /** The users that have run a program with no model, which may have written data anywhere. */
   readonly strayWriters = new Map<number | undefined, Identity>();
-  /** The working directories of those programs, where they may have left anything but a program. */
+  /** The working directories of those programs, where they may have written any file except a program. */
   readonly strayFolders = new Set<string>();
   /** Where the user wrote an inline script, by its text. */
   readonly origins = new Map<string, SourceLocation>();
@@ -36,10 +36,10 @@ export class World {
   /** The variables that were read while unset, and the words of printed messages that look like variables. */
   readonly unsetVariables = new Set<string>();
   readonly printedNames = new Set<string>();
-  /** Unset variables that a failing command was put together from. */
+  /** Unset variables that were expanded in a failing command. */
   readonly variablesInFaults = new Set<string>();
   /** The warnings of binaries that have been found to start. Later writes cannot be known to break them. */
-  readonly soundBinaries = new Map<string, Fault[]>();
+  readonly checkedBinaries = new Map<string, Fault[]>();
   private readonly written = new Set<string>();
   private readonly accessChanges = new Map<string, boolean>();
   private readonly guessedPrefixes = new Set<string>();
@@ -53,7 +53,7 @@ export class World {
     readonly premises: Premises,
   ) {}
 
-  /** From now on, nothing is known of this path or what lies beneath it. */
+  /** From now on, nothing is known about this path or anything under it. */
   forget(path: string): void {
     if (this.written.has(path) || this.written.size > MOST_WRITES) return;
     this.written.add(path);
@@ -61,7 +61,7 @@ export class World {
     this.view = this.view.with([{ path: covered, content: "unknown", label: "the script", isExact: true }]);
   }
 
-  /** From now on, who may use the paths that start so is not known. Without `mayAddX`, no x bit has been added. */
+  /** From now on, the permissions of paths with this prefix are unknown. Without `mayAddX`, no x bit has been added. */
   changeAccess(prefix: string, mayAddX: boolean): void {
     this.accessChanges.set(prefix, mayAddX || (this.accessChanges.get(prefix) ?? false));
   }
@@ -70,7 +70,7 @@ export class World {
     return [...this.accessChanges].some(([prefix, mayAddX]) => `${path}/`.startsWith(prefix) && (mayAddX || !needsX));
   }
 
-  /** Any file, even a program, may have been added at a path that starts so. */
+  /** Any file, even a program, may have been added at a path with this prefix. */
   guessWritesUnder(prefix: string): void {
     this.guessedPrefixes.add(prefix);
   }
@@ -103,7 +103,7 @@ export class World {
     return this.hasRunUnknownCode || this.written.has("/");
   }
 
-  /** The script makes this folder, on some path at least. It starts empty, and its owner is not known. */
+  /** The script makes this folder, on at least one path. It starts empty, and its owner is not known. */
   makeFolder(path: string): void {
     if (this.madeFolders.push(path) > MOST_WRITES) this.forget("/");
     else this.view = this.view.with([{ path, content: "made", label: "the script" }]);

@@ -18,7 +18,7 @@ export function absolute(path: string, cwd: string): string {
   return path.startsWith(UNKNOWN) ? path : rooted(path, cwd);
 }
 
-/** How every real path that this one may stand for begins. Empty if nothing is known of it. */
+/** The common prefix of all real paths that this one may expand to. Empty if it is completely unknown. */
 export function prefixOf(path: string, { view, cwd }: Process): string {
   const full = absolute(path, cwd);
   return isKnown(full) ? view.lookup(full).path.replace(/\/?$/, "/") : full.slice(0, full.indexOf(UNKNOWN));
@@ -38,7 +38,7 @@ export function noteWrite(path: string, process: Process): void {
   else noteStrayWrites(process);
 }
 
-/** Why a write surely fails, if it does. Only one real start can tell: another may have a volume there. */
+/** Why a write always fails, if it does. Only one real start can tell: another may have a volume there. */
 export function checkWrite(path: string, how: Write, process: Process): Fault | undefined {
   const { world, view, cwd, user } = process;
   if (!world.premises.isExact || path === "" || !isKnown(absolute(path, cwd))) return undefined;
@@ -48,9 +48,9 @@ export function checkWrite(path: string, how: Write, process: Process): Fault | 
   if (refusal) return refusal;
 
   const lookup = view.lookup(path, { cwd, follow });
-  // A program of another user may have handed the path over.
-  const mayBeGiven = [...world.strayWriters.keys()].some((uid) => uid !== user.uid);
-  if (lookup.status === "unknown" || world.mayBeWritten(lookup.path) || mayBeGiven) return undefined;
+  // A program of another user may have changed the path's owner.
+  const mayHaveNewOwner = [...world.strayWriters.keys()].some((uid) => uid !== user.uid);
+  if (lookup.status === "unknown" || world.mayBeWritten(lookup.path) || mayHaveNewOwner) return undefined;
   if (how === "attributes") {
     const isForeign = lookup.status === "found" && Boolean(user.uid) && lookup.node.uid !== user.uid;
     return isForeign && !process.isAccessUnknown(lookup.path) ? refused(path, lookup, "change", process) : undefined;
@@ -67,7 +67,7 @@ export function checkWrite(path: string, how: Write, process: Process): Fault | 
   }
   const isOpened = lookup.status === "found" && how !== "entry";
   const target = isOpened ? lookup : view.lookup(posix.dirname(lookup.status === "found" ? lookup.path : lookup.at));
-  // A folder that only the script's own writes brought about has no known owner.
+  // The owner of a folder that the script created is unknown.
   if (process.subject.viewOf(process.container).lookup(target.path).status !== "found") return undefined;
   const blocker = obstacle(process, "write", target);
   return blocker && refused(path, blocker, "write", process);
@@ -102,7 +102,7 @@ function refused(path: string, blocker: Located, verb: "write" | "change", { use
     hint:
       verb === "change"
         ? "set the mode and owner in the build instead"
-        : `give the user ${blocker.path} in the build (for any uid on OpenShift: chgrp 0 and chmod g=u), or mount a volume there`,
+        : `make ${blocker.path} writable for the user in the build (for any uid on OpenShift: chgrp 0 and chmod g=u), or mount a volume there`,
     evidence: attributeHistory(view.tree, blocker),
   };
 }

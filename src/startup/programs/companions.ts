@@ -1,4 +1,4 @@
-// Launchers whose whole job is to execute a server that lies in a known place.
+// Launchers that only execute a server from a known path.
 
 import { posix } from "node:path";
 import { isKnown, UNKNOWN } from "../../domain/unknown.ts";

@@ -1,4 +1,4 @@
-// Debian's ways to start a daemon, and a folder of scripts.
+// Debian's tools that start a daemon, or a folder of scripts.
 
 import { UNKNOWN } from "../../domain/unknown.ts";
 import { rooted } from "../../foundation/names.ts";

@@ -42,7 +42,7 @@ function follow(invocation: Invocation): Outcome {
 }
 
 function lacksSplit({ file: { asked: path }, script }: Invocation): Outcome {
-  const message = `${path} does not know -S in this image`;
+  const message = `${path} does not support -S in this image`;
   const hint = "name the interpreter by its path, or install coreutils";
   const fault = { rule: "missing-interpreter", severity: "error", path, subject: "-S", message, hint } as const;
   return failed(script ? asInterpreterFault(fault, script) : fault);

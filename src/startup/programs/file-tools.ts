@@ -81,7 +81,7 @@ function edit(invocation: Invocation, paths: string[], how: Write): Outcome {
 }
 
 function sed(invocation: Invocation): Outcome {
-  // The suffix of -i is attached to it, and is no further option.
+  // The suffix of -i is attached to it, and is not another option.
   const given = invocation.args.map((arg) => arg.replace(/^(-[nrEsuz]*i)\W.*/s, "$1"));
   const args = new Arguments(given, "e expression f file l");
   const writesMore = invocation.args.some((arg) => /^-[nrEsuz]*i\W|^--in-place=|\bw\s+\S/.test(arg));
@@ -165,7 +165,7 @@ function copy(invocation: Invocation): Outcome {
   const sources = folder === undefined ? args.operands.slice(0, -1) : args.operands;
   const target = folder ?? args.operands.at(-1) ?? ".";
   if (prefixOf(target, process).length <= 1 && !isKnown(absolute(target, cwd))) {
-    // A copy to an unknown place still bears the name of its target, or of its source.
+    // A copy to an unknown place still has the name of its target, or of its source.
     const names = [target, ...sources].map((path) => posix.basename(path));
     if (isKnown(names[0] ?? "") && !/^\.*$/.test(names[0] ?? ""))
       for (const each of names) world.guessWritesNamed(each);
@@ -217,7 +217,7 @@ function writeOrReplace(path: string, how: Write, name: string, process: Process
   return name === "cp" && how === "entry" && !checkWrite(path, "content", process) ? undefined : fault;
 }
 
-/** Without a workload to say what is mounted, a file that is missing from these places is no fault of the image. */
+/** Without a workload to say what is mounted, a file that is missing from these places is not a fault of the image. */
 const USUALLY_MOUNTED = /^\/((var\/)?run\/secrets|secrets?|vault|mnt|config)\//;
 
 function checkSource(path: string, keepsLinks: boolean, process: Process): Fault | undefined {

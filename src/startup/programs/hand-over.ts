@@ -41,7 +41,7 @@ export function usesGlibc(file: FileNode): boolean {
   return holds(file, "GLIBC_", "glibc");
 }
 
-/** No mark tells this build option itself. Debian's and Ubuntu's static builds have it, and no other common one. */
+/** The binary does not show this build option. Of the common builds, only Debian's and Ubuntu's static ones have it. */
 export function appletsOf(file: Named): Applets | undefined {
   const isStandalone = holds(file.node, "BusyBox v") && holds(file.node, " (Debian 1:", " (Ubuntu 1:");
   const elf = elfOf(file.node);
@@ -50,7 +50,7 @@ export function appletsOf(file: Named): Applets | undefined {
     : undefined;
 }
 
-/** The names stand in one sorted table. */
+/** The names are in one sorted table. */
 const appletNames = oncePerFile((file) => {
   const text = readData(file, 16 * 2 ** 20).toString("latin1");
   const names = text.slice(Math.max(text.indexOf("[\0[[\0"), 0)).split("\0", 1000);

@@ -22,6 +22,7 @@ export const INSTALLERS: ProgramModel[] = [
       /^((update-)?alternatives|apk|apt(-get)?|bundle|composer|(micro)?mamba|conda|corepack|(micro)?dnf|dpkg|gem|mount|p?npm|pip[x\d.]*|poetry|rpm|uv|yarn|yum|zypper)$/,
     follow: install,
   },
+  // `busybox --install` makes a link for each applet.
   { names: /^--install$/, follow: rewrites("/") },
   { names: /^ldconfig(\.real)?$/, isShellScript: true, follow: rewrites("/etc/ld.so.cache") },
   {
@@ -37,7 +38,7 @@ export function install({ name, args, process }: Invocation): Outcome {
   return ran();
 }
 
-/** Downloaders, unpackers and compilers overwrite what they are pointed at, or else fill the working directory. */
+/** Downloaders, unpackers and compilers overwrite the paths that they are given, or else fill the working directory. */
 function produce({ name, args, process }: Invocation): Outcome {
   const onlyReads =
     has(args, /^(--version|--help|--spider|-q?O-)$/) || (name === "git" && !has(args, /^(clone|checkout|pull|reset)$/));

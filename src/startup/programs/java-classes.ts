@@ -14,7 +14,7 @@ export interface ClassSearch {
   found?: { path: string; version: number };
   /** Part of the class path could not be searched. */
   isOpen: boolean;
-  /** The jars that are named, and do not exist. Java passes over them. */
+  /** The jars that are named, and do not exist. Java skips them. */
   missing: string[];
   mayAppear: boolean;
 }
@@ -66,7 +66,7 @@ export function findClass(name: string, classPath: string[], process: Process): 
       else entries.add(posix.normalize(rooted(url, posix.dirname(lookup.path))));
     }
   };
-  // The set grows while it is walked. After a find, only the missing entries of the first jar are still of interest.
+  // The set grows while it is walked. Once the class is found, only missing entries still matter.
   for (const entry of entries) {
     if (!search.found) visit(entry, false);
     else if (entry.endsWith(".jar") && view.lookup(entry).status === "missing")

@@ -72,11 +72,7 @@ function follow(invocation: Invocation): Outcome {
     }
   }
   return hasUnknown
-    ? entered(
-        invocation,
-        lost(file.asked, `the class or jar that ${file.asked} is to run is only known at run time`),
-        [],
-      )
+    ? entered(invocation, lost(file.asked, `the class or jar that ${file.asked} runs is only known at run time`), [])
     : ran();
 }
 
@@ -103,7 +99,7 @@ function checkJar(path: string, runtime: number | undefined, process: Process): 
   if (!zip) {
     const format = file && identify(file);
     const isOther = format?.kind === "empty" || format?.preview !== undefined;
-    const what = `is not a jar: ${isOther && format.kind !== "shell-script" ? `it ${format.what.replace(", not a Linux program", "")}` : "it is no zip archive, or is truncated"}`;
+    const what = `is not a jar: ${isOther && format.kind !== "shell-script" ? `it ${format.what.replace(", not a Linux program", "")}` : "it is not a zip archive, or is truncated"}`;
     return failed(notAProgram(path, { what, hint: "copy the whole jar that the build made" }));
   }
   const manifest = zip.read("META-INF/MANIFEST.MF");

@@ -9,7 +9,7 @@ import { guessWrites } from "./unmodelled.ts";
 /** The outcome for code that is not in the image, or whose name is not known. */
 export function arrivesLater(asked: string, realPath: string, { world }: Process): Outcome {
   world.unknownCode.add(realPath);
-  if (!isKnown(asked)) return lost(asked, `what is to be run is only known at run time: ${asked}`);
+  if (!isKnown(asked)) return lost(asked, `the file to run is only known at run time: ${asked}`);
   return lost(
     asked,
     `${asked} is mounted or written at run time, so it could not be checked`,
@@ -38,7 +38,7 @@ function isInEmptyVolume(path: string, process: Process): boolean {
   );
 }
 
-/** An interpreter has been followed to its entry point. What that goes on to load is left to a trial start. */
+/** An interpreter has been followed to its entry point. What it loads from there is left to a trial start. */
 export function entered({ file, process }: Invocation, problem: Outcome | undefined, programArgs: string[]): Outcome {
   guessWrites(programArgs, process);
   return problem ? through(file.asked, problem) : reached();

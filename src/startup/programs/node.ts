@@ -26,7 +26,7 @@ function node(invocation: Invocation): Outcome {
   const isInline = args.some((arg) => /^--(eval|print|run)=/.test(arg));
   const [main, ...rest] = (isInline ? undefined : afterOptions(args, FLAGS, VALUED)) ?? [];
   if (main === undefined || main === "-" || main === "inspect") return entered(invocation, undefined, args);
-  // A hook that is loaded first can teach Node other extensions.
+  // A hook that is loaded first can add other file extensions.
   const hasHook = args.indexOf(main) > 0 || process.env.has("NODE_OPTIONS");
   const endings = ["", ".js", ".json", ".node", ...(hasHook ? [".ts", ".tsx", ".jsx", ".cjs", ".mjs"] : [])];
   return entered(invocation, checkCode(resolveMain(main, endings, process), process), rest);

@@ -51,7 +51,7 @@ interface SearchPath {
   isOpen: boolean;
 }
 
-/** More folders than one Python has: those of every installation in the image. A module in none of them is missing. */
+/** The folders of every Python installation in the image. A module that is in none of them is certainly missing. */
 function searchPathOf(options: Arguments, process: Process): SearchPath {
   const { tree } = process.view;
   const named = (...names: string[]): string[] => names.flatMap((name) => tree.pathsNamed(name));
@@ -81,7 +81,7 @@ function searchPathOf(options: Arguments, process: Process): SearchPath {
 
 /** Undefined if `python -m` finds the module. */
 function checkModule(module: string, options: Arguments, process: Process): Outcome | undefined {
-  if (!isKnown(module)) return lost(module, "the module that Python is to run is only known at run time");
+  if (!isKnown(module)) return lost(module, "the module that Python runs is only known at run time");
   const { folders, isOpen } = searchPathOf(options, process);
   const isModule = (folder: string, name: string): boolean =>
     (namesIn(folder, process) ?? []).some(

@@ -48,7 +48,8 @@ function scan(invocation: Invocation, supervisor: string): Outcome {
     return through(file.asked, failed(notFound(process.view, given, lookup, process.cwd)));
   const services = servicesIn(rooted(given, process.cwd), invocation);
   if (!services) return unfollowed(invocation, `the services in ${given} are only known at run time`);
-  if (services.length === 0) return lost(given, `${given} holds no service`, "copy the service folders into the image");
+  if (services.length === 0)
+    return lost(given, `${given} contains no service`, "copy the service folders into the image");
   return together(services.map((folder) => handOver(invocation, [supervisor, folder])));
 }
 
@@ -67,7 +68,7 @@ function runService(invocation: Invocation, given: string): Outcome {
   const cwd = rooted(given, process.cwd);
   const inner = process.with({ cwd, isMain: false, ancestors: [...process.ancestors, file.path] });
   const outcome = through(file.asked, start([`${cwd}/run`], inner, { kind: "wrapper", fallsBackOnShell: false }));
-  // A file called `down` keeps a service from being started at once.
+  // A file called `down` keeps a service from being started automatically.
   return process.view.lookup(`${cwd}/down`).status === "missing" ? outcome : { ...uncertain(outcome), trails: [] };
 }
 

@@ -80,7 +80,7 @@ function follow(invocation: Invocation, kind: Dialect["kind"]): Outcome {
       start,
     );
   }
-  // Whatever it reads, from a pipe say, may do anything.
+  // The commands that it reads, for example from a pipe, may do anything.
   process.world.noteUnknownCode();
   return atConsole();
 }

@@ -1,4 +1,4 @@
-// The few tools that scripts find their way with, and what they would print.
+// Tools that scripts use to find paths, users and the platform, and what they would print.
 
 import { posix } from "node:path";
 import { FILLED, isKnown, UNKNOWN } from "../../domain/unknown.ts";

@@ -50,7 +50,7 @@ export interface Recognised {
   args: string[];
 }
 
-/** Finds the row for a file, by the names that it goes by and by its content. */
+/** Finds the row for a file, by its names and its content. */
 export function recognise(file: Named, argv: string[], isShellScript = false): Recognised | undefined {
   const { names, args, isProven } = namesOf(file, argv);
   for (const model of TABLE) {

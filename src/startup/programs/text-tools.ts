@@ -1,4 +1,4 @@
-// Filters whose output follows from known input. Scripts decide much by them, and each decided test is one path less.
+// Filters whose output follows from known input. Scripts often test their output, and each decided test removes a path.
 
 import { isKnown, knownStart, UNKNOWN } from "../../domain/unknown.ts";
 import { Arguments } from "../process/arguments.ts";
@@ -105,7 +105,7 @@ function translate({ args, process: { input } }: Invocation): Outcome {
   return printed(from.length === 1 && isKnown(from) ? input.split(from).join(to) : undefined);
 }
 
-/** Of awk, only the printing of one field. */
+/** Only awk programs that print one field are modelled. */
 function printField(invocation: Invocation): Outcome {
   const args = new Arguments(invocation.args, "F v f");
   const [program = "", ...files] = args.operands;

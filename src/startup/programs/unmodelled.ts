@@ -1,4 +1,4 @@
-// What a program with no model may do to the files. In doubt it is taken to do more, which can only hide a fault.
+// What a program with no model may do to the files. If unsure, assume that it does more: that can only hide a fault.
 
 import { posix } from "node:path";
 import { type Outcome, ran, reached } from "../process/outcome.ts";
@@ -11,7 +11,7 @@ const QUIET = `[ awk base64 basename bc cat cksum cmp cut date df diff dig dirna
   nslookup od paste pgrep pidof ping pkill printenv printf ps pwd readlink realpath rev seq sha1sum sha256sum sha512sum sleep
   sort stat sync sysctl tac tail test tput tr true tty uname uniq wc which whoami yes`;
 
-/** These change no file, and are not what a container is for. */
+/** These change no file, and are rarely a container's main program. */
 export const QUIET_TOOLS: ProgramModel = {
   names: new RegExp(`^(${QUIET.split(/\s+/).join("|").replace("[", "\\[")})$`),
   follow: () => ran(),
@@ -26,14 +26,14 @@ export function unmodelled(args: string[], process: Process): Outcome {
   return reached();
 }
 
-/** The arguments that are no options, and the values of `--option=value`. */
+/** The arguments that are not options, and the values of `--option=value`. */
 export function operandsOf(args: string[]): string[] {
   return args
     .map((arg) => arg.replace(/^(--?[\w.-]+=|of=|-[a-zA-Z](?=\/))/, ""))
     .filter((arg) => arg && !arg.startsWith("-"));
 }
 
-/** It may write scratch files, what it is pointed at, and beside the data files that it is given. */
+/** It may write temporary files, the paths that it is given, and files beside its data files. */
 export function guessWrites(args: string[], process: Process): void {
   const { world, cwd } = process;
   noteStrayWrites(process);

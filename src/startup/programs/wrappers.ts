@@ -1,4 +1,4 @@
-// Programs that change something of no concern here, and then execute their arguments.
+// Programs that change something that is not tracked here, and then execute their arguments.
 
 import { UNKNOWN_WORDS } from "../../domain/unknown.ts";
 import { afterOptions } from "../process/arguments.ts";
@@ -9,7 +9,7 @@ import { COREUTILS, type ProgramModel, UTIL_LINUX } from "./model.ts";
 interface Syntax {
   flags?: RegExp;
   valued?: RegExp;
-  /** How many operands of its own stand before the command. */
+  /** How many operands of its own come before the command. */
   operands?: number;
   /** With such an option it acts on a running process, or only reports. */
   idle?: RegExp;

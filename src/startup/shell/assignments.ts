@@ -18,7 +18,7 @@ export function asWord(argument: CommandArgument): Word {
   return { type: "Word", pos, end, text, value: text, parts: [head, ...tail] };
 }
 
-/** Stands in the options for a variable whose attributes change what is assigned to it. */
+/** An entry in the options, for a variable whose attributes change what is assigned to it. */
 const converts = (name: string): string => `converts ${name}`;
 
 function assignEntries({ name, value, append, index }: Assignment, expander: Expander): void {
@@ -70,7 +70,7 @@ export function applyAssignment(assignment: Assignment, expander: Expander): voi
   );
 }
 
-/** `export`, `local` and their like. A flow comes back only where the command is a question. */
+/** `export`, `local` and similar builtins. Returns a flow only for a query, such as `declare -F`. */
 export function declare(builtin: string, args: readonly CommandArgument[], expander: Expander): Flow | undefined {
   const { scope } = expander;
   const flags = args.map(({ text }) => (text.startsWith("-") ? text : "")).join("");
@@ -93,7 +93,7 @@ export function declare(builtin: string, args: readonly CommandArgument[], expan
     const isConverted = /[ilun]/.test(flags) && builtin !== "export";
     if (isLocal) scope.frame?.locals.add(variable).add(keysVariable(variable));
     if (!isKnown(name) || isConverted || variable !== name) forget(variable);
-    // What is assigned through a reference lands in a variable that is not followed.
+    // An assignment through a reference changes an unknown variable.
     if (flags.includes("n") && builtin !== "export") forget(UNKNOWN);
     const { exported, options } = expander.state;
     expander.state = {

@@ -5,7 +5,7 @@ import { ANY_VALUE, assign, type State, type Value, variableIn } from "./state.t
 
 export const keysVariable = (name: string): string => `keys of ${name}`;
 
-/** Undefined for a variable that is no associative array. */
+/** Undefined for a variable that is not an associative array. */
 export function keysOf({ variables }: State, name: string): Value | undefined {
   return variables.get(keysVariable(name));
 }

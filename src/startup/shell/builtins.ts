@@ -7,7 +7,7 @@ import { Condition } from "./conditions.ts";
 import { exec, exit, leaveFrame, leaveLoop, trap, wait } from "./control.ts";
 import { leave } from "./endings.ts";
 import { Expander } from "./expand.ts";
-import { blameInvisible } from "./external.ts";
+import { invisibleCause } from "./external.ts";
 import { decided, either, type Flow } from "./flow.ts";
 import { optionNames, parseShellOptions } from "./options.ts";
 import { echo, printf } from "./printing.ts";
@@ -37,7 +37,7 @@ const set: Builtin = (call, args) => {
     scope.script.name,
   );
   if (!fault) return { ok: { ...state, options, args: setsArguments ? withCauses(operands, causes) : state.args } };
-  const cause = blameInvisible(args.join(" "), "so that set refuses its option", scope, node) ?? fault;
+  const cause = invisibleCause(args.join(" "), "so that set refuses its option", scope, node) ?? fault;
   const failure = failWith(call, [cause], isProbing(scope) || (scope.isTested && scope.exits !== undefined));
   // A special builtin that fails ends a POSIX shell.
   return shell.dialect.isPosix ? leave(scope, node.pos, failure) : failure;
@@ -59,16 +59,16 @@ const cd: Builtin = (call, args) => {
   const wanted = target === "-" ? scalar(variableIn(state, "OLDPWD")) : absolute(target, state.cwd);
   if (!isKnown(wanted)) return either(moveTo(UNKNOWN));
   const process = scope.shell.at(state);
-  // The shell takes `..` off the text, unless told not to.
+  // Without -P, the shell resolves `..` in the text, before it follows links.
   const path = args.includes("-P") ? wanted : posix.resolve("/", wanted);
   const lookup = process.view.lookup(path);
   if (lookup.status === "found") return { ok: moveTo(args.includes("-P") ? lookup.path : path) };
   if (lookup.status === "unknown" || state.isOpaque || process.mayAppear(lookup.path, false))
     return either(moveTo(path));
-  const fault = blameInvisible(target, "so that cd fails", scope, node) ?? notFound(process.view, path, lookup);
+  const fault = invisibleCause(target, "so that cd fails", scope, node) ?? notFound(process.view, path, lookup);
   const isAsked = scope.isTested || scope.shell.probed.has(target);
   if (fault.rule !== "not-found" || process.world.premises.isEnvironmentFinal) return failWith(call, [fault], isAsked);
-  // Outside a pod, images often count on a directory being mounted, so this is never more than a warning.
+  // Outside a pod, images often expect a directory to be mounted, so this is never more than a warning.
   if (!isAsked) scope.shell.verdict.remark(placed(scope, node.pos, asPossible(fault)));
   return either(moveTo(UNKNOWN));
 };
@@ -77,7 +77,7 @@ const test: Builtin = (call, args) => {
   const { argv, state, scope, node, causes } = call;
   if (argv[0] === "test" || args.at(-1) === "]")
     return new Condition(state, scope, node.pos).ofArguments(argv[0] === "test" ? args : args.slice(0, -1), causes);
-  const fault = blameInvisible(args.at(-1) ?? "", "so that [ misses its ]", scope, node);
+  const fault = invisibleCause(args.at(-1) ?? "", "so that [ does not find its ]", scope, node);
   return fault ? failWith(call, [fault]) : either(state);
 };
 

@@ -5,17 +5,17 @@ const ALL_ARGUMENTS = /^"?\$(@|\*|\{@\})"?$/;
 const ONE_VARIABLE = /^"?\$\{?(\w+)(\[@\])?\}?"?$/;
 
 /**
- * Where paths have joined that chose different programs, by `set --` or in a variable, a command that runs them is
- * followed once for each choice. These are the states to do that in.
+ * If joined paths chose different programs, by `set --` or in a variable, a command that runs them is followed once
+ * for each choice. Returns one state for each.
  */
 export function choicesFor({ name, args }: Command, state: State): State[] | undefined {
   if (!name) return undefined;
   if (name.value === "[" || name.value === "test") return testedChoices(args.map(({ text }) => text).join(" "), state);
-  const handsOn = name.value === "exec" || name.value === "set";
-  if (state.args.choices && (handsOn ? args : [name]).some(({ text }) => ALL_ARGUMENTS.test(text)))
+  const passesArguments = name.value === "exec" || name.value === "set";
+  if (state.args.choices && (passesArguments ? args : [name]).some(({ text }) => ALL_ARGUMENTS.test(text)))
     return state.args.choices.map((choice) => ({ ...state, args: [...choice] }));
 
-  // The program may stand behind an optional wrapper, as in `exec $NUMACTL "$JAVA"`.
+  // The program may come after an optional wrapper, as in `exec $NUMACTL "$JAVA"`.
   for (const { text } of (name.value === "exec" ? args : [name, ...args]).slice(0, 2)) {
     const variable = ONE_VARIABLE.exec(text)?.[1];
     if (variable === undefined) break;

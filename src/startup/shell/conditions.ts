@@ -2,7 +2,7 @@ import { posix } from "node:path";
 import type { TestBinaryExpression, TestExpression } from "unbash";
 import type { Fault } from "../../domain/findings.ts";
 import { FAILURE, isFilled, isKnown, UNKNOWN_WORDS } from "../../domain/unknown.ts";
-import { checkAccess, closedDirectory, obstacle } from "../access/permissions.ts";
+import { checkAccess, inaccessibleDirectory, obstacle } from "../access/permissions.ts";
 import { openForExec } from "../kernel/execve.ts";
 import { checkWrite } from "../process/writes.ts";
 import type { Expander } from "./expand.ts";
@@ -118,7 +118,7 @@ export class Condition {
         : matchesPattern(pattern, text);
       return operator === "!=" ? not(matches) : matches;
     }
-    // Here the operands of -eq and its like are arithmetic.
+    // Here the operands of -eq and similar operators are arithmetic.
     const number = (operand: string): string =>
       COMPARISONS[operator] && isKnown(operand)
         ? (expander.arithmetic(operand.replace(/[$`"]/g, "?"), pos)?.toString() ?? operand)
@@ -165,7 +165,7 @@ export class Condition {
       return false;
     }
     const { node } = lookup;
-    if (closedDirectory(process, lookup)) return false;
+    if (inaccessibleDirectory(process, lookup)) return false;
     if (operator === "-x") return !obstacle(process, "execute", lookup);
     if (operator === "-O") return process.user.uid === undefined ? undefined : node.uid === process.user.uid;
     if (operator === "-r") {

@@ -30,7 +30,7 @@ export const leaveLoop: Builtin = ({ argv, state, scope }, [levels = "1"]) => {
 };
 
 export const exit: Builtin = ({ state, scope, node, causes = [] }, [code = scope.trapStatus]) => {
-  // `[ -x daemon ] || exit 0`: a container that ends so, before it has started anything, has not done its job.
+  // `[ -x daemon ] || exit 0`: it is a fault if the container exits here before it has started anything.
   const isIdle = !scope.exits && state.started.length + state.background.length === 0;
   const lacks = scope.decision.causes.filter((cause) => (isFailure(cause) ? cause.isGuarded : cause.kind === "file"));
   if (isIdle && lacks.length > 0 && scope.shell.process.isMain) return leave(scope, node.pos, { fail: state }, true);
@@ -48,7 +48,7 @@ export const leaveFrame: Builtin = (call, [code]) => {
   return {};
 };
 
-/** A script that ends by waiting for its jobs is there to run them. */
+/** If a script ends by waiting for its jobs, they are its main programs. */
 export const wait: Builtin = ({ state, scope }, args) => {
   const { failedJobs, background } = state;
   const allFailed = background.every(({ kind }) => kind === "failed");

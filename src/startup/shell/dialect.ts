@@ -5,7 +5,7 @@ export interface Dialect {
   kind: "bash" | "dash" | "ash";
   /** As it was called, such as /bin/sh. */
   path: string;
-  /** POSIX has a failed `.` or `set` end the script. Bash obeys only when it is called as sh. */
+  /** In POSIX mode, a failed `.` or `set` ends the script. Bash is in that mode only when it is called as sh. */
   isPosix: boolean;
   hasPipefail: boolean;
   usesGlibc: boolean;
@@ -35,7 +35,7 @@ export function describeShell({ kind, path }: Dialect): string {
 
 export const USE_BASH = "use #!/bin/bash, with bash installed, or write it in POSIX shell";
 
-/** The parser reads bash. This names the construct if a plainer shell stops at it while parsing. */
+/** The parser reads bash. This names the construct if a simpler shell stops at it while parsing. */
 export function foreignSyntax({ kind }: Dialect, node: SyntaxNode, text: string): string | undefined {
   if (kind === "bash") return undefined;
   switch (node.type) {
@@ -68,7 +68,7 @@ export function foreignSyntax({ kind }: Dialect, node: SyntaxNode, text: string)
   }
 }
 
-/** These parse everywhere, and end a plainer shell with "bad substitution" once they are reached. */
+/** These parse everywhere, and end a simpler shell with "bad substitution" once they are reached. */
 export function isForeignExpansion(
   { kind }: Dialect,
   { index, prefix, operation, parameter }: ParameterExpansionPart,

@@ -8,7 +8,7 @@ import { NO_DECISION, placed, type Scope, siteOf } from "./shell.ts";
 import { evaluateText } from "./sourcing.ts";
 import type { Cause, State } from "./state.ts";
 
-/** The shell, or the subshell of this scope, ends. One that ends on purpose does so because of the test before. */
+/** The shell, or the subshell of this scope, ends. The cause of an explicit `exit` is the test before it. */
 export function leave(scope: Scope, position: number, flow: Flow, isOnPurpose = false): Flow {
   const causes = flow.ok ? [] : [...(flow.causes ?? []), ...(isOnPurpose ? scope.decision.causes : [])];
   if (scope.exits) scope.exits.push({ ...flow, causes });
@@ -23,12 +23,12 @@ function fail(scope: Scope, position: number, state: State, causes: readonly Cau
   const place = placed(scope, position, {});
   const wants = causes.filter((cause): cause is Want => !isFailure(cause)).map((want) => ({ place, ...want }));
   if (failures.length > 0) {
-    verdict.end({ state: verdict.diedOf(state, failures), succeeds: false, wants });
+    verdict.end({ state: verdict.markFatal(state, failures), succeeds: false, wants });
     return;
   }
   const { path, where } = siteOf(scope, position);
   const message = `the script exits at ${where}, before it starts its program`;
-  const hint = "if it needs arguments or settings, give the manifests that set them in workloads";
+  const hint = "if it needs arguments or settings, list the manifests that set them in workloads";
   const gaveUp = placed(scope, position, undecided(path, message, hint));
   verdict.end({ state, succeeds: false, wants, gaveUp, isRefusal: wants.length > 0 || scope.decision.isOpen });
 }
@@ -55,13 +55,13 @@ export function underErrexit(flow: Flow, scope: Scope, position: number): Flow {
   const failures = causes.filter(isFailure);
   if (scope.exits) return leave(scope, position, flow, causes.length === 0);
   if (isRescued(["ERR", "EXIT"], state, scope, position)) return {};
-  // Going on as if the fault were fixed shows the next one in the same run.
-  if (failures.length > 0) return { ok: verdict.diedOf(state, failures) };
+  // Continuing as if the fault were fixed shows the next one in the same run.
+  if (failures.length > 0) return { ok: verdict.markFatal(state, failures) };
   fail(scope, position, state, causes.length > 0 ? causes : scope.decision.causes);
   return {};
 }
 
-/** A handler that ends in `exit 0` or `exec` turns a failure into a good ending. */
+/** A handler that ends in `exit 0` or `exec` turns a failure into a success. */
 function isRescued(signals: string[], state: State, scope: Scope, position: number): boolean {
   const rescues = signals.flatMap((signal) => handle(signal, state, scope, position).rescues);
   for (const after of rescues) scope.shell.verdict.end({ state: after, succeeds: undefined });

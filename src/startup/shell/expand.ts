@@ -24,7 +24,7 @@ import {
 } from "./state.ts";
 import { capture, inSubshell } from "./subshell.ts";
 
-/** Expands the words of one command. Expansion can assign, run commands and fail, so it carries that along. */
+/** Expands the words of one command. Expansion can assign, run commands and fail, so this tracks its own state. */
 export class Expander {
   /** How the last command substitution ended. */
   substitution: Flow | undefined;
@@ -67,7 +67,7 @@ export class Expander {
     return joined(this.pieces(word, false), ({ kind, text }) => (kind === "quoted" ? escapePattern(text) : text));
   }
 
-  /** The right side of `=~`, where only what is quoted stands for itself. */
+  /** The right side of `=~`, where only quoted text is literal. */
   regex(word: Word): string {
     const show = (part: WordPart): string => {
       if (part.type === "Literal" || part.type === "Glob")
@@ -100,7 +100,7 @@ export class Expander {
     return value;
   }
 
-  /** The shell stops here if the variable is unset. Where a user can still set it, go on as if that had been done. */
+  /** The shell stops here if the variable is unset. If a user can still set it, continue as if it were set. */
   require(name: string): Value {
     if (!/^[A-Za-z]/.test(name) || this.isConditional) return [];
     if (this.scope.shell.process.world.premises.isEnvironmentFinal) this.required ??= name;
@@ -108,7 +108,7 @@ export class Expander {
     return [FILLED];
   }
 
-  /** Under `set -u`. Variables in lower case are the script's own, which it is trusted to have set. */
+  /** Under `set -u`. Variables in lower case are the script's own, and are assumed to be set. */
   checkSet(name: string, value: Value): Value {
     const isUnset = value.length === 0 && /^[A-Z][A-Z\d_]*$/.test(name) && value.causes?.length;
     return isUnset && this.state.options.has("nounset") ? this.require(name) : value;

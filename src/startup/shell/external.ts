@@ -5,11 +5,11 @@ import { mapFaults, type Outcome, RUN_IT, type Trail } from "../process/outcome.
 import type { Process } from "../process/process.ts";
 import { describeShell, isBuiltin, USE_BASH } from "./dialect.ts";
 import { decided, either, type Flow, isFailure } from "./flow.ts";
-import { HARMFUL } from "./script.ts";
+import { INVISIBLE_OR_CR } from "./script.ts";
 import { type Call, failureAt, failWith, isProbing, placed, type Scope, siteOf } from "./shell.ts";
 import { type Cause, type State, variableIn, withInputUsed } from "./state.ts";
 
-/** Sends a program through the whole start-up model. With `isExec` it replaces the shell, and is no function. */
+/** Sends a program through the whole start-up model. With `isExec` it replaces the shell, and cannot be a function. */
 export function runExternal(call: Call, isExec = false): Flow {
   const { argv, state, scope } = call;
   const { shell } = scope;
@@ -17,7 +17,10 @@ export function runExternal(call: Call, isExec = false): Flow {
   const process = shell.child(state, shell.process.isMain && !scope.exits && (isExec || scope.isLast));
   const { path, kind, applets } = shell.dialect;
   shell.step(5);
-  const outcome = locate(shell.start(argv, process, { kind: "shell", path, triesOn: kind !== "bash", applets }), call);
+  const outcome = locate(
+    shell.start(argv, process, { kind: "shell", path, triesNextMatch: kind !== "bash", applets }),
+    call,
+  );
   return flowOf(outcome, outcome.keepsInput ? call : { ...call, state: withInputUsed(state) }, process, isExec);
 }
 
@@ -55,7 +58,7 @@ function flowOf(outcome: Outcome, call: Call, process: Process, isExec: boolean)
     outcome.isAnswer ||
     isPattern ||
     isProbing(scope) ||
-    // `chmod … || true` says that the script does without the change.
+    // `chmod … || true` means that the script does not need the change.
     (scope.isTested && errors.every(({ rule }) => rule === "not-writable")) ||
     (shell.probed.has(name) && scope.decision.isOpen) ||
     (name === "which" && scope.isTested);
@@ -63,14 +66,14 @@ function flowOf(outcome: Outcome, call: Call, process: Process, isExec: boolean)
   const after = isGuarded ? state : withStarted(state, [{ route: [name], kind: "failed" }]);
   if (outcome.isAnswer && state.isOpaque) return either(shell.write(state, scope, UNKNOWN));
   const mayBeFixed = process.world.mayHaveChangedAnything || (errors.some(isAbsent) && mayBeInstalled(name, process));
-  // In `if app help "$1"; then set -- app "$@"; fi`, the bare `$1` is run only where it is no subcommand of app.
+  // In `if app help "$1"; then set -- app "$@"; fi`, the bare `$1` is run only if it is not a subcommand of app.
   if (errors.some(isAbsent) && shell.askedAbout.has(name)) return isExec ? { ok: state } : either(state);
   if (isPattern || mayBeFixed || mayBeFunction || (state.isOpaque && name.includes("/"))) {
     failureAt(scope, node.pos, faults, isGuarded);
     return either(shell.write(after, scope, UNKNOWN));
   }
-  const complaint = scope.stderr === "captured" ? UNKNOWN : "";
-  const silent = shell.write(after, scope, errors.some(({ chain }) => chain) ? UNKNOWN : complaint);
+  const errorOutput = scope.stderr === "captured" ? UNKNOWN : "";
+  const silent = shell.write(after, scope, errors.some(({ chain }) => chain) ? UNKNOWN : errorOutput);
   const flow = failWith(
     { ...call, state: silent, causes: [...causes, ...settingCauses(state, errors)] },
     faults,
@@ -85,7 +88,7 @@ function runNothing(call: Call): Flow {
   return causes.length > 0 ? { fail: state, causes } : either(runUnknown(call, "the command is empty"));
 }
 
-/** The state after a command of which nothing is known. */
+/** The state after a completely unknown command. */
 export function runUnknown({ state, scope, node }: Call, why: string): State {
   const { path, where } = siteOf(scope, node.pos);
   const lost = placed(scope, node.pos, undecided(path, `the command at ${where} was not followed: ${why}`, RUN_IT));
@@ -118,14 +121,14 @@ function settingCauses(state: State, errors: Fault[]): Cause[] {
   );
 }
 
-/** Puts the blame where it belongs when a name is missing only because of how the script is written. */
+/** Reports the real cause when a name is not found only because of how the script is written. */
 export function explain(fault: Fault, name: string, { scope, node }: Call): Fault {
   if (fault.rule !== "not-found") return fault;
-  const invisible = blameInvisible(fault.path, `so that "${fault.path}" is not found`, scope, node);
+  const invisible = invisibleCause(fault.path, `so that "${fault.path}" is not found`, scope, node);
   if (invisible || fault.path !== name) return invisible ?? fault;
   const { script } = scope;
   const [broken] = /\\[^\x21-\x7e\n \t]\n[ \t]*$/.exec(script.text.slice(Math.max(node.pos - 200, 0), node.pos)) ?? [];
-  if (broken?.match(HARMFUL)) {
+  if (broken?.match(INVISIBLE_OR_CR)) {
     return {
       ...script.invisibleAt(node.pos - broken.length + 1, ", so that the next line is run by itself"),
       severity: "error",
@@ -140,14 +143,14 @@ export function explain(fault: Fault, name: string, { scope, node }: Call): Faul
   };
 }
 
-/** If `word` holds an invisible character of this script, the fault is that character. */
-export function blameInvisible(
+/** If `word` contains an invisible character of this script, the fault is that character. */
+export function invisibleCause(
   word: string,
   effect: string,
   { script }: Scope,
   { pos, end }: Call["node"],
 ): Fault | undefined {
-  const [character] = word.match(HARMFUL) ?? [];
+  const [character] = word.match(INVISIBLE_OR_CR) ?? [];
   if (!character) return undefined;
   const written = script.text.indexOf(word, pos);
   const here = written >= 0 && written < end ? written + word.indexOf(character) : script.text.indexOf(character, pos);

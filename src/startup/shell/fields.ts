@@ -4,7 +4,7 @@ import { escapePattern } from "./pattern.ts";
 import type { Scope } from "./shell.ts";
 import { bounded, type State, scalar } from "./state.ts";
 
-/** Part of an expanded word. Only what is `expanded` is split; a `break` stands between the elements of "$@". */
+/** Part of an expanded word. Only what is `expanded` is split; a `break` separates the elements of "$@". */
 export interface Piece {
   kind: "quoted" | "glob" | "expanded" | "break";
   text: string;

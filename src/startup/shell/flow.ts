@@ -39,10 +39,10 @@ export function merge(flows: Flow[]): Flow {
 }
 
 /** The state in which the next command starts. */
-export function settle(flow: Flow): State | undefined {
+export function nextState(flow: Flow): State | undefined {
   const state = join(flow.ok, flow.fail);
   const causes = flow.ok ? [] : (flow.causes ?? []);
-  // Any number but 0 would do for a failure: only tests against 0 are decided on it.
+  // The exact status of a failure is unknown, so only comparisons with 0 are decided.
   const status = !flow.fail ? "0" : flow.ok ? UNKNOWN : FAILURE;
   return (
     state &&

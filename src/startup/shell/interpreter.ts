@@ -20,7 +20,7 @@ import { isBuiltin } from "./dialect.ts";
 import { underErrexit } from "./endings.ts";
 import { Expander } from "./expand.ts";
 import { runExternal } from "./external.ts";
-import { decided, either, type Flow, merge, negate, settle } from "./flow.ts";
+import { decided, either, type Flow, merge, negate, nextState } from "./flow.ts";
 import { isDetached, runInBackground, runStages } from "./jobs.ts";
 import { join } from "./join.ts";
 import { runFor, runWhile } from "./loops.ts";
@@ -99,7 +99,7 @@ function runNode(node: Runnable, state: State, scope: Scope): Flow {
 function runList({ commands }: CompoundList, state: State, scope: Scope): Flow {
   let flow: Flow = { ok: state };
   for (const [index, statement] of commands.entries()) {
-    const next = index === 0 ? state : settle(flow);
+    const next = index === 0 ? state : nextState(flow);
     if (!next) break;
     flow = run(statement, next, scope.isLast && index < commands.length - 1 ? { ...scope, isLast: false } : scope);
   }
@@ -108,10 +108,10 @@ function runList({ commands }: CompoundList, state: State, scope: Scope): Flow {
 
 type Continuation = (state: State, scope: Scope) => Flow;
 
-/** Goes on from a tested command, along one path or both. */
+/** Continues from a tested command, along one path or both. */
 function branch(test: Flow, scope: Scope, onOk: Continuation, onFail: Continuation): Flow {
   const { causes = [] } = test;
-  const [ok, fail] = [settle({ ok: test.ok }), settle({ fail: test.fail, causes })];
+  const [ok, fail] = [nextState({ ok: test.ok }), nextState({ fail: test.fail, causes })];
   const inner = { ...scope, decision: ok && fail ? { isOpen: true, causes: [] } : { isOpen: false, causes } };
   return scope.shell.nested(() => merge([ok ? onOk(ok, inner) : {}, fail ? onFail(fail, inner) : {}]));
 }
@@ -130,7 +130,7 @@ function runIf(clauses: Elif[], otherwise: CompoundList | undefined, state: Stat
 }
 
 function runAndOr({ commands, operators }: AndOr, state: State, scope: Scope): Flow {
-  // In a script's last line `a && b`, a failure of a is the script's too, so b is no mere branch. Unless a is a question.
+  // In a script's last line `a && b`, the script fails if a fails, so b is not optional. Unless a is a test.
   let isChain = scope.isLast && !operators.includes("||");
   let flow = run(commands[0] as PipelineNode, state, tested(scope));
   for (const [index, operator] of operators.entries()) {
@@ -192,10 +192,10 @@ function runCase({ word, items, pos, end }: Case, before: State, scope: Scope): 
     const entry = join(falling, isTaken || matches.includes(undefined) ? unmatched : undefined);
     if (!entry) continue;
     if (isTaken) unmatched = undefined;
-    const goesOn = terminator === ";&" || terminator === ";;&";
-    const flow = runList(body, entry, { ...scope, decision, isLast: scope.isLast && !goesOn });
-    falling = terminator === ";&" ? settle(flow) : undefined;
-    if (terminator === ";;&") unmatched = join(unmatched, settle(flow));
+    const fallsThrough = terminator === ";&" || terminator === ";;&";
+    const flow = runList(body, entry, { ...scope, decision, isLast: scope.isLast && !fallsThrough });
+    falling = terminator === ";&" ? nextState(flow) : undefined;
+    if (terminator === ";;&") unmatched = join(unmatched, nextState(flow));
     else if (!falling) flows.push(flow);
   }
   return merge([...flows, { ok: join(unmatched, falling) }]);

@@ -3,7 +3,7 @@ import { lost, type Outcome, ran } from "../process/outcome.ts";
 import type { Process, Start } from "../process/process.ts";
 import type { Dialect } from "./dialect.ts";
 import { endedIdle, leave } from "./endings.ts";
-import { type Flow, isFailure, mapStates, settle } from "./flow.ts";
+import { type Flow, isFailure, mapStates, nextState } from "./flow.ts";
 import { run } from "./interpreter.ts";
 import type { Script } from "./script.ts";
 import { NO_DECISION, type Scope, Shell, TooComplex } from "./shell.ts";
@@ -55,7 +55,7 @@ export function interpret(script: Script, launch: Launch, parent: Process, start
   return shell.verdict.outcome(initial.input);
 }
 
-/** The script has run off its end. */
+/** The script has reached the end of its text. */
 function finish(flow: Flow, scope: Scope): void {
   const { shell, script } = scope;
   const { firstSkipped } = shell.verdict;
@@ -63,7 +63,7 @@ function finish(flow: Flow, scope: Scope): void {
     shell.process.isMain && firstSkipped && state.started.length + state.background.length === 0
       ? endedIdle(state, scope, firstSkipped)
       : state;
-  // A last line that only asks, such as `[ -x hook ] && hook`, says nothing of how the script did.
+  // A last line that is only a test, such as `[ -x hook ] && hook`, does not mean that the script failed.
   const causes = flow.causes?.filter((cause) => !isFailure(cause) || !cause.isGuarded);
   const isAnswer = !flow.ok && !causes?.some(isFailure) && script.statements.at(-1)?.command.type === "AndOr";
   const end = mapStates({ ...flow, causes, ok: isAnswer ? flow.fail : flow.ok }, idle);
@@ -74,7 +74,7 @@ function initialState({ env, mayBeSet, cwd, input }: Process, { dialect, args, o
   const inherited = [...env].filter(([name]) => name !== "IFS");
   const functions =
     dialect.kind === "bash" ? inherited.flatMap(([name]) => /^BASH_FUNC_(.+)%%$/.exec(name)?.[1] ?? []) : [];
-  // `ENV PASSWORD=""` is as much a request to the user as no variable at all.
+  // `ENV PASSWORD=""` asks the user for a value, just as an unset variable does.
   const toValue = (name: string, text: string): Value =>
     withCauses([text], text === "" ? [{ kind: "variable", name }] : []);
   return {
@@ -111,5 +111,5 @@ function afterStartUpFiles(state: State, scope: Scope): State | undefined {
     return state;
   if (!path.startsWith("/") || path.includes("$")) return makeOpaque(state);
   const inner = { ...scope, isLast: false, isTested: true };
-  return settle(source({ argv: [".", path], state, scope: inner, node: { pos: 0, end: 0 } }));
+  return nextState(source({ argv: [".", path], state, scope: inner, node: { pos: 0, end: 0 } }));
 }

@@ -1,8 +1,8 @@
-// Commands that run side by side: pipelines and background jobs.
+// Commands that run concurrently: pipelines and background jobs.
 
 import type { CommandNode } from "unbash";
 import { UNKNOWN } from "../../domain/unknown.ts";
-import { type Flow, isFailure, keepsInput, mapStates, settle } from "./flow.ts";
+import { type Flow, isFailure, keepsInput, mapStates, nextState } from "./flow.ts";
 import { join, joinTrails } from "./join.ts";
 import type { Runnable, Scope } from "./shell.ts";
 import { ANY_VALUE, assign, type State, withInputUsed } from "./state.ts";
@@ -25,7 +25,7 @@ export function runInBackground(node: Runnable, state: State, scope: Scope): Flo
       ? { ...command, name: command.name, prefix: command.prefix, args: command.args, redirects: [] }
       : command;
   const flow = inSubshell(job, { ...state, started: [], input: UNKNOWN }, { ...scope, stdout: "elsewhere" });
-  const { started = [], background = [] } = settle(flow) ?? {};
+  const { started = [], background = [] } = nextState(flow) ?? {};
   const programs = started.filter(({ kind }) => kind !== "tool");
   const failures = flow.ok ? [] : (flow.causes ?? []).filter(isFailure);
   return {
@@ -45,7 +45,7 @@ export function runStages(commands: readonly CommandNode[], state: State, scope:
     const { flow, output = UNKNOWN } = capture({ ...state, input, started: [] }, scope, (from, inner) =>
       inSubshell(command, from, inner),
     );
-    programs = joinTrails(programs, settle(flow)?.started.filter(({ kind }) => kind !== "tool") ?? []);
+    programs = joinTrails(programs, nextState(flow)?.started.filter(({ kind }) => kind !== "tool") ?? []);
     earlier.push(flow);
     input = output;
   }
@@ -64,7 +64,7 @@ export function runStages(commands: readonly CommandNode[], state: State, scope:
     return { ...after, input: left, started: started.length > 0 ? started : state.started };
   });
   const broken = earlier.filter(({ ok }) => !ok).flatMap(({ causes = [] }) => causes);
-  // What reads a failed command's output may fail for lack of it.
+  // A later command may fail only because a failed one gave no output.
   if (!flow.ok) return { ...flow, causes: [...broken, ...(flow.causes ?? [])] };
   if (!state.options.has("pipefail") || !earlier.some(({ fail }) => fail)) return flow;
   const fail = join(flow.ok, flow.fail);

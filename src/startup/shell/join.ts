@@ -1,4 +1,4 @@
-// What holds whichever path was taken. Each function gives back its first argument itself if the second adds nothing
+// What holds whichever path was taken. Each function returns its first argument itself if the second adds nothing
 // to it, which is how a loop knows that it has reached its fixed point.
 
 import { FILLED, isFilled, isKnown, knownStart, UNKNOWN, UNKNOWN_WORDS } from "../../domain/unknown.ts";
@@ -44,11 +44,11 @@ export function join(one: State | undefined, other: State | undefined): State | 
 export function widen(one: State, other: State): State {
   const joined = join(one, other) as State;
   if (joined.variables === one.variables) return joined;
-  const settled = (name: string, value: Value): Value =>
+  const widened = (name: string, value: Value): Value =>
     one.variables.get(name)?.choices && value !== one.variables.get(name) ? [...value] : value;
   return {
     ...joined,
-    variables: new Map(Array.from(joined.variables, ([name, value]) => [name, settled(name, value)])),
+    variables: new Map(Array.from(joined.variables, ([name, value]) => [name, widened(name, value)])),
   };
 }
 
@@ -107,7 +107,7 @@ function joinArguments(one: Value, other: Value): Value {
   return choices === before ? one : Object.assign([...joinLists(one, other)], { choices });
 }
 
-/** When there are too many, the newcomer widens one that begins alike, or else the last. */
+/** When there are too many, the new one is joined with one that has the same first word, or else with the last. */
 function withChoice(choices: readonly Value[], given: Value): readonly Value[] {
   if (choices.some((choice) => joinLists(choice, given) === choice)) return choices;
   if (choices.length < MOST_CHOICES) return [...choices, given];

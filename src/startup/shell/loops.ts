@@ -2,7 +2,7 @@ import type { ArithmeticFor, CompoundList, For, Select, While } from "unbash";
 import { isKnown, UNKNOWN, UNKNOWN_WORDS } from "../../domain/unknown.ts";
 import { leave } from "./endings.ts";
 import { Expander } from "./expand.ts";
-import { decided, either, type Flow, isFailure, merge, negate, settle } from "./flow.ts";
+import { decided, either, type Flow, isFailure, merge, negate, nextState } from "./flow.ts";
 import { join, widen } from "./join.ts";
 import type { Scope } from "./shell.ts";
 import { assign, type State, withCauses, withInputUsed } from "./state.ts";
@@ -32,7 +32,7 @@ function runLoop(gate: Gate, exactRounds: Unrolling, body: CompoundList, entry: 
     ends.push(fail);
     if (!ok) break;
     const end = shell.run(body, ok, fail ? { ...scope, decision: { isOpen: true, causes: [] } } : scope);
-    let next = settle(merge([end, ...loop.continues.splice(0)]));
+    let next = nextState(merge([end, ...loop.continues.splice(0)]));
     if (!next) last = {};
     // In `while read`, a program in the body may use up the input. The loop then ends, and otherwise reads on.
     if (next && !fail && ok.input !== state.input && isKnown(ok.input) && !isKnown(next.input)) {
@@ -60,7 +60,7 @@ export function runWhile({ kind, clause, body }: While, entry: State, outer: Sco
   const gate: Gate = (state, _, scope) => {
     const test = outer.shell.run(clause, state, scope);
     const flow = kind === "until" ? negate(test) : test;
-    // A script waits for a file because it expects one to come.
+    // A script that waits for a file expects it to appear.
     const awaited = (each: Flow | undefined): string[] =>
       (each?.ok ? (each.causes ?? []) : []).flatMap((cause) => {
         if (!isFailure(cause)) return cause.kind === "file" ? cause.name : [];

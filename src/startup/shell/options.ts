@@ -22,7 +22,7 @@ export interface ShellOptions {
   fault?: Fault;
 }
 
-/** The options of `set`, and of a shell's own command line. Letters that have no long name here stand for themselves. */
+/** The options of `set`, and of a shell's own command line. A letter without a long name here is stored as it is. */
 export function parseShellOptions(
   args: string[],
   before: ReadonlySet<string>,

@@ -113,7 +113,7 @@ function slice(selection: Selection, { offset, length }: Operation<"Slice">, exp
     : cut(all);
 }
 
-/** `${name:-word}` and its siblings. `before` is where this expansion's own causes begin. */
+/** `${name:-word}` and its variants. `before` is where this expansion's own causes begin. */
 function withDefault(
   selection: Selection,
   { operator, operand }: Operation<"Default">,

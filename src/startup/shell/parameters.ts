@@ -66,7 +66,7 @@ function ownVariable(name: string, { shell, script, callers }: Scope): Value | u
   }
 }
 
-/** The names of the set variables that start so, unless there may be others. */
+/** The names of the set variables with this prefix, unless there may be others. */
 export function namesStartingWith(start: string, { variables, mayBeSet }: State): Value {
   const names = [...variables].filter(([name, value]) => name.startsWith(start) && value.length > 0);
   const isComplete = isKnown(start) && !mayBeSet(`${start}X`) && names.every(([, [first]]) => first !== UNKNOWN_WORDS);

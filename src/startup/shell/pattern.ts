@@ -69,7 +69,7 @@ export function matchesPattern(pattern: string, text: string): boolean | undefin
   if (!tokens) return undefined;
   if (isKnown(text)) return matchingLengths(tokens, text.split("")).at(-1) === text.length;
 
-  // Of a text that is partly unknown, its start can still decide.
+  // If a text is partly unknown, its known start may still decide the match.
   const start = knownStart(text).split("");
   if (tokens.length === 0) return isFilled(text) ? false : undefined;
   if (namesOtherSystem(pattern, start.join(""))) return false;
@@ -79,7 +79,7 @@ export function matchesPattern(pattern: string, text: string): boolean | undefin
   return isTooLong || matchingLengths(fixed.slice(0, start.length), start).length === 0 ? false : undefined;
 }
 
-/** `${text/pattern/replacement}` and its siblings. */
+/** `${text/pattern/replacement}` and its variants. */
 export function replacePattern(text: string, operator: string, pattern: string, replacement: string): string {
   const tokens = isKnown(text) && text.length <= LONGEST && !replacement.includes("&") ? tokenize(pattern) : undefined;
   if (!tokens || (tokens.includes("*") && text.length * tokens.length > LONGEST * 8)) return UNKNOWN;
@@ -101,7 +101,7 @@ export function replacePattern(text: string, operator: string, pattern: string, 
   return result;
 }
 
-/** `${text#pattern}` and its three siblings. */
+/** `${text#pattern}` and its three variants. */
 export function removePattern(text: string, operator: string, pattern: string): string {
   const tokens = isKnown(text) && text.length * pattern.length <= LONGEST ** 2 ? tokenize(pattern) : undefined;
   if (!tokens) return UNKNOWN;

@@ -16,7 +16,7 @@ interface Streams {
   refusal?: Fault | undefined;
 }
 
-/** Runs a command with its redirections in place. `onRefusal` says what comes of one that cannot be made. */
+/** Runs a command with its redirections in place. `onRefusal` handles a redirection that fails. */
 export function redirected(
   node: Command | Redirected,
   expander: Expander,
@@ -69,7 +69,7 @@ function apply(redirection: Redirection, streams: Streams, expander: Expander, s
   const isCopy = operator === ">&" && /^(\d+|-)$/.test(target);
   const copies: Record<string, Stream> = { 1: streams.stdout, 2: streams.stderr, "-": "discarded" };
   const stream = isCopy ? (copies[target] ?? "elsewhere") : target === "/dev/null" ? "discarded" : "elsewhere";
-  // A descriptor that was saved earlier may well be the captured one.
+  // A descriptor that was saved earlier may be the captured one.
   if (isCopy && !copies[target]) expander.state = scope.shell.write(expander.state, scope, UNKNOWN);
 
   if (!isCopy && !target.startsWith("/dev/") && !streams.refusal) {

@@ -13,7 +13,7 @@ import { type Dialect, describeShell, foreignSyntax, USE_BASH } from "./dialect.
 const LONGEST = 2 ** 20;
 const MOST_INVISIBLES = 10;
 
-export const HARMFUL = new RegExp(`${INVISIBLE.source}|\r`, "g");
+export const INVISIBLE_OR_CR = new RegExp(`${INVISIBLE.source}|\r`, "g");
 
 const contentOf = oncePerFile((file) => ({
   text: textOf(file, LONGEST),
@@ -39,11 +39,11 @@ interface Problem extends ParseError {
   isForeign?: boolean;
 }
 
-/** A script as one shell would read it. Shells parse line by line, so what stands before an error still runs. */
+/** A script as one shell would read it. Shells parse line by line, so the lines before an error still run. */
 export class Script {
-  /** The statements that the shell gets to. */
+  /** The statements that the shell reaches. */
   readonly statements: readonly Statement[];
-  /** What the shell meets after them, if not the end. An error stops it; a notice means that we cannot tell. */
+  /** Why the statements end early, if they do. An error stops the shell; a notice means that the rest is unknown. */
   readonly ending: Fault | undefined;
   private readonly invisibles = new Map<Statement, number[]>();
   private lineStarts: number[] | undefined;
@@ -126,7 +126,7 @@ export class Script {
     const isBash = this.dialect.kind === "bash";
     const counts = ({ message }: ParseError): boolean => isBash || !message.includes("as function body");
     const problems: Problem[] = errors.filter(counts);
-    const hasInvisibles = text === this.text && text.search(HARMFUL) >= 0;
+    const hasInvisibles = text === this.text && text.search(INVISIBLE_OR_CR) >= 0;
     if (isBash && !hasInvisibles) return { commands, problem: problems[0] };
 
     let found = 0;
@@ -134,7 +134,7 @@ export class Script {
       const pending: SyntaxNode[] = [statement];
       for (let node = pending.pop(); node; node = pending.pop()) {
         if (node.type === "Script" && node.source !== undefined) continue;
-        // Bash may put off parsing a substitution until it runs it.
+        // Bash may delay parsing a substitution until it runs it.
         if (node.type === "Script" && !isBash) problems.push(...(node.errors ?? []).filter(counts));
         const construct = foreignSyntax(this.dialect, node, text);
         if (construct) problems.push({ message: construct, pos: node.pos, isForeign: true });
@@ -142,10 +142,10 @@ export class Script {
           this.invisibles.set(statement, [...(this.invisibles.get(statement) ?? []), offset]);
           found++;
         }
-        // To a plainer shell, what stands in [[ ]] or ${ } is not parsed in this way.
-        const isSealed =
+        // To a simpler shell, the text in [[ ]] or ${ } is not parsed in this way.
+        const isPlainText =
           node.type === "TestCommand" || node.type === "ParameterExpansion" || node.type === "ArithmeticCommand";
-        if (!isSealed || isBash) forEachChild(node, (child) => void pending.push(child));
+        if (!isPlainText || isBash) forEachChild(node, (child) => void pending.push(child));
       }
     }
     return { commands, problem: problems.sort((a, b) => a.pos - b.pos)[0] };
@@ -169,14 +169,14 @@ export class Script {
     if (!isKnown(text) || /nesting|depth/i.test(message)) {
       return undecided(name, `${this.where(pos)} could not be parsed, so the rest was not followed`, RUN_IT);
     }
-    const culprits = commands
-      .slice(this.statements.length)
-      .flatMap((statement) => this.invisibles.get(statement) ?? []);
-    const isTheirDoing =
-      text.search(HARMFUL) >= 0 && (this.read(text.replace(HARMFUL, " ")).problem?.pos ?? Infinity) > pos;
-    if (isTheirDoing) {
+    const offsets = commands.slice(this.statements.length).flatMap((statement) => this.invisibles.get(statement) ?? []);
+    const isCausedByThem =
+      text.search(INVISIBLE_OR_CR) >= 0 &&
+      (this.read(text.replace(INVISIBLE_OR_CR, " ")).problem?.pos ?? Infinity) > pos;
+    if (isCausedByThem) {
       const { line } = this.position(pos);
-      const offset = culprits.find((each) => this.position(each).line === line) ?? culprits[0] ?? text.search(HARMFUL);
+      const offset =
+        offsets.find((each) => this.position(each).line === line) ?? offsets[0] ?? text.search(INVISIBLE_OR_CR);
       return { ...this.invisibleAt(offset, ", which makes it a syntax error"), severity: "error" };
     }
     const at = Math.min(pos, text.trimEnd().length);
@@ -209,6 +209,6 @@ function unquotedInvisibles(node: SyntaxNode): number[] {
   if (node.type !== "Word") return [];
   const literals = node.parts?.filter((part) => part.type === "Literal") ?? [node];
   return literals
-    .flatMap(({ text, pos }) => Array.from(text.matchAll(HARMFUL), ({ index }) => pos + index))
+    .flatMap(({ text, pos }) => Array.from(text.matchAll(INVISIBLE_OR_CR), ({ index }) => pos + index))
     .slice(0, MOST_INVISIBLES);
 }

@@ -18,11 +18,11 @@ export interface Decision {
 
 export const NO_DECISION: Decision = { isOpen: false, causes: [] };
 
-/** Where in a script a command stands. */
+/** The context of a command in a script. */
 export interface Scope {
   shell: Shell;
   script: Script;
-  /** Stands for all positions within text that the parser has rewritten. */
+  /** Replaces all positions within text that the parser has rewritten. */
   position?: number | undefined;
   /** The calls that led here, as "file:line". */
   calls: string[];
@@ -64,16 +64,16 @@ export type Runnable = Statement | Statement["command"] | CompoundList;
 
 export class TooComplex extends Error {}
 
-/** Well within the stack that Node gives us. */
+/** Well within Node's stack size. */
 const DEEPEST = 500;
 const LONGEST_OUTPUT = 65_536;
 
-/** One run of a shell, and all that it asks of the world outside it. */
+/** One run of a shell, and its only access to programs and files. */
 export class Shell {
   readonly verdict = new Verdict();
   /** Names and paths that the script has asked about. */
   readonly probed = new Set<string>();
-  /** First arguments that the script has put to a program, to see what it says of them. */
+  /** First arguments that the script has tested by passing them to a program. */
   readonly askedAbout = new Set<string>();
   /** The state before the statement of the main script that is being followed. */
   checkpoint: { state: State; position: number } | undefined;
@@ -120,7 +120,7 @@ export class Shell {
 
   write(state: State, { stdout }: Scope, text: string): State {
     if (stdout !== "discarded") {
-      // A script that gives up for lack of a variable usually names it.
+      // A script that exits because a variable is missing usually prints its name.
       for (const [name] of text.matchAll(/\b[A-Z][A-Z\d_]{2,}\b/g)) this.process.world.printedNames.add(name);
     }
     const { output } = state;
@@ -150,7 +150,7 @@ export function placed<T extends Pick<Fault, "chain" | "source">>(scope: Scope, 
   };
 }
 
-/** Notes faults that make a command fail. What comes of that failure decides their severity. */
+/** Notes faults that make a command fail. The effect of that failure decides their severity. */
 export function failureAt(scope: Scope, position: number, faults: Fault[], isGuarded = false): Failure {
   return scope.shell.verdict.note({
     kind: "failure",
@@ -159,7 +159,7 @@ export function failureAt(scope: Scope, position: number, faults: Fault[], isGua
   });
 }
 
-/** A command that is tested or substituted, with its complaints thrown away, is the script's way to ask whether it would work. */
+/** A tested or substituted command whose errors are discarded is a probe: the script asks whether it works. */
 export function isProbing({ isTested, isSubstitution = false, stderr }: Scope): boolean {
   return (isTested || isSubstitution) && stderr === "discarded";
 }
@@ -169,7 +169,7 @@ export function failWith(
   faults: Fault[],
   isGuarded = isProbing(scope),
 ): Flow {
-  // A command that was put together from a failed command's output is not at fault itself.
+  // A command that was built from a failed command's output is not at fault itself.
   const earlier = causes.filter((cause) => cause.kind === "failure" && !cause.isGuarded);
   if (earlier.length > 0) return { fail: state, causes: earlier };
   for (const cause of causes)

@@ -51,7 +51,7 @@ export function runSimpleCommand(node: Command, before: State, scope: Scope): Fl
   );
 }
 
-/** An empty `$WRAPPER` before a program is optional, so it is not blamed for that program's faults. */
+/** An empty `$WRAPPER` before a program is optional, so it is not a cause of that program's faults. */
 function expandWords(words: Word[], expander: Expander): { argv: string[]; causes: Cause[] } {
   const [argv, causes, leading]: [string[], Cause[], Cause[]] = [[], [], []];
   const program = (): string | undefined => argv[argv[0] === "exec" ? 1 : 0];
@@ -61,10 +61,10 @@ function expandWords(words: Word[], expander: Expander): { argv: string[]; cause
     (program() === undefined ? leading : causes).push(...expander.causes.slice(before));
     if (argv.length > 10_000) return { argv: [UNKNOWN], causes: [] };
   }
-  const isMissed = program()?.startsWith("-") ?? true;
+  const lacksProgram = program()?.startsWith("-") ?? true;
   return {
     argv,
-    causes: [...(isMissed ? leading : leading.filter((cause) => isFailure(cause) && !cause.isGuarded)), ...causes],
+    causes: [...(lacksProgram ? leading : leading.filter((cause) => isFailure(cause) && !cause.isGuarded)), ...causes],
   };
 }
 
@@ -76,7 +76,7 @@ function assignAndRun(node: Command, call: Call, declarer: string | undefined, e
   const declared = declarer ? declare(declarer, node.args, expander) : undefined;
   for (const assignment of assignments) applyAssignment(assignment, expander);
   if (declarer === "local" && scope.callers.every((caller) => caller === "source"))
-    expander.fault ??= strayLocal(scope);
+    expander.fault ??= localOutsideFunction(scope);
   const stopped = expander.stop(node);
   if (stopped) return stopped;
   const { state } = expander;
@@ -99,7 +99,7 @@ function assignAndRun(node: Command, call: Call, declarer: string | undefined, e
   return mapStates(dispatch({ ...call, state: { ...state, exported } }), (after) => names.reduce(restore, after));
 }
 
-function strayLocal({ script: { name } }: Scope): Fault {
+function localOutsideFunction({ script: { name } }: Scope): Fault {
   const message = `${name} uses local outside a function`;
   return {
     rule: "script-syntax",

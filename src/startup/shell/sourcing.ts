@@ -4,7 +4,7 @@ import { checkReadable } from "../process/reads.ts";
 import { isBuiltin } from "./dialect.ts";
 import { leave } from "./endings.ts";
 import { explain, runUnknown } from "./external.ts";
-import { either, type Flow, mapStates, merge, settle } from "./flow.ts";
+import { either, type Flow, mapStates, merge, nextState } from "./flow.ts";
 import { Script } from "./script.ts";
 import { type Call, callsTo, failureAt, failWith, type Scope, siteOf, TooComplex } from "./shell.ts";
 import { makeOpaque, type State } from "./state.ts";
@@ -17,13 +17,13 @@ export function runScript(state: State, scope: Scope): Flow {
   const { statements, ending } = script;
   let flow: Flow = { ok: state };
   for (const [index, statement] of statements.entries()) {
-    const next = index === 0 ? state : settle(flow);
+    const next = index === 0 ? state : nextState(flow);
     if (!next) break;
     if (scope.calls.length === 0) shell.checkpoint = { state: next, position: statement.pos };
     for (const fault of script.invisiblesIn(statement)) shell.verdict.remark(fault);
     flow = shell.run(statement, next, { ...scope, isLast: scope.isLast && !ending && statement === statements.at(-1) });
   }
-  const last = settle(flow);
+  const last = nextState(flow);
   if (!ending || !last) return flow;
   const fault = { ...ending, chain: scope.calls };
   if (ending.severity !== "error") return either(makeOpaque({ ...last, started: [{ route: [], lost: fault }] }));
@@ -104,7 +104,7 @@ export function source(call: Call): Flow {
     }
     const failure = failWith(call, faults, isGuarded || (scope.isTested && scope.stderr === "discarded"));
     if (shell.dialect.isPosix) return leave(scope, node.pos, failure);
-    // Under errexit the walk goes on as if the file were there, and it would have defined things.
+    // Under errexit the walk continues as if the file were there, and it may have defined anything.
     const isFatal = state.options.has("errexit") && !scope.isTested;
     return isFatal ? { ...failure, fail: makeOpaque(state) } : failure;
   }
@@ -122,8 +122,8 @@ export function evaluate({ argv, state, scope, node }: Call): Flow {
 }
 
 export function evaluateText(text: string, state: State, scope: Scope, position: number): Flow {
-  // In `eval "program $ARGS"`, `eval set -- "$parsed"` and `eval "name='$value'"`, what is not known is taken for
-  // arguments or a value.
+  // In `eval "program $ARGS"`, `eval set -- "$parsed"` and `eval "name='$value'"`, the unknown part is assumed
+  // to be arguments or a value.
   const [, program] = /^\s*(?:exec\s+)?["']?([\w./-]+)["']?\s/.exec(text) ?? [];
   const isReadable =
     isKnown(text) ||

@@ -13,7 +13,7 @@ export interface Failure {
   isGuarded: boolean;
 }
 
-/** Why a command failed, or why a test or a value came out as it did. */
+/** Why a command failed, or why a test or an expansion had its result. */
 export type Cause = Failure | Want;
 
 /** The elements of a variable: none if it is unset, one unless it is an array. */
@@ -39,22 +39,22 @@ export interface State {
   traps: ReadonlyMap<string, readonly string[]>;
   args: Value;
   cwd: string;
-  /** The options that are surely on. */
+  /** The options that are on, on every path. */
   options: ReadonlySet<string>;
   /** Code that could not be read has run, and may have done anything. */
   isOpaque: boolean;
-  /** `$?`, and what made it so. */
+  /** `$?`, and its causes. */
   status: string;
   causes: readonly Cause[];
   /** What is left of standard input. */
   input: string;
-  /** What has been written to standard output. Undefined on a path whose output nobody will use. */
+  /** What has been written to standard output. Undefined on a path whose output is not used. */
   output: string | undefined;
   /** The last program that ran in the foreground, and those that run in the background. */
   started: readonly Trail[];
   background: readonly Trail[];
   failedJobs: readonly Cause[];
-  /** The faults that have ended the script on every path to here. The walk goes on as if they were fixed. */
+  /** The faults that have ended the script on every path to here. The walk continues as if they were fixed. */
   fatal: ReadonlySet<string>;
 }
 
@@ -96,8 +96,8 @@ export function assign(state: State, name: string, value: Value | undefined): St
 }
 
 /**
- * A name that is itself unknown, as in `export $(cat .env)`, is taken for a variable that has no value yet: scripts add
- * settings in this way, and do not move their own programs.
+ * A name that is itself unknown, as in `export $(cat .env)`, is assumed to be a variable with no value yet: scripts add
+ * settings in this way, and do not change the paths of their own programs.
  */
 export function forgetVariables(state: State, names: string[]): State {
   if (names.length === 0) return state;
@@ -111,8 +111,10 @@ export function forgetVariables(state: State, names: string[]): State {
   };
 }
 
-/** After `eval` of unknown text, or sourcing an unknown file. Such code usually adds to PATH, and leaves alone the
- * script's own variables, those in lower case. */
+/**
+ * After `eval` of unknown text, or sourcing an unknown file. Such code usually adds to PATH, and does not change the
+ * script's own variables, those in lower case.
+ */
 export function makeOpaque(state: State): State {
   const path = scalar(variableIn(state, "PATH"));
   const settings = [...state.variables.keys()].filter(

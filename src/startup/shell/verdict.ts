@@ -11,19 +11,19 @@ export interface Ending {
   /** The script refuses a setting that its user can correct. Such a path shows nothing about the image. */
   isRefusal?: boolean;
   wants?: Want[];
-  /** For a script that gives up: the notice to give if no other path gets further. */
+  /** For a script that exits early: the notice to give if no other path gets further. */
   gaveUp?: Fault;
 }
 
 /** Collects a script's failures and endings. A fault is an error only if no path can end without a fatal one. */
 export class Verdict {
-  /** Some path fails of a program's exit status, which is no fault that we could name. */
+  /** Some path fails because of a program's exit status, which is not a fault of the image. */
   mayFail = false;
   private readonly endings: Ending[] = [];
   private readonly faults = new Map<string, { fault: Fault; isGuarded: boolean }>();
   private readonly remarks = new Map<string, Fault>();
 
-  /** The first thing that the script asked for, and did without. */
+  /** The first thing that the script probed for, did not find, and skipped. */
   get firstSkipped(): Fault | undefined {
     return [...this.faults.values()].find(({ isGuarded }) => isGuarded)?.fault;
   }
@@ -37,8 +37,8 @@ export class Verdict {
     return failure;
   }
 
-  /** The state after these failures have ended the script. They are reported from where they did that first. */
-  diedOf(state: State, failures: Failure[]): State {
+  /** The state after these failures have ended the script. Each is reported where it was first fatal. */
+  markFatal(state: State, failures: Failure[]): State {
     const fatal = new Set(state.fatal);
     for (const { faults, isGuarded } of failures) {
       for (const fault of faults) {
@@ -83,7 +83,7 @@ export class Verdict {
     };
   }
 
-  /** What ends every path; failing that, where each path ends of a fault of its own, all of those. */
+  /** The faults that end every path. If there are none, but each path ends with some fault, all of those. */
   private errors(): Set<string> {
     const sets = this.endings
       .filter(({ isRefusal, state }) => !isRefusal || state.fatal.size > 0)
