@@ -31,6 +31,7 @@ export function parseArguments(args: string[]): Arguments {
     if (token.name === "version") return { command: "version", raw, problem: undefined };
     const flag = FLAGS.get(token.name);
     const value = token.value ?? (flag?.type === "boolean" ? "true" : undefined);
+    const next = args[token.index + 1] ?? "";
     if (!flag) {
       problems.push(
         `unknown flag ${token.rawName}.${didYouMean(
@@ -40,6 +41,8 @@ export function parseArguments(args: string[]): Arguments {
       );
     } else if (value === undefined || (!token.inlineValue && value.startsWith("--"))) {
       problems.push(`${token.rawName} needs a value.`);
+    } else if (flag.type === "boolean" && !token.inlineValue && /^(true|false)$/i.test(next)) {
+      problems.push(`write ${token.rawName}=${next}, with no space.`);
     } else raw[flag.name] = [...(raw[flag.name] ?? []), value];
   }
 

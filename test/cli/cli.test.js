@@ -110,3 +110,8 @@ describe("temporary files go away", () => {
     expect(await isGone()).toBe(true);
   });
 });
+
+test("a switch with its value after a space says how to write it", async () => {
+  const { code, stderr } = await startCli(["check", "./image.tar", "--push", "false"]).done;
+  expect([code, stderr]).toEqual([2, expect.stringContaining("write --push=false")]);
+});
