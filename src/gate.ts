@@ -39,7 +39,7 @@ async function checkAndPush(options: Options, context: RunContext, progress: Pro
   Object.assign(report, { failOn: options.failOn, baseline: plan.options.baseline?.text ?? null });
 
   context.log.phase(`Reading ${options.image.text}`);
-  const unpacker = new Unpacker(context);
+  const unpacker = new Unpacker(context, { programStrings: Boolean(plan.options.baseline) });
   const { skipPlatforms } = plan.options;
   const image = await openImage(context, options.image, {
     insecureRegistries,
@@ -56,8 +56,13 @@ async function checkAndPush(options: Options, context: RunContext, progress: Pro
   report.platforms = [...new Set(image.platforms.map(({ platform }) => platformName(platform)))];
   const publisher = options.push ? await import("./publish/publish.ts") : undefined;
   publisher?.assertPublishable(image);
-  const subjects = await unpack(context, options, unpacker, image);
-  const baseline = await readBaseline(context, plan, image, unpacker);
+  const unpacking = unpack(context, options, unpacker, image);
+  const readingBaseline = readBaseline(context, plan, image, unpacker);
+  // The two are read at the same time. If both fail, the image's error is reported.
+  readingBaseline.catch(() => {});
+  const subjects = await unpacking;
+  if (plan.options.baseline) context.log.phase(`Reading the baseline ${plan.options.baseline.text}`);
+  const baseline = await readingBaseline;
   const whole = {
     ...plan,
     // A skipped platform is there, and already has its line in the report.

@@ -39,7 +39,7 @@ const ZSTD_D_WINDOW_LOG_MAX = 100;
 const STREAM_OPTIONS = { chunkSize: CHUNK_SIZE, highWaterMark: 2 * CHUNK_SIZE };
 
 /** A socket yields small chunks, and each one has a fixed cost in every later step. */
-export async function* inLargeChunks(source: ByteStream): ByteStream {
+async function* inLargeChunks(source: ByteStream): ByteStream {
   const held: Buffer[] = [];
   let size = 0;
   for await (const chunk of source) {

@@ -13,10 +13,10 @@ export interface Range {
 }
 
 interface Segment extends Range {
-  kind: "code" | "constants" | "variables" | "other";
+  kind: "code" | "constants" | "variables" | "dynamic" | "interpreter" | "notes";
 }
 
-const [PT_LOAD, PT_NOTE, PF_X, PF_W] = [1, 4, 1, 2];
+const [PF_X, PF_W] = [1, 2];
 
 /** All of a file but its machine code, in order. A program's strings are in these parts. */
 export function dataParts(head: Buffer, size: number): Range[] {
@@ -31,13 +31,17 @@ export function dataParts(head: Buffer, size: number): Range[] {
   return [...parts, { from: start, to: size }].filter((part) => part.from < part.to);
 }
 
-/** The parts that the dynamic loader reads. Linkers put its tables in the first segment of constants. */
-export function loaderParts(head: Buffer, size: number): Range[] {
+/** The parts that the kernel and the loader read. Linkers put the loader's tables in the first segment of constants. */
+export function startParts(head: Buffer, size: number): Range[] {
   const segments = separatedSegments(head);
-  const tables = segments.find(({ kind }) => kind === "constants");
-  if (!tables) return [{ from: 0, to: size }];
-  const parts = segments.filter((each) => each === tables || each.kind === "variables" || each.kind === "other");
+  if (segments.length === 0) return [{ from: 0, to: size }];
+  const tables = isDynamic(head) ? segments.find(({ kind }) => kind === "constants") : undefined;
+  const parts = segments.filter((each) => each === tables || (each.kind !== "code" && each.kind !== "constants"));
   return [{ from: 0, to: ELF_HEAD }, ...parts];
+}
+
+export function isDynamic(head: Buffer): boolean {
+  return readSegments(head).some(({ kind }) => kind === "dynamic");
 }
 
 export function dataPartsOf(file: FileNode): Range[] {
@@ -75,9 +79,9 @@ function readSegments(head: Buffer): Segment[] {
   for (let at = table; at < table + total * step; at += step) {
     const [type, flags, from] = [u32(at), u32(at + (is64 ? 4 : 24)), word(at + (is64 ? 8 : 4))];
     const loaded = flags & PF_W ? "variables" : flags & PF_X ? "code" : "constants";
-    // The types up to PT_NOTE are the loadable segments, the dynamic section, the loader's name and the notes.
-    if (type >= PT_LOAD && type <= PT_NOTE)
-      segments.push({ kind: type === PT_LOAD ? loaded : "other", from, to: from + word(at + (is64 ? 32 : 16)) });
+    // By the numbers of PT_NULL, PT_LOAD, PT_DYNAMIC, PT_INTERP and PT_NOTE.
+    const kind = ([undefined, loaded, "dynamic", "interpreter", "notes"] as const)[type];
+    if (kind) segments.push({ kind, from, to: from + word(at + (is64 ? 32 : 16)) });
   }
   return segments;
 }

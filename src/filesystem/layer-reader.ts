@@ -7,7 +7,7 @@ import { Digester } from "../oci/digest.ts";
 import { type Defect, Extraction } from "./extraction.ts";
 import { KeptContents } from "./kept-contents.ts";
 import type { DirectoryNode, Storage } from "./nodes.ts";
-import { Selection } from "./selection.ts";
+import { type Needs, Selection } from "./selection.ts";
 
 export interface UnpackedLayer {
   root: DirectoryNode;
@@ -31,6 +31,7 @@ export interface LayerInput {
   range?: FileRange | undefined;
   digest?: string;
   diffId?: string;
+  needs: Needs;
   /** Called with each file's size as soon as its header is seen. */
   onFile(size: number): void;
   /** Called with the number of entries so far. It may throw, to stop an image that is over its limit. */
@@ -50,7 +51,7 @@ export async function readLayer(context: RunContext, input: LayerInput): Promise
   const kept = new KeptContents(context, () => decompress(input.again(), compression));
   const storage = inPlace ? storageAt(inPlace) : kept;
   const extraction = new Extraction(storage);
-  const selection = new Selection((bytes, position) => kept.spool.add(bytes, position));
+  const selection = new Selection(input.needs, (bytes, position) => kept.spool.add(bytes, position));
   const framer = new TarFramer({
     member(entry) {
       input.onFile(entry.size);

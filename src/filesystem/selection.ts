@@ -1,5 +1,5 @@
 import type { TarEntry } from "../archive/tar-entries.ts";
-import { dataParts, ELF_HEAD, loaderParts, type Range } from "./elf-parts.ts";
+import { dataParts, ELF_HEAD, isDynamic, type Range, startParts } from "./elf-parts.ts";
 
 // Chooses which file contents are kept while a layer streams by. The choice affects only time and disk, never a
 // verdict: for anything else that a check asks for, the layer is read again.
@@ -9,26 +9,41 @@ const MiB = 2 ** 20;
 const HEAD = ELF_HEAD;
 const LARGEST_TEXT = 4 * MiB;
 const LARGEST_PROGRAM = 1024 * MiB;
+/** Known programs are recognised by their strings. Those that are linked statically, such as BusyBox, are smaller than this. */
+const LARGEST_STATIC_TOOL = 8 * MiB;
 /** A jar's manifest and own classes mostly come first, and its directory last. The same holds for an ELF file's tables. */
 const EACH_END = 16 * MiB;
 
 const LIBRARY = /\.so(\.\d+)*$|\.node$/;
 /** A loader is named like a library, but the paths that it searches are among its strings. musl's is its libc. */
 const LOADER = /(^|\/)(ld(64)?[-.][^/]*|libc\.so|libc\.musl[^/]*)$/;
+/** The bulk of a distribution's text. */
+const SELDOM_READ = /^(\.\/)?usr\/(include|share\/(doc|man|info|perl5?)|lib(64|\/[^/]+)?\/perl5?)\//;
+
+export interface Needs {
+  /** A comparison with a baseline searches the image's programs for the paths that are gone. */
+  programStrings: boolean;
+}
+
+function elfParts({ name, size }: TarEntry, head: Buffer, needs: Needs): Range[] {
+  const isLibrary = LIBRARY.test(name) && !LOADER.test(name);
+  const isSearched = needs.programStrings || size < LARGEST_STATIC_TOOL || isDynamic(head);
+  return isSearched && !isLibrary ? dataParts(head, size) : startParts(head, size);
+}
 
 /** In order of their start. They may overlap, or reach past the file's end. */
-function partsToKeep({ name, size }: TarEntry, head: Buffer): Range[] {
+function partsToKeep(entry: TarEntry, head: Buffer, needs: Needs): Range[] {
+  const { name, size } = entry;
   const magic = head.toString("latin1", 0, 4);
   const isElf = magic === "\x7fELF";
-  if (isElf && size <= LARGEST_PROGRAM)
-    return LIBRARY.test(name) && !LOADER.test(name) ? loaderParts(head, size) : dataParts(head, size);
+  if (isElf && size <= LARGEST_PROGRAM) return elfParts(entry, head, needs);
   if (isElf || /\.(jar|war)$|(^|\/)ld\.so\.cache$/.test(name)) {
     return [
       { from: 0, to: EACH_END },
       { from: size - EACH_END, to: size },
     ];
   }
-  const isRead = magic.startsWith("#!") || (size <= LARGEST_TEXT && !head.includes(0));
+  const isRead = magic.startsWith("#!") || (size <= LARGEST_TEXT && !SELDOM_READ.test(name) && !head.includes(0));
   return [{ from: 0, to: isRead ? LARGEST_TEXT : HEAD }];
 }
 
@@ -38,7 +53,10 @@ export class Selection {
   private head: Buffer[] = [];
   private parts: Range[] | undefined;
 
-  constructor(private readonly keep: (bytes: Buffer, position: number) => void) {}
+  constructor(
+    private readonly needs: Needs,
+    private readonly keep: (bytes: Buffer, position: number) => void,
+  ) {}
 
   begin(entry: TarEntry): void {
     this.entry = entry;
@@ -55,10 +73,7 @@ export class Selection {
       this.keep(bytes, position);
       return;
     }
-    this.parts ??= partsToKeep(
-      entry,
-      start === 0 ? bytes.subarray(0, HEAD) : Buffer.concat([...this.head, bytes], HEAD),
-    );
+    this.parts ??= partsToKeep(entry, this.headWith(bytes), this.needs);
     let done = start;
     for (const part of this.parts) {
       const [from, to] = [Math.max(part.from, done), Math.min(part.to, end)];
@@ -66,5 +81,9 @@ export class Selection {
       this.keep(bytes.subarray(from - start, to - start), entry.offset + from);
       done = to;
     }
+  }
+
+  private headWith(bytes: Buffer): Buffer {
+    return this.head.length === 0 ? bytes.subarray(0, HEAD) : Buffer.concat([...this.head, bytes], HEAD);
   }
 }

@@ -11,51 +11,72 @@ import { type Descriptor, isForeign } from "../oci/descriptor.ts";
 import { shortDigest, verified } from "../oci/digest.ts";
 import { platformName } from "../oci/platform.ts";
 import { readLayer, type UnpackedLayer } from "./layer-reader.ts";
+import type { Needs } from "./selection.ts";
 import { FileTree } from "./tree.ts";
 
 const PARALLEL_LAYERS = 4;
 
+const NO_NEEDS: Needs = { programStrings: false };
+
+/** The reading of one image. Two may run at the same time. */
+interface Job {
+  image: Image;
+  platforms: PlatformImage[];
+  needs: Needs;
+  /** A layer whose content is already being read is not fetched, even if it is compressed in another way. */
+  trustsDiffIds: boolean;
+}
+
 /** Turns layers into trees. A layer that platforms, or two releases, share is read once. */
 export class Unpacker {
   private readonly byDigest = new Map<string, Promise<UnpackedLayer>>();
-  private readonly byDiffId = new Map<string, UnpackedLayer>();
+  private readonly byDiffId = new Map<string, Promise<UnpackedLayer>>();
   private readonly inTurn = limiter(PARALLEL_LAYERS);
   private readonly entryCounts = new Map<string, number>();
-  private platforms: PlatformImage[] = [];
-  private streamedEntries = 0;
   private bytesRead = 0;
   private bytesShown = 0;
   private bytesExpected = 0;
   private bytesUnpacked = 0;
 
-  constructor(private readonly context: RunContext) {}
+  /** For the layers of the image itself, where its source sends them before the manifest. */
+  readonly sink: LayerSink;
+  readonly baselineSink = this.newSink(NO_NEEDS);
 
-  /** Which platform a streamed layer belongs to is known only at the end, so the limit on entries holds for their sum. */
-  readonly sink: LayerSink = async (content, again, digest = "") => {
-    if (this.byDigest.has(digest)) return digest;
-    const onEntries = (count: number): void => enforce("entries", this.streamedEntries + count, "the image");
-    const stream = this.counted(content);
-    const layer = await readLayer(this.context, { stream, again, onFile: this.onFile, onEntries });
-    this.streamedEntries += layer.entries;
-    if (!this.byDigest.has(layer.digest)) this.byDigest.set(layer.digest, Promise.resolve(layer));
-    return layer.digest;
-  };
+  constructor(
+    private readonly context: RunContext,
+    private readonly needs = NO_NEEDS,
+  ) {
+    this.sink = this.newSink(needs);
+  }
 
   /** For the image to be pushed: every blob is verified, even where another held the same files. */
   async unpack(image: Image): Promise<Map<PlatformImage, FileTree>> {
-    const trees = await this.trees(image, image.platforms, false);
+    const trees = await this.trees({ image, platforms: image.platforms, needs: this.needs, trustsDiffIds: false });
     await this.verifyAttachments(image);
     return trees;
   }
 
-  /** For an image that is only compared with: a layer whose content is already known is not fetched. */
+  /** For an image that is only compared with. Call it after `unpack`, which need not have finished. */
   unpackBaseline(image: Image, platforms: PlatformImage[]): Promise<Map<PlatformImage, FileTree>> {
-    return this.trees(image, platforms, true);
+    return this.trees({ image, platforms, needs: NO_NEEDS, trustsDiffIds: true });
   }
 
-  private async trees(image: Image, platforms: PlatformImage[], reuse: boolean): Promise<Map<PlatformImage, FileTree>> {
-    this.platforms = platforms;
-    this.streamedEntries = 0;
+  /** Which platform a streamed layer belongs to is known only at the end, so the limit on entries holds for their sum. */
+  private newSink(needs: Needs): LayerSink {
+    let entries = 0;
+    const onEntries = (count: number): void => enforce("entries", entries + count, "the image");
+    return async (content, again, digest = "") => {
+      if (this.byDigest.has(digest)) return digest;
+      const stream = this.counted(content);
+      const layer = await readLayer(this.context, { stream, again, needs, onFile: this.onFile, onEntries });
+      entries += layer.entries;
+      if (!this.byDigest.has(layer.digest)) this.byDigest.set(layer.digest, Promise.resolve(layer));
+      return layer.digest;
+    };
+  }
+
+  private async trees(job: Job): Promise<Map<PlatformImage, FileTree>> {
+    const { platforms } = job;
     // The largest layer decides how long it all takes, so it starts first.
     const wanted = platforms.flatMap((each) => each.layers.map((layer, index) => ({ each, layer, index })));
     wanted.sort((a, b) => b.layer.descriptor.size - a.layer.descriptor.size);
@@ -63,7 +84,9 @@ export class Unpacker {
     await Promise.all(
       wanted.map(async ({ each, layer, index }) => {
         try {
-          unpacked.set(layer, (reuse && this.byDiffId.get(layer.diffId)) || (await this.layer(image, layer)));
+          const reading = (job.trustsDiffIds && this.byDiffId.get(layer.diffId)) || this.layer(job, layer);
+          this.byDiffId.set(layer.diffId, reading);
+          unpacked.set(layer, await reading);
         } catch (error) {
           if (error instanceof DiskError) throw error;
           throw failure(
@@ -78,8 +101,8 @@ export class Unpacker {
     return new Map(platforms.map((each) => [each, treeOf(each)]));
   }
 
-  private async layer(image: Image, { descriptor, diffId }: Layer): Promise<UnpackedLayer> {
-    const reading = this.byDigest.get(descriptor.digest) ?? this.read(image, descriptor, diffId);
+  private async layer(job: Job, { descriptor, diffId }: Layer): Promise<UnpackedLayer> {
+    const reading = this.byDigest.get(descriptor.digest) ?? this.read(job, descriptor, diffId);
     this.byDigest.set(descriptor.digest, reading);
     const layer = await reading.catch((error: unknown) => {
       if (!isForeign(descriptor) || error instanceof DiskError) throw error;
@@ -96,11 +119,10 @@ export class Unpacker {
     }
     if (layer.diffId !== diffId)
       throw new GateError(`it does not match its diff ID in the config (it is ${layer.diffId})`);
-    this.byDiffId.set(diffId, layer);
     return layer;
   }
 
-  private async read(image: Image, descriptor: Descriptor, diffId: string): Promise<UnpackedLayer> {
+  private async read({ image, platforms, needs }: Job, descriptor: Descriptor, diffId: string): Promise<UnpackedLayer> {
     if (!descriptor.data && !image.blobs.has(descriptor)) throw new GateError("the blob is missing");
     const range = image.blobs.locate?.(descriptor);
     if (range && range.size !== descriptor.size) {
@@ -112,15 +134,15 @@ export class Unpacker {
     return this.inTurn(() => {
       const again = (): ByteStream => readBlob(image.blobs, descriptor);
       const stream = this.counted(again());
-      const onEntries = (count: number): void => this.countEntries(digest, count);
-      return readLayer(this.context, { stream, again, range, digest, diffId, onFile: this.onFile, onEntries });
+      const onEntries = (count: number): void => this.countEntries(platforms, digest, count);
+      return readLayer(this.context, { stream, again, range, digest, diffId, needs, onFile: this.onFile, onEntries });
     });
   }
 
   /** Stops an image that has too many entries while it is read, before they have all taken memory. */
-  private countEntries(digest: string, count: number): void {
+  private countEntries(platforms: PlatformImage[], digest: string, count: number): void {
     this.entryCounts.set(digest, count);
-    for (const { layers } of this.platforms) {
+    for (const { layers } of platforms) {
       const total = layers.reduce((sum, { descriptor }) => sum + (this.entryCounts.get(descriptor.digest) ?? 0), 0);
       enforce("entries", total, "the image");
     }

@@ -2,6 +2,7 @@ import { once } from "node:events";
 import { constants } from "node:os";
 import { type Log, RunContext } from "./context.ts";
 import { GateError } from "./errors.ts";
+import { allowHeapToGrow } from "./heap.ts";
 
 const SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
 
@@ -29,6 +30,7 @@ export class Lifetime {
   /** `unfinishedCode` is the exit code if a bug leaves nothing to wait for. Node's own would be 0, a pass. */
   constructor(unfinishedCode: number) {
     process.exitCode = unfinishedCode;
+    allowHeapToGrow();
     for (const signal of SIGNALS) process.on(signal, this.receive);
     // A reader that has gone away, such as `head`, must not change the verdict.
     for (const stream of [process.stdout, process.stderr]) stream.on("error", () => {});

@@ -18,13 +18,12 @@ export async function readBaseline(
 ): Promise<{ sources: RequirementSource[]; outcomes: Outcome[] }> {
   const { baseline: name, baselineOptional, insecureRegistries, skipPlatforms } = plan.options;
   if (!name) return { sources: [], outcomes: [] };
-  context.log.phase(`Reading the baseline ${name.text}`);
   const need = { by: `baseline ${name.text}` };
   const outcome = (faults: Fault[]): Outcome => ({ name: "baseline", need, faults });
 
   let previous: Image;
   try {
-    previous = await openImage(context, name, { insecureRegistries, skipPlatforms, sink: unpacker.sink });
+    previous = await openImage(context, name, { insecureRegistries, skipPlatforms, sink: unpacker.baselineSink });
   } catch (error) {
     if (!(error instanceof NotFoundError)) throw failure("baseline", error);
     if (!baselineOptional)

@@ -1,4 +1,4 @@
-import { compressionOf, inLargeChunks } from "../../archive/decompress.ts";
+import { compressionOf } from "../../archive/decompress.ts";
 import type { TarEntry } from "../../archive/tar-entries.ts";
 import { streamMember, streamMembers } from "../../archive/tar-members.ts";
 import type { DockerEngine } from "../../engine/docker.ts";
@@ -15,7 +15,7 @@ export async function openDockerImage(engine: DockerEngine, id: string, sink: La
   const members: [TarEntry, Member | undefined][] = [];
   let kept = 0;
   try {
-    for await (const { entry, content } of streamMembers(inLargeChunks(engine.save(id)))) {
+    for await (const { entry, content } of streamMembers(engine.save(id))) {
       const again = (): ByteStream => streamMember(engine.save(id), ({ name }) => name === entry.name);
       const member = entry.type === "file" ? await takeMember(entry, content, again, sink) : undefined;
       if (member && !member.digest) kept += member.size;
