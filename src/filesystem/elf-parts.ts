@@ -71,7 +71,8 @@ function readSegments(head: Buffer): Segment[] {
   const [is64, isLittle] = [head[4] === 2, head[5] === 1];
   const view = new DataView(head.buffer, head.byteOffset, Math.min(head.length, ELF_HEAD));
   const u32 = (at: number): number => view.getUint32(at, isLittle);
-  const word = (at: number): number => (is64 ? Number(view.getBigUint64(at, isLittle)) : u32(at));
+  const word = (at: number): number =>
+    is64 ? u32(isLittle ? at : at + 4) + u32(isLittle ? at + 4 : at) * 2 ** 32 : u32(at);
   const [table, total, step] = [word(is64 ? 32 : 28), view.getUint16(is64 ? 56 : 44, isLittle), is64 ? 56 : 32];
   if (table + total * step > view.byteLength) return [];
 

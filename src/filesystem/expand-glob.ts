@@ -40,7 +40,7 @@ export function expandGlob(view: View, pattern: string): Expansion {
   return { paths: [...paths].sort(), incomplete };
 }
 
-/** The matching paths beneath a directory, without following links. Each name is tested once, however deep it lies. */
+/** The matching paths beneath a directory, without following links. Each name is tested once, at any depth. */
 function walk(root: DirectoryNode, rootPath: string, glob: PathGlob): string[] {
   const paths: string[] = [];
   const pending = [{ directory: root, path: rootPath, state: glob.start }];

@@ -8,6 +8,8 @@ const MiB = 2 ** 20;
 /** Enough to tell what kind of file it is. This much of every file is kept. */
 const HEAD = ELF_HEAD;
 const LARGEST_TEXT = 4 * MiB;
+/** Up to this size, choosing parts would cost more than it saves. */
+const SMALL_PROGRAM = 32 * 1024;
 const LARGEST_PROGRAM = 1024 * MiB;
 /** Known programs are recognised by their strings. Those that are linked statically, such as BusyBox, are smaller than this. */
 const LARGEST_STATIC_TOOL = 8 * MiB;
@@ -26,9 +28,9 @@ export interface Needs {
 }
 
 function elfParts({ name, size }: TarEntry, head: Buffer, needs: Needs): Range[] {
-  const isLibrary = LIBRARY.test(name) && !LOADER.test(name);
+  if (LIBRARY.test(name) && !LOADER.test(name)) return startParts(head, size);
   const isSearched = needs.programStrings || size < LARGEST_STATIC_TOOL || isDynamic(head);
-  return isSearched && !isLibrary ? dataParts(head, size) : startParts(head, size);
+  return isSearched ? dataParts(head, size) : startParts(head, size);
 }
 
 /** In order of their start. They may overlap, or reach past the file's end. */
@@ -36,6 +38,7 @@ function partsToKeep(entry: TarEntry, head: Buffer, needs: Needs): Range[] {
   const { name, size } = entry;
   const magic = head.toString("latin1", 0, 4);
   const isElf = magic === "\x7fELF";
+  if (isElf && size <= SMALL_PROGRAM) return [{ from: 0, to: size }];
   if (isElf && size <= LARGEST_PROGRAM) return elfParts(entry, head, needs);
   if (isElf || /\.(jar|war)$|(^|\/)ld\.so\.cache$/.test(name)) {
     return [

@@ -103,3 +103,13 @@ test("a broken layer in a compressed archive is reported as that layer", async (
   const { error } = await check(saved("image.tgz", gzip(dockerArchive(broken))));
   expect(error).toMatch(/layer 1 \(sha256:\w+\): it is not a tar/);
 });
+
+withReal(["MINBASE"], "Debian", () => {
+  test("all that its programs and libraries need is kept at the first reading", async () => {
+    const lines = [];
+    const debian = image({ layers: [readFileSync(process.env.IMAGEGATE_TEST_MINBASE)], compress: gzip });
+    const inputs = { "run-as": "0", executables: ["/usr/bin/[a-s]*", "/usr/sbin/*"] };
+    const { result } = await check(debian, inputs, { log: { info: (line) => lines.push(line) } });
+    expect([result, lines.filter((line) => line.includes("again"))]).toEqual(["passed", []]);
+  });
+});

@@ -3,7 +3,8 @@ import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { gzipSync } from "node:zlib";
 import fc from "fast-check";
-import { expect, onTestFinished, test } from "vitest";
+import { describe, expect, onTestFinished, test } from "vitest";
+import { readData } from "../../src/filesystem/elf-parts.ts";
 import { NotKept, withContents } from "../../src/filesystem/kept-contents.ts";
 import { readLayer } from "../../src/filesystem/layer-reader.ts";
 import { readFile } from "../../src/filesystem/nodes.ts";
@@ -25,7 +26,7 @@ function newContext() {
 }
 
 /** Reads a layer that arrives in pieces of one size, and counts how often it is asked for again. */
-async function layerOf(contents, pieceSize = MiB) {
+async function layerOf(contents, pieceSize = MiB, needs = { programStrings: false }) {
   const bytes = tar(Object.entries(contents).map(([name, content]) => file(name, content)));
   async function* pieces() {
     for (let at = 0; at < bytes.length; at += pieceSize) yield bytes.subarray(at, at + pieceSize);
@@ -35,8 +36,17 @@ async function layerOf(contents, pieceSize = MiB) {
     layer.readings++;
     return pieces();
   };
-  const { root } = await readLayer(newContext(), { stream: pieces(), again, onFile() {} });
-  return Object.assign(layer, { read: (name, ...range) => readFile(root.children.get(name), ...range) });
+  const { root } = await readLayer(newContext(), { stream: pieces(), again, needs, onFile() {} });
+  const fileAt = (name) => name.split("/").reduce((node, part) => node.children.get(part), root);
+  const read = (name, ...range) => readFile(fileAt(name), ...range);
+  const isAtHand = ([name, start, length]) => {
+    try {
+      return read(name, start, length).equals(contents[name].subarray(start, start + length)) || "wrong bytes";
+    } catch (error) {
+      return error instanceof NotKept ? false : error;
+    }
+  };
+  return Object.assign(layer, { fileAt, read, isAtHand });
 }
 
 test("programs, scripts, texts, the loader's cache and both ends of a jar are at hand; of data, only the start", async () => {
@@ -48,15 +58,9 @@ test("programs, scripts, texts, the loader's cache and both ends of a jar are at
     "app.jar": starting("PK\x03\x04\0", 40 * MiB),
     data: starting("\0", 5000),
     "data.csv": Buffer.alloc(5 * MiB, "1,2\n"),
+    "usr/share/doc/news": Buffer.alloc(5000, "words "),
   };
-  const { read } = await layerOf(contents);
-  const isAtHand = ([name, start, length]) => {
-    try {
-      return read(name, start, length).equals(contents[name].subarray(start, start + length)) || "wrong bytes";
-    } catch (error) {
-      return error instanceof NotKept ? false : error;
-    }
-  };
+  const { isAtHand } = await layerOf(contents);
   const kept = [
     ["program", 0, 40 * MiB],
     ["installer", 0, 4 * MiB],
@@ -73,8 +77,71 @@ test("programs, scripts, texts, the loader's cache and both ends of a jar are at
     ["app.jar", 24 * MiB - 1, 2],
     ["data", 4095, 2],
     ["data.csv", 4096, 1],
+    ["usr/share/doc/news", 4096, 1],
   ];
   expect([kept.map(isAtHand), dropped.map(isAtHand)]).toEqual([kept.map(() => true), dropped.map(() => false)]);
+});
+
+describe("of an ELF file", () => {
+  const [R, RX, RW, DYNAMIC] = [
+    [1, 4],
+    [1, 5],
+    [1, 6],
+    [2, 6],
+  ];
+  /** Segments of equal size, one after the other, and as much again that is in no segment. */
+  function withSegments(size, segments) {
+    const bytes = starting("\x7fELF\x02\x01", (segments.length + 1) * size);
+    bytes.writeBigUInt64LE(64n, 32);
+    bytes.writeUInt16LE(segments.length, 56);
+    for (const [index, [type, flags]] of segments.entries()) {
+      const at = 64 + 56 * index;
+      bytes.writeUInt32LE(type, at);
+      bytes.writeUInt32LE(flags, at + 4);
+      bytes.writeBigUInt64LE(BigInt(index * size), at + 8);
+      bytes.writeBigUInt64LE(BigInt(size), at + 32);
+    }
+    return bytes;
+  }
+
+  test.each([
+    ["a program's code is left out", "app", 50_000, [R, RX, R, RW, DYNAMIC], false, "+-++++"],
+    ["code that shares a segment with constants is kept", "app", 50_000, [RX, RW, R], false, "++++"],
+    ["a library's tables are kept", "libz.so.1", 50_000, [R, RX, R, RW, DYNAMIC], false, "+--++-"],
+    ["a library's tables are kept where they follow its code", "libz.so", 50_000, [RX, R, DYNAMIC], false, "-++-"],
+    ["a loader counts as a program", "ld-linux-x86-64.so.2", 50_000, [R, RX, R, DYNAMIC], false, "+-+++"],
+    ["a large static program's constants are left out", "app", 3 * MiB, [RX, R, RW], false, "--+-"],
+    ["those constants are kept for a baseline", "app", 3 * MiB, [RX, R, RW], true, "-+++"],
+  ])("%s", async (_, name, size, segments, programStrings, expected) => {
+    const { isAtHand } = await layerOf({ [name]: withSegments(size, segments) }, 7777, { programStrings });
+    const parts = [...expected].map((_, index) => isAtHand([name, index * size, size]));
+    expect(parts).toEqual([...expected].map((mark) => mark === "+"));
+    expect(isAtHand([name, 0, 4096])).toBe(true);
+  });
+
+  test("all but the code is searched for strings, with no second reading", async () => {
+    const bytes = withSegments(50_000, [RX, R, RX, RW]);
+    const { fileAt } = await layerOf({ app: bytes });
+    const data = Buffer.concat([bytes.subarray(0, 4096), bytes.subarray(50_000, 100_000), bytes.subarray(150_000)]);
+    expect(readData(fileAt("app"), MiB).equals(data)).toBe(true);
+    expect(readData(fileAt("app"), 5000).equals(data.subarray(0, 5000))).toBe(true);
+  });
+
+  test("any range has the right bytes, whatever its headers say", async () => {
+    const damage = fc.array(fc.tuple(fc.integer({ min: 4, max: 340 }), fc.nat(255)), { maxLength: 8 });
+    await fc.assert(
+      fc.asyncProperty(fc.constantFrom("app", "libz.so"), damage, fc.nat(60_000), async (name, changes, start) => {
+        const bytes = withSegments(10_000, [R, RX, R, RW, DYNAMIC]);
+        for (const [at, value] of changes) bytes[at] = value;
+        const { read, fileAt } = await layerOf({ [name]: bytes }, 3000);
+        expect((await withContents(() => read(name, start, 9000))).equals(bytes.subarray(start, start + 9000))).toBe(
+          true,
+        );
+        expect((await withContents(() => readData(fileAt(name), MiB))).length).toBeLessThanOrEqual(bytes.length);
+      }),
+      { numRuns: 200 },
+    );
+  });
 });
 
 test("any range of any file has the right bytes, however the layer was cut into pieces", async () => {

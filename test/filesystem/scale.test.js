@@ -42,6 +42,13 @@ test("a thousand provided globs add little to the check of many files", async ()
   expect(await costOf(layout, { files: "/srv/**/*.txt", provided })).toBeLessThan(8 * without);
 });
 
+test("several ** over deep folders cost little more than one", async () => {
+  const files = repeat(20, (at) => file(`srv/${at}/${"a/".repeat(300)}file.txt`, "x"));
+  const layout = nameOf({ layers: [[program("app", elf()), ...files]], Cmd: ["/app"] });
+  const one = await costOf(layout, { files: "/srv/**/*.txt" });
+  expect(await costOf(layout, { files: "/srv/**/a/**/a/**/a/**/a/**/*.txt" })).toBeLessThan(8 * one);
+});
+
 test("ten times the libraries cost about ten times as much to bind", async () => {
   const withLibraries = (total) => {
     const needed = repeat(total, (at) => `lib${at}.so`);

@@ -51,6 +51,7 @@ export function inventoryOf(subject: Subject): Inventory {
     return [...replaced.map(({ before, layer }) => tree.layerOf(before, layer - 1)), tree.layerOf(node)];
   };
   const contentOf = (path: string, node: Node): Content => {
+    if (contents[tree.layerOf(node)] === "base") return "base";
     const all = layersOf(path, node).map((layer) => contents[layer] ?? "mixed");
     return all[0] !== "base" && all.includes("copied") ? "copied" : (all[0] ?? "mixed");
   };
@@ -67,10 +68,10 @@ export function inventoryOf(subject: Subject): Inventory {
   };
 
   const { workingDir } = subject.image.config;
-  const isInWorkingDir = (path: string): boolean =>
-    /^\/.+\/./.test(workingDir) && path.startsWith(workingDir.replace(/\/?$/, "/"));
-  const isProduct = (path: string): boolean =>
-    (!isInDistributionFolder(path) || isInWorkingDir(path)) && !BY_PRODUCTS.test(path);
+  const ownFolder = /^\/.+\/./.test(workingDir) ? workingDir.replace(/\/?$/, "/") : undefined;
+  const isInWorkingDir = (path: string): boolean => ownFolder !== undefined && path.startsWith(ownFolder);
+  const isProduct = (path: string, { type }: Node): boolean =>
+    type !== "directory" && (!isInDistributionFolder(path) || isInWorkingDir(path)) && !BY_PRODUCTS.test(path);
 
   const programs: Inventory["programs"] = new Map();
   const data: Inventory["data"] = new Map();
@@ -78,18 +79,15 @@ export function inventoryOf(subject: Subject): Inventory {
     if (node.type === "special" || (node.type === "directory" && node.children.size > 0)) continue;
     const file = programAt(bare, path, node);
     if (file) programs.set(path, { file, owner: ownerOfProgram(path, node) });
-    if (file || LITTER.test(path)) continue;
+    if (file) continue;
     const content = contentOf(path, node);
-    if (content === "base" || content === "installed") continue;
+    const isOwn = content === "copied" || (content !== "base" && content !== "installed" && isProduct(path, node));
+    if (!isOwn || LITTER.test(path)) continue;
     const dependencies = dependencyFolderOf(path);
-    if (content === "copied") {
-      if (!dependencies) data.set(path, node);
-      else if (!data.has(dependencies)) {
-        const folder = bare.lookup(dependencies);
-        if (folder.status === "found") data.set(dependencies, folder.node);
-      }
-    } else if (node.type !== "directory" && !dependencies && isProduct(path)) {
-      data.set(path, node);
+    if (!dependencies) data.set(path, node);
+    else if (content === "copied" && !data.has(dependencies)) {
+      const folder = bare.lookup(dependencies);
+      if (folder.status === "found") data.set(dependencies, folder.node);
     }
   }
 

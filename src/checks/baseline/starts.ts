@@ -1,16 +1,13 @@
 import { type Fault, hasError } from "../../domain/findings.ts";
-import { UNKNOWN_WORDS } from "../../domain/unknown.ts";
 import { argvOf } from "../../requirements/image-config.ts";
-import { predict } from "../../startup/passes.ts";
+import { predict, predictExecutable } from "../../startup/passes.ts";
 import type { Process } from "../../startup/process/process.ts";
 import type { Releases } from "./changes.ts";
 
 /** A program that could start and now cannot. What a script fails to call is a warning: the user did not say that it must run. */
 export function newFailures(path: string, { before, now }: Releases): Fault[] {
   const errorsIn = ({ subject, container }: Process): Fault[] =>
-    predict({ subject, container, argv: [path, UNKNOWN_WORDS], calledBy: "anybody" }).faults.filter(
-      ({ severity }) => severity === "error",
-    );
+    predictExecutable(subject, container, path).faults.filter(({ severity }) => severity === "error");
   const [fault] = errorsIn(now);
   if (!fault || errorsIn(before).length > 0) return [];
   const isOwn = fault.path === path || !fault.chain;

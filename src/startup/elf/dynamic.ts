@@ -50,7 +50,8 @@ export class Dynamic {
   readonly versionsNeeded = new Map<number, VersionNeed>();
   readonly versionsDefined = new Map<number, string>();
   readonly tags = new Map<number, number>();
-  private readonly strings: Buffer;
+  /** One character a byte. */
+  private readonly strings: string;
 
   constructor(readonly elf: Elf) {
     const needed: number[] = [];
@@ -64,7 +65,7 @@ export class Dynamic {
 
     const strings = this.tags.get(DT.STRTAB);
     this.strings =
-      strings === undefined ? Buffer.alloc(0) : elf.mapped(strings, this.tags.get(DT.STRSZ) ?? 0, true).bytes;
+      strings === undefined ? "" : elf.mapped(strings, this.tags.get(DT.STRSZ) ?? 0, true).bytes.toString("latin1");
     const text = (offset: number | undefined): string | undefined =>
       offset === undefined ? undefined : decodeName(this.string(offset));
     this.needed = needed.map((offset) => text(offset) as string);
@@ -82,9 +83,9 @@ export class Dynamic {
 
   string(offset: number): string {
     if (offset >= this.strings.length) throw new MalformedElf("is damaged: a name lies outside its string table");
-    let end = offset;
-    while (end < this.strings.length && this.strings[end] !== 0 && end - offset < LONGEST_STRING) end++;
-    return this.strings.toString("latin1", offset, end);
+    const rest = this.strings.slice(offset, offset + LONGEST_STRING);
+    const end = rest.indexOf("\0");
+    return end < 0 ? rest : rest.slice(0, end);
   }
 
   private readVersionsNeeded(): void {

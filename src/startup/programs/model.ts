@@ -8,7 +8,7 @@ import type { Process, Start } from "../process/process.ts";
 /** A program that has started, with its arguments. */
 export interface Invocation {
   file: Named;
-  /** The name that it goes by. A multi-call binary is what it was called as. */
+  /** Its name. A multi-call binary is what it was called as. */
   name: string;
   args: string[];
   process: Process;
@@ -21,7 +21,7 @@ export interface Invocation {
 export interface ProgramModel {
   names: RegExp;
   /**
-   * Texts of which the real program holds at least one: anybody's own program may be called `timeout`. A model that only
+   * Texts of which the real program holds at least one: a user's own program may be called `timeout`. A model that only
    * makes us less sure of the files needs none.
    */
   marks?: readonly string[];
