@@ -31,6 +31,7 @@ test.each([
   [["--platform", "linux/"], "not a platform"],
   [["--report", "yaml=out"], "not FORMAT=PATH"],
   [["second"], "one run takes one image"],
+  [["--push", "false"], "write --push=false"],
 ])("%j is exit 2, with one line, and a report", async (flags, message) => {
   const { code, stdout, stderr, report } = await cli(goodImage(), flags);
   expect([code, stdout, report.result]).toEqual([2, "", "error"]);
@@ -109,9 +110,4 @@ describe("temporary files go away", () => {
     await until(isGone, "podman to end", 5000);
     expect(await isGone()).toBe(true);
   });
-});
-
-test("a switch with its value after a space says how to write it", async () => {
-  const { code, stderr } = await startCli(["check", "./image.tar", "--push", "false"]).done;
-  expect([code, stderr]).toEqual([2, expect.stringContaining("write --push=false")]);
 });
