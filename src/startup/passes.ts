@@ -28,9 +28,9 @@ export interface Question {
   argv: string[];
   /**
    * `runtime`: it is the container's first process. `later`: a probe or hook, beside the main program.
-   * `anybody`: an entry of `executables`.
+   * `unknown`: an entry of `executables`.
    */
-  calledBy: "runtime" | "later" | "anybody";
+  calledBy: "runtime" | "later" | "unknown";
   /** It is the container's main program, and must not exit without doing anything. */
   isMain?: boolean;
   /** Users do not get the default start: their workloads set another environment. */
@@ -86,7 +86,7 @@ export function predict(question: Question): Prediction {
 
 /** Predicts how a program starts when nothing is known of its caller or its arguments. */
 export function predictExecutable(subject: Subject, container: Container, path: string): Prediction {
-  return predict({ subject, container, argv: [path, UNKNOWN_WORDS], calledBy: "anybody" });
+  return predict({ subject, container, argv: [path, UNKNOWN_WORDS], calledBy: "unknown" });
 }
 
 function predictForImage(question: Question): Prediction {
@@ -160,7 +160,7 @@ function followOnce(
   const variables = given.filter(({ kind }) => kind === "variable").map(({ name }) => [name, UNKNOWN] as const);
   const env = new Map([["HOME", home], ["HOSTNAME", FILLED], ...container.env, ...variables]);
   const outcome = start(argv, first.with({ env, mayBeSet, isMain }), {
-    kind: calledBy === "anybody" ? "unknown" : "runtime",
+    kind: calledBy === "later" ? "runtime" : calledBy,
   });
   return { ...outcome, world, given };
 }
@@ -187,6 +187,6 @@ function noticeFor(trails: readonly Trail[], { calledBy }: Question): Fault | un
   // A probe or a listed script that exits with a failure is only giving its answer.
   const lost = trails.find(({ lost, kind }) => lost && (calledBy === "runtime" || kind !== "gave-up"))?.lost;
   if (!lost) return undefined;
-  const hint = calledBy === "anybody" && lost.hint === RUN_IT ? TEST_IT : lost.hint;
+  const hint = calledBy === "unknown" && lost.hint === RUN_IT ? TEST_IT : lost.hint;
   return { ...lost, path: isKnown(lost.path) ? lost.path : "command", hint };
 }
