@@ -34,6 +34,13 @@ test("own data is listed by folder; the next release passes, and one that lost a
   ]);
 });
 
+test("a program named [ is listed by its name", async () => {
+  const built = release([tool("usr/local/bin/["), tool("usr/local/bin/[[")]);
+  const { rules, config } = await init(built);
+  expect(rules.executables).toEqual(["/app", "/usr/local/bin/[", "/usr/local/bin/[["]);
+  expect(brief(await check(built, { config }))).toEqual([]);
+});
+
 const LABEL = "operators.operatorframework.io.bundle";
 test.each([
   [

@@ -46,7 +46,7 @@ function sshAgent(context: RunContext, { username, hostname, port }: URL): http.
   const args = [...(username ? ["-l", username] : []), ...(port ? ["-p", port] : []), "--", hostname];
   const createConnection = (): Duplex => {
     const child = spawn("ssh", [...args, "docker", "system", "dial-stdio"]);
-    // The connection outlives ssh's pipes until ssh has ended, so that its own words become the error.
+    // The connection outlives ssh's pipes until ssh has ended, so that ssh's message becomes the error.
     const [readable, writable] = [child.stdout.pipe(new PassThrough(), { end: false }), new PassThrough()];
     writable.pipe(child.stdin.on("error", () => {}));
     const socket = Duplex.from({ readable, writable });

@@ -36,11 +36,11 @@ export class Podman {
     // Given a list, every other command quietly takes the host's platform alone.
     if (await this.isList(name)) return { kind: "list", name };
     const args = this.name === "podman" ? ["image", "inspect", name] : ["inspect", "--type=image", name];
-    const { ok, stdout, complaint } = await runProgram(this.context, this.path, [...this.storeFlags, ...args]);
-    if (!ok && /image not known|no such image|not found/i.test(complaint)) return undefined;
+    const { ok, stdout, errorText } = await runProgram(this.context, this.path, [...this.storeFlags, ...args]);
+    if (!ok && /image not known|no such image|not found/i.test(errorText)) return undefined;
     const answer = tryJson(stdout);
     const id = asString(asObject(asArray(answer)[0]).Id) ?? asString(asObject(answer).FromImageID);
-    if (!ok || !id) throw new GateError(`${this.name} failed: ${complaint}`);
+    if (!ok || !id) throw new GateError(`${this.name} failed: ${errorText}`);
     return { kind: "image", id: id.replace("sha256:", "") };
   }
 
@@ -67,8 +67,8 @@ export class Podman {
   private async isList(name: string): Promise<boolean> {
     const ask = (verb: string): ReturnType<typeof runProgram> =>
       runProgram(this.context, this.path, [...this.storeFlags, "manifest", verb, name]);
-    const { ok, complaint } = await ask("exists");
-    if (!/unknown command|unrecognized command/.test(complaint)) return ok;
+    const { ok, errorText } = await ask("exists");
+    if (!/unknown command|unrecognized command/.test(errorText)) return ok;
     throw new GateError(`this ${this.name} is too old to tell a manifest list from an image`);
   }
 
@@ -81,7 +81,7 @@ export class Podman {
     writeFileSync(authFile, JSON.stringify({ auths }), { mode: 0o600 });
     const args = [...command, "--quiet", `--authfile=${authFile}`, ...operands];
     const limitMs = COPY_PATIENCE * this.context.patience.stallMs;
-    const { ok, complaint } = await runProgram(this.context, this.path, [...this.storeFlags, ...args], { limitMs });
-    if (!ok) throw new GateError(`${this.name} failed: ${complaint}`);
+    const { ok, errorText } = await runProgram(this.context, this.path, [...this.storeFlags, ...args], { limitMs });
+    if (!ok) throw new GateError(`${this.name} failed: ${errorText}`);
   }
 }

@@ -1,7 +1,7 @@
 import { type FileNode, readFile } from "./nodes.ts";
 
 // Most of an ELF file is machine code, which no check reads. The program headers at its start say where that is.
-// If they are damaged or lie elsewhere, the whole file counts as data. `startup/elf/` says what is wrong with it.
+// If they are damaged or are elsewhere, the whole file counts as data. `startup/elf/` says what is wrong with it.
 
 /** The part of a file that tells where the others are. */
 export const ELF_HEAD = 4096;

@@ -1,7 +1,7 @@
 import type { Mount, MountedFile } from "../domain/container.ts";
 import { type DirectoryNode, type FileNode, impliedDirectory, NO_LAYER, type Node } from "./nodes.ts";
 
-/** What a volume of known content holds. Anybody may write to an emptyDir. */
+/** What a volume of known content holds. Any user may write to an emptyDir. */
 export function contentOf({ files }: Mount): Node {
   const root: DirectoryNode = { ...impliedDirectory(NO_LAYER), mode: 0o777 };
   for (const file of files ?? []) {

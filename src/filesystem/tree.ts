@@ -90,7 +90,7 @@ export class FileTree {
   }
 
   private merge(lower: DirectoryNode, upper: DirectoryNode, path: string, layer: number): DirectoryNode {
-    // Of the two readings of an implicit directory, containerd's is the stricter.
+    // Runtimes differ on the mode and owner of an implicit directory. containerd's choice is the stricter one.
     const { mode, uid, gid, storage } = upper.implicit ? lower : upper;
     const children = new Map(lower.children);
     const remove = (name: string, how: Change["how"]): void => {
@@ -100,7 +100,7 @@ export class FileTree {
     };
 
     for (const name of upper.whiteouts ?? []) remove(name, "deleted");
-    // overlayfs takes no notice of an opaque mark on a layer's root.
+    // overlayfs ignores an opaque marker on a layer's root.
     if (upper.opaque && path !== "") for (const name of lower.children.keys()) remove(name, "hidden");
     for (const [name, node] of upper.children) {
       const below = children.get(name);

@@ -148,7 +148,7 @@ export class Unpacker {
     }
   }
 
-  /** Attestations are pushed too, so a broken one must show before the first write. Registries vouch for their own. */
+  /** Attestations are pushed too, so a broken one must show before the first write. A registry verifies its own. */
   private async verifyAttachments(image: Image): Promise<void> {
     if (image.origin.verifiesBlobs) return;
     const configs = image.platforms.map(({ configBlob }) => configBlob.digest);

@@ -9,7 +9,7 @@ const SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
 /** After a signal: how long an engine may take to remove what the run made there. */
 const CLEAN_UP_MS = 30_000;
 /** After a signal: how long a reader may take. A runner kills the job 2.5 s after its second signal. */
-const LAST_CALL_MS = 1000;
+const OUTPUT_MS = 1000;
 /** How long open handles may keep a finished process alive. */
 const DRAIN_MS = 1000;
 
@@ -53,11 +53,11 @@ export class Lifetime {
   }
 
   /** Fires only if the process is cancelled: `graceMs` after the signal or after this call, whichever is later. */
-  deadline(graceMs = LAST_CALL_MS): AbortSignal {
+  deadline(graceMs = OUTPUT_MS): AbortSignal {
     const controller = new AbortController();
     this.whenCancelled(() => {
       const expire = (): void => controller.abort(new GateError(`interrupted by ${this.received[0]}`));
-      setTimeout(expire, this.received.length > 1 ? LAST_CALL_MS : graceMs).unref();
+      setTimeout(expire, this.received.length > 1 ? OUTPUT_MS : graceMs).unref();
     });
     return controller.signal;
   }

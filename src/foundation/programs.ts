@@ -12,7 +12,7 @@ export interface ProgramResult {
   ok: boolean;
   stdout: string;
   /** The end of stderr, or the exit code if there is none. */
-  complaint: string;
+  errorText: string;
 }
 
 /** A program may leave a daemon behind that keeps its output open. */
@@ -44,7 +44,7 @@ export async function runProgram(
     const [code, signal] = await withDeadline(once(child, "close"), limitMs, timedOut);
     const lastLines = stderr().trim().split("\n").slice(-3).join(" ");
     const ending = signal ? `killed by ${signal}` : `exit code ${code}`;
-    return { ok: code === 0, stdout: stdout(), complaint: shorten(lastLines, 1000) || ending };
+    return { ok: code === 0, stdout: stdout(), errorText: shorten(lastLines, 1000) || ending };
   } catch (error) {
     child.kill("SIGKILL");
     closePipes();

@@ -31,7 +31,8 @@ function withoutSkipped(image: Image, named: Platform[]): Image {
   };
   for (const platform of image.skipped) if (!isNamed(platform)) refuse(platform, "it is not a container image");
   const platforms = image.platforms.filter(({ platform }) => !isNamed(platform));
-  for (const { platform } of platforms) if (platform.os !== "linux") refuse(platform, "only Linux images can");
+  for (const { platform } of platforms)
+    if (platform.os !== "linux") refuse(platform, "only Linux images are supported");
   return { ...image, platforms, skipped: allPlatforms(image).filter(isNamed) };
 }
 

@@ -24,7 +24,7 @@ import { openRegistryImage } from "./sources/registry.ts";
 // Finds the image of an earlier check again, in a form that can be pushed directly, and proves that it is unchanged.
 
 export interface ReopenSettings {
-  /** Where the report lies now. An archive may have been moved with it. */
+  /** Where the report is now. An archive may have been moved with it. */
   folder: string;
   insecureRegistries: string[];
 }
@@ -115,7 +115,7 @@ async function fromPodman(
   { store, list }: Extract<Source, { type: "podman" }>,
   digest: string,
 ): Promise<Image> {
-  // Storage options can name a program to run, and a report is only a file that somebody passed on.
+  // Storage options can name a program to run, and a report may come from anywhere.
   if (store.includes(":")) throw new GateError("storage options are not taken from a report. Check an archive instead");
   const specifier = `[${store}]${list ?? digest.slice(digest.indexOf(":") + 1)}`;
   parseImageName(`containers-storage:${specifier}`);

@@ -145,6 +145,6 @@ function absentNotes(absent: Descriptor[]): Fault[] {
     platform && platform.os !== "unknown" ? [platformName(platform)] : [],
   );
   if (names.length === 0) return [];
-  const message = `${names.join(", ")}: listed in the index, but never pulled, and so not checked`;
-  return [undecided("platforms", message, "check docker://… to see them all")];
+  const message = `${names.join(", ")}: listed in the index but not pulled, so not checked`;
+  return [undecided("platforms", message, "to check all platforms, give the image as docker://…")];
 }

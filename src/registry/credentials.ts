@@ -84,11 +84,11 @@ async function askHelper(context: RunContext, helper: string, server: string): P
   const name = `docker-credential-${helper}`;
   const path = /^[\w.-]+$/.test(helper) ? findProgram(name) : undefined;
   if (!path) throw new GateError(`the credential helper ${name} is not on PATH`);
-  const { ok, stdout, complaint } = await runProgram(context, path, ["get"], { input: server });
-  if (!ok && /credentials not found/i.test(stdout + complaint)) return undefined;
+  const { ok, stdout, errorText } = await runProgram(context, path, ["get"], { input: server });
+  if (!ok && /credentials not found/i.test(stdout + errorText)) return undefined;
   // Helpers print errors on stdout. Output that looks like a login is never shown.
   if (!ok)
-    throw new GateError(`${name} failed: ${(!stdout.includes("{") && stdout.trim().slice(0, 300)) || complaint}`);
+    throw new GateError(`${name} failed: ${(!stdout.includes("{") && stdout.trim().slice(0, 300)) || errorText}`);
   const answer = tryJson(stdout);
   if (answer === undefined) throw new GateError(`${name} did not answer in JSON`);
   const { Username: username = "", Secret: secret = "" } = asStringMap(answer);

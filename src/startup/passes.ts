@@ -55,7 +55,7 @@ interface Pass {
 const NO_VARIABLE: MayBeSet = () => false;
 const MOST_ROUNDS = 8;
 /** A trial start does not run the entries of `executables`. */
-const TEST_IT = "list the programs that it runs in executables too, or add a smoke test";
+const TEST_IT = "list the programs that it runs in executables too, and add this notice to ignore";
 /** Portable scripts call these on a branch that no container takes. */
 const FOR_WINDOWS = /^(cygpath|wslpath|winpty)$/;
 
@@ -185,7 +185,10 @@ function conclude(all: Fault[], { trails, world }: Result, question: Question): 
 /** Why a start is not verified. A trail that ends in a warning was followed to its end, and needs no second finding. */
 function noticeFor(trails: readonly Trail[], { calledBy }: Question): Fault | undefined {
   // A probe or a listed script that exits with a failure is only giving its answer.
-  const lost = trails.find(({ lost, kind }) => lost && (calledBy === "runtime" || kind !== "gave-up"))?.lost;
+  // What a listed script's `exec "$@"` runs is up to its caller, which has a check of its own.
+  const isExpected = ({ kind }: Trail): boolean =>
+    (kind === "gave-up" && calledBy !== "runtime") || (kind === "passed-on" && calledBy === "unknown");
+  const lost = trails.find((trail) => trail.lost && !isExpected(trail))?.lost;
   if (!lost) return undefined;
   const hint = calledBy === "unknown" && lost.hint === RUN_IT ? TEST_IT : lost.hint;
   return { ...lost, path: isKnown(lost.path) ? lost.path : "command", hint };

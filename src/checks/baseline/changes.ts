@@ -10,8 +10,8 @@ export interface Releases {
   before: Process;
   now: Process;
   inventories: { before: Inventory; now: Inventory };
-  /** Whether `absent` declares this path's removal. */
-  isMeant(path: string): boolean;
+  /** Whether `absent` says that this path was removed on purpose. */
+  isIntended(path: string): boolean;
 }
 
 /** A stripped binary keeps more than this share of its size. */
@@ -51,20 +51,20 @@ export function compareConfig({ before, now }: Releases): Fault[] {
   });
 }
 
-export function compareSystemData({ before, now, isMeant }: Releases): Fault[] {
+export function compareSystemData({ before, now, isIntended }: Releases): Fault[] {
   return Object.entries(DATA).flatMap(([what, paths]) => {
     const had = paths.find((path) => before.view.lookup(path).status === "found");
-    if (!had || isMeant(had) || paths.some((path) => now.view.lookup(path).status !== "missing")) return [];
+    if (!had || isIntended(had) || paths.some((path) => now.view.lookup(path).status !== "missing")) return [];
     const message = `the ${what} are gone: the previous release had ${had}`;
     return [changed(had, message, "copy them into the final stage, or list the path in absent")];
   });
 }
 
-export function compareSize({ before, now, isMeant }: Releases): Fault[] {
+export function compareSize({ before, now, isIntended }: Releases): Fault[] {
   const [was = 0, is = 0] = [before, now].map(({ view }) => {
     let bytes = 0;
     for (const [path, node] of descendants(view.tree.root)) {
-      if (node.type === "file" && !isMeant(path)) bytes += node.size;
+      if (node.type === "file" && !isIntended(path)) bytes += node.size;
     }
     return bytes;
   });

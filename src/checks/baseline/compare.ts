@@ -29,10 +29,12 @@ export function checkBaseline(
   const matchers = absent
     .flatMap((pattern) => [pattern, before.view.lookup(pattern, { follow: false }).path])
     .map(globMatcher);
-  const isMeant = (path: string): boolean =>
-    matchers.length > 0 && path !== "/" && (matchers.some((matches) => matches(path)) || isMeant(posix.dirname(path)));
+  const isIntended = (path: string): boolean =>
+    matchers.length > 0 &&
+    path !== "/" &&
+    (matchers.some((matches) => matches(path)) || isIntended(posix.dirname(path)));
   const inventories = { before: inventoryOf(before.subject), now: inventoryOf(subject) };
-  const releases = { before, now: processOf(subject, container), inventories, isMeant };
+  const releases = { before, now: processOf(subject, container), inventories, isIntended };
   const losses = lossesOf(releases);
   const { namings, faults } = findNamings(releases, losses.paths, mentions);
   return [

@@ -42,7 +42,7 @@ function byExtension(files: string[]): string[] {
   });
 }
 
-/** A character that a list or a glob treats as special is matched by a wildcard. */
+/** A character that a list or a glob treats as special is matched by a wildcard. A `[` alone is not special. */
 export function general(path: string): string {
-  return anyVersionOf(path.replace(/[*?[\]{}\\,"']|\s$|\s(?=\/)/g, "?"));
+  return anyVersionOf(path.replace(/\[(?=.*\])|[*?\]{}\\,"']|\s$|\s(?=\/)/gs, "?"));
 }

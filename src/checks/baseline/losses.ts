@@ -20,14 +20,14 @@ export interface Losses {
 /** With this many own files, a folder of the base image counts as the image's own. */
 const SEVERAL = 3;
 
-export function lossesOf({ before, now, inventories, isMeant }: Releases): Losses {
+export function lossesOf({ before, now, inventories, isIntended }: Releases): Losses {
   const { volumes } = now.subject.image.config;
   const isMissing = (path: string): boolean => now.view.lookup(path).status === "missing" && !volumes.includes(path);
   const isLost = (path: string): boolean =>
     isMissing(path) &&
     before.view.lookup(path).status === "found" &&
-    !isMeant(path) &&
-    !isMeant(before.view.lookup(path).path);
+    !isIntended(path) &&
+    !isIntended(before.view.lookup(path).path);
   const programs = [...inventories.before.programs.keys()].filter(isLost);
   const data = [...inventories.before.data.keys()].filter((path) => isLost(path) && !isSystemData(path));
   if (programs.length + data.length === 0)

@@ -13,39 +13,39 @@ export function compareOwnData(releases: Releases, losses: Losses, namings: Nami
   const programs = new Set(losses.programs);
   const named = [...namings].filter(([path]) => !programs.has(path));
   const certain = new Map(named.filter(([, [first]]) => first?.isCertain));
-  const told = new Set<string>();
-  const isTold = (path: string): boolean => [path, ...foldersAbove(path)].some((each) => told.has(each));
+  const reported = new Set<string>();
+  const isReported = (path: string): boolean => [path, ...foldersAbove(path)].some((each) => reported.has(each));
   const faults: Fault[] = [];
-  const tell = (fault: Fault): void => {
+  const report = (fault: Fault): void => {
     faults.push(fault);
-    told.add(fault.path);
+    reported.add(fault.path);
   };
 
   // A folder's finding covers the named files in it.
   const inside = namingsByFolder(named);
   for (const [path, all] of certain) {
     if (foldersAbove(path).some((folder) => certain.has(folder))) continue;
-    tell(describe(releases, path, "error", losses.folders.get(path), [...all, ...(inside.get(path) ?? [])]));
+    report(describe(releases, path, "error", losses.folders.get(path), [...all, ...(inside.get(path) ?? [])]));
   }
 
   const hasError = new Set(
     [...certain.keys(), ...losses.programs.filter((path) => isOwn(releases, path))].flatMap(foldersAbove),
   );
   for (const [folder, files] of [...losses.folders].sort(([a], [b]) => a.length - b.length)) {
-    const data = files.filter((path) => !programs.has(path) && !isTold(path));
-    if (isTold(folder) || data.length === 0) continue;
+    const data = files.filter((path) => !programs.has(path) && !isReported(path));
+    if (isReported(folder) || data.length === 0) continue;
     const path = commonFolder(data);
     // Files that were lost together with one that has an error come back with the same fix.
     if (hasError.has(path) && data.every((each) => hasError.has(posix.dirname(each)))) {
-      for (const each of data) told.add(each);
+      for (const each of data) reported.add(each);
     } else if (!hasError.has(path)) {
-      tell(describe(releases, path, "warning", data, [...(namings.get(path) ?? []), ...(inside.get(path) ?? [])]));
+      report(describe(releases, path, "warning", data, [...(namings.get(path) ?? []), ...(inside.get(path) ?? [])]));
     }
   }
   for (const [path, all] of named)
-    if (!isTold(path)) tell(describe(releases, path, "warning", losses.folders.get(path), all));
+    if (!isReported(path)) report(describe(releases, path, "warning", losses.folders.get(path), all));
 
-  const rest = losses.data.filter((path) => !isTold(path) && !losses.moved.has(path)).sort();
+  const rest = losses.data.filter((path) => !isReported(path) && !losses.moved.has(path)).sort();
   return rest.length > 0 ? [...faults, summarise(rest)] : faults;
 }
 
@@ -90,7 +90,7 @@ function describe(
     rule: "removed-since-baseline",
     severity,
     path,
-    message: `${path} ${missing ? "is gone" : "has lost all that the build put in it"}${reason}${amount}`,
+    message: `${path} ${missing ? "is gone" : "no longer has any of the files that the build added"}${reason}${amount}`,
     hint: `${missing?.hint ?? "copy the files into the final stage of the build"}. ${IF_INTENDED}`,
     evidence: [
       ...namedBy(namings.slice(reason ? 1 : 0)),

@@ -13,7 +13,7 @@ import { newFailures, replacedEntrypoint } from "./starts.ts";
 
 /** What happened to each of the previous release's own programs. */
 export function compareOwnPrograms(releases: Releases, losses: Losses, namings: Namings): Fault[] {
-  const { before, now, inventories, isMeant } = releases;
+  const { before, now, inventories, isIntended } = releases;
   const gone = new Set(losses.programs);
   const replaced = gone.size > 0 ? replacedEntrypoint(releases) : [];
 
@@ -22,12 +22,12 @@ export function compareOwnPrograms(releases: Releases, losses: Losses, namings: 
     const was = before.view.lookup(path);
     const lookup = now.view.lookup(path);
     const opened = openForExec(path, lookup, now);
-    if (!opened || isMeant(path) || isMeant(was.path)) return [];
+    if (!opened || isIntended(path) || isIntended(was.path)) return [];
     if (!("rule" in opened))
       return [...newFailures(path, releases), ...(was.path === path ? compareFiles(path, file, opened.node) : [])];
     if (!gone.has(path)) {
-      const wasClosed = inventories.now.programs.has(lookup.path) && obstacle(before, "execute", was);
-      return wasClosed ? [] : [asRemoved(opened, "a program")];
+      const wasDenied = inventories.now.programs.has(lookup.path) && obstacle(before, "execute", was);
+      return wasDenied ? [] : [asRemoved(opened, "a program")];
     }
     const named = namings.get(path) ?? [];
     if (losses.moved.has(path) && !named[0]?.isCertain) return [];

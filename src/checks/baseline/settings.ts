@@ -16,14 +16,14 @@ const UNRECORDED = {
 export function compareVariables(releases: Releases): Fault[] {
   const isProvided = (name: string): boolean => !isKnown(releases.now.env.get(name) ?? "");
   const { emptied, lost } = compare(releases, "env", "ENV");
-  const tell = (name: string, what: string, hint: string): Fault[] =>
+  const report = (name: string, what: string, hint: string): Fault[] =>
     isProvided(name)
       ? []
       : [changed(name, `the variable ${name} ${what}, but the previous release gave it a value`, hint)];
   return [
-    ...emptied.flatMap((name) => tell(name, "is empty", "pass the build argument that it takes its value from")),
+    ...emptied.flatMap((name) => report(name, "is empty", "pass the build argument that it takes its value from")),
     ...lost.flatMap((name) =>
-      tell(name, "is not set", `set it with ENV. If it is set at run time, list $${name} in provided`),
+      report(name, "is not set", `set it with ENV. If it is set at run time, list $${name} in provided`),
     ),
   ];
 }

@@ -8,7 +8,7 @@ const VARIABLE = /\$(?:(\w+)|\{(\w+)\}|\((\w+)\))/g;
 /** What comes before the second half of a path that is built at run time. */
 const JOINED = /([)}]["']?|\uE000["']|\+ ?["'])$/;
 /** A line that tests for a path, makes it or removes it does not need it to exist. */
-const DOES_WITHOUT =
+const OPTIONAL_USE =
   /(\[|\btest) +(! +)?-[defrsx] |\b(mkdir|touch|rm|makedirs|exists|isfile|isdir|is_file|is_dir|existsSync)\b/;
 
 export interface Word {
@@ -26,7 +26,7 @@ export function* pathWords(text: string, env: ReadonlyMap<string, string>): Iter
       const value = env.get(plain ?? braced ?? ofPod);
       return value !== undefined && value.length < 1000 ? value : UNKNOWN;
     });
-    const mayLack = DOES_WITHOUT.test(line) && !/\bexit\b/.test(line);
+    const mayLack = OPTIONAL_USE.test(line) && !/\bexit\b/.test(line);
     for (const { 0: word, index: at } of line.matchAll(WORD)) {
       const lead = line.slice(Math.max(0, at - 3), at);
       if (!/[/.]/.test(word) || word.length > 4096 || word.startsWith("//")) continue;

@@ -44,7 +44,7 @@ export async function openLocal(context: RunContext, name: string, sink: LayerSi
     if (!inPodman || inPodman instanceof Error || isSameImage(image, inPodman)) return image;
     throw new GateError(
       `Docker and ${podman?.name} hold different images of that name. ` +
-        `Say which: docker-daemon:${name} or containers-storage:${name}`,
+        `Choose one: docker-daemon:${name} or containers-storage:${name}`,
     );
   }
 

@@ -3,7 +3,7 @@ import { describe } from "../../oci/descriptor.ts";
 import type { Folder } from "./folder.ts";
 import { memberStore, readSmall, type SavedImage } from "./saved.ts";
 
-// The `dir:` format of skopeo, Podman and buildah: manifest.json is the root manifest, and blobs lie beside it.
+// The `dir:` format of skopeo, Podman and buildah: manifest.json is the root manifest, and the blobs are in the same folder.
 
 /** In a docker-archive, manifest.json is a list. */
 export async function isSkopeoDir(folder: Folder): Promise<boolean> {

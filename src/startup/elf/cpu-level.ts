@@ -13,7 +13,7 @@ function orNothing<T>(file: FileNode, parse: (elf: Elf) => T): T | undefined {
   return result instanceof Error ? undefined : (result as T);
 }
 
-/** The build settings that Go records near the start of a program's data; undefined if it is no Go program. */
+/** The build settings that Go records near the start of a program's data; undefined if it is not a Go program. */
 export const goSettingsOf = oncePerFile((file) =>
   orNothing(file, (elf): Map<string, string> | undefined => {
     let scanned = 0;
@@ -30,7 +30,7 @@ export const goSettingsOf = oncePerFile((file) =>
   }),
 );
 
-/** The x86-64 level that the GNU property note calls for, from 1 to 4. */
+/** The x86-64 level that the GNU property note requires, from 1 to 4. */
 const notedLevelOf = oncePerFile((file) =>
   orNothing(file, (elf): number | undefined => {
     const align = (size: number, to: number): number => Math.ceil(size / to) * to;

@@ -82,7 +82,7 @@ export class Dynamic {
   }
 
   string(offset: number): string {
-    if (offset >= this.strings.length) throw new MalformedElf("is damaged: a name lies outside its string table");
+    if (offset >= this.strings.length) throw new MalformedElf("is damaged: a name is outside its string table");
     const rest = this.strings.slice(offset, offset + LONGEST_STRING);
     const end = rest.indexOf("\0");
     return end < 0 ? rest : rest.slice(0, end);
@@ -115,7 +115,7 @@ export class Dynamic {
   }
 }
 
-/** Records that each say how far on the next one is. They only go forward, so the table's end stops them. */
+/** A list in which each record holds the distance to the next. It only goes forward, so it ends with the table. */
 function* linked(first: number, distance: (at: number) => number): Iterable<number> {
   for (let at = first; ; at += distance(at)) {
     yield at;

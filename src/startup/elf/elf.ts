@@ -8,7 +8,7 @@ export const ET = { REL: 1, EXEC: 2, DYN: 3 };
 export const PT = { LOAD: 1, DYNAMIC: 2, INTERP: 3, NOTE: 4, GNU_PROPERTY: 0x6474e553 };
 export const PF = { X: 1, W: 2 };
 
-/** No table is read whole beyond this, so that memory does not follow what a file claims. */
+/** No table is read whole beyond this, whatever size a file states. */
 const LARGEST_TABLE = 64 * 2 ** 20;
 
 export interface Segment {
@@ -105,7 +105,7 @@ export class Elf {
     const segment = this.segmentAt(address);
     const available = segment ? segment.address + segment.fileSize - address : 0;
     if (!segment || (length > available && !orFewer))
-      throw new MalformedElf("is damaged: a table lies outside its segments");
+      throw new MalformedElf("is damaged: a table is outside its segments");
     return this.at(segment.offset + address - segment.address, Math.min(length, available));
   }
 
@@ -138,7 +138,7 @@ export class Elf {
   }
 
   private cutShort(needed: number): MalformedElf {
-    return new MalformedElf(`is cut short: it has ${this.file.size} bytes, and its headers call for ${needed}`);
+    return new MalformedElf(`is cut short: it has ${this.file.size} bytes, and its headers need ${needed}`);
   }
 }
 
@@ -146,7 +146,7 @@ export function isElf(head: Buffer): boolean {
   return head.toString("latin1", 0, 4) === "\x7fELF";
 }
 
-/** Runs a parser over untrusted bytes. A read outside a table is the file's fault, and becomes a value. */
+/** Runs a parser over untrusted bytes. A read outside a table means that the file is damaged, and is returned as an error. */
 export function guarded<T>(parse: () => T): T | MalformedElf | OversizedElf {
   try {
     return parse();

@@ -9,8 +9,9 @@ export interface Trail {
    * - `console`: it reads commands from its input.
    * - `failed`: it could not start, and a fault says why.
    * - `gave-up`: a script exits with a failure before it starts a program.
+   * - `passed-on`: a script runs its own arguments, and they are not known.
    */
-  kind?: "tool" | "console" | "failed" | "gave-up";
+  kind?: "tool" | "console" | "failed" | "gave-up" | "passed-on";
   /** Why it could not be followed further. */
   lost?: Fault;
 }

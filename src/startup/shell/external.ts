@@ -102,14 +102,24 @@ function withStarted(state: State, trails: readonly Trail[], isExec = false): St
 }
 
 /** An unknown command has no name, so it is reported by its script and line. */
-function locate(outcome: Outcome, { scope, node }: Call): Outcome {
+function locate(outcome: Outcome, call: Call): Outcome {
   if (hasError(outcome.faults)) return outcome;
-  const { path, where } = siteOf(scope, node.pos);
-  return mapFaults(outcome, (fault) => {
+  const { path, where } = siteOf(call.scope, call.node.pos);
+  const trails = outcome.trails.map(
+    (trail): Trail =>
+      trail.lost && !isKnown(trail.lost.path) && runsArguments(call) ? { ...trail, kind: "passed-on" } : trail,
+  );
+  return mapFaults({ ...outcome, trails }, (fault) => {
     if (fault.rule !== "undecided" || isKnown(fault.path)) return fault;
     const what = fault.chain ? `what ${fault.chain[0]} runs` : "the command";
     return { ...fault, path, message: `${what} at ${where} is only known at run time` };
   });
+}
+
+/** Whether all that is unknown in a command comes from its `"$@"`. */
+function runsArguments({ argv, state, scope, node }: Call): boolean {
+  const unknown = (words: readonly string[]): number => words.filter((word) => !isKnown(word)).length;
+  return /\$\{?@/.test(scope.script.text.slice(node.pos, node.end)) && unknown(argv) === unknown(state.args);
 }
 
 /** The unset variables that went into where a command is looked for, and into the paths that it inherits. */

@@ -26,8 +26,8 @@ export async function render(context: RunContext, kind: keyof typeof RENDERERS, 
   const [name = "", verb = ""] = tools.find(([tool = ""]) => findProgram(tool)) ?? [];
   if (!name) throw cannot(`${tools.map(([tool]) => tool).join(" or ")} is not on PATH`);
   // An absolute path cannot be taken for a flag, a chart repository or a URL.
-  const { ok, stdout, complaint } = await runProgram(context, findProgram(name) as string, [verb, resolve(path)]);
-  if (!ok) throw cannot(complaint.replace(/\s*Use --debug.*/, ""));
+  const { ok, stdout, errorText } = await runProgram(context, findProgram(name) as string, [verb, resolve(path)]);
+  if (!ok) throw cannot(errorText.replace(/\s*Use --debug.*/, ""));
   enforce("yamlSize", stdout.length, `the output of ${name} for ${path}`);
   return escapeMarks(stdout);
 }
