@@ -20,14 +20,21 @@ export function listMembers(file: FileRange): TarEntry[] {
   return entries;
 }
 
-/** Walks a tar as it arrives. Whatever the caller leaves of a member's content is skipped. */
-export async function* streamMembers(source: ByteStream): AsyncIterable<{ entry: TarEntry; content: ByteStream }> {
+/**
+ * Walks a tar as it arrives. Whatever the caller leaves of a member's content is skipped.
+ * After the tar's end marker, the rest of the source is read too, unless the caller `hasAll` that it needs.
+ */
+export async function* streamMembers(
+  source: ByteStream,
+  hasAll = (): boolean => false,
+): AsyncIterable<{ entry: TarEntry; content: ByteStream }> {
   const queue: (TarEntry | Buffer)[] = [];
   const framer = new TarFramer({ member: (entry) => queue.push(entry), content: (bytes) => queue.push(bytes) });
   const chunks = source[Symbol.asyncIterator]();
 
   async function refill(): Promise<boolean> {
     while (queue.length === 0) {
+      if (framer.ended && hasAll()) return false;
       const next = await chunks.next();
       if (next.done) {
         framer.finish();

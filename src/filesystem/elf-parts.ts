@@ -1,6 +1,6 @@
 import { type FileNode, readFile } from "./nodes.ts";
 
-// Most of an ELF file is machine code, which no check reads. The program headers at its start say where that is.
+// Much of an ELF file is machine code, which no check reads. The program headers at its start say where that is.
 // If they are damaged or are elsewhere, the whole file counts as data. `startup/elf/` says what is wrong with it.
 
 /** The part of a file that tells where the others are. */
@@ -12,40 +12,45 @@ export interface Range {
   to: number;
 }
 
-interface Segment extends Range {
+export interface Segment extends Range {
   kind: "code" | "constants" | "variables" | "dynamic" | "interpreter" | "notes";
 }
 
 const [PF_X, PF_W] = [1, 2];
 
+/** In the file's order. None unless constants have a segment of their own: older linkers put them in with the code. */
+export function segmentsOf(head: Buffer): Segment[] {
+  const segments = readSegments(head).sort((a, b) => a.from - b.from);
+  const firstData = segments.find(({ kind }) => kind === "constants" || kind === "variables");
+  return firstData?.kind === "constants" ? segments : [];
+}
+
 /** All of a file but its machine code, in order. A program's strings are in these parts. */
-export function dataParts(head: Buffer, size: number): Range[] {
+export function dataParts(segments: Segment[], size: number): Range[] {
   const parts: Range[] = [];
-  let from = Math.min(ELF_HEAD, size);
-  let start = 0;
-  for (const code of separatedSegments(head).filter(({ kind }) => kind === "code")) {
-    if (code.to <= from || code.to > size) continue;
-    parts.push({ from: start, to: Math.max(from, code.from) });
-    start = from = code.to;
+  let from = 0;
+  for (const { kind, ...code } of segments) {
+    if (kind !== "code" || code.to <= Math.max(from, ELF_HEAD) || code.to > size) continue;
+    parts.push({ from, to: Math.max(code.from, ELF_HEAD) });
+    from = code.to;
   }
-  return [...parts, { from: start, to: size }].filter((part) => part.from < part.to);
+  return [...parts, { from, to: size }].filter((part) => part.from < part.to);
 }
 
 /** The parts that the kernel and the loader read. Linkers put the loader's tables in the first segment of constants. */
-export function startParts(head: Buffer, size: number): Range[] {
-  const segments = separatedSegments(head);
+export function startParts(segments: Segment[], size: number): Range[] {
   if (segments.length === 0) return [{ from: 0, to: size }];
-  const tables = isDynamic(head) ? segments.find(({ kind }) => kind === "constants") : undefined;
+  const tables = isDynamic(segments) ? segments.find(({ kind }) => kind === "constants") : undefined;
   const parts = segments.filter((each) => each === tables || (each.kind !== "code" && each.kind !== "constants"));
   return [{ from: 0, to: ELF_HEAD }, ...parts];
 }
 
-export function isDynamic(head: Buffer): boolean {
-  return readSegments(head).some(({ kind }) => kind === "dynamic");
+export function isDynamic(segments: Segment[]): boolean {
+  return segments.some(({ kind }) => kind === "dynamic");
 }
 
 export function dataPartsOf(file: FileNode): Range[] {
-  return dataParts(readFile(file, 0, ELF_HEAD), file.size);
+  return dataParts(segmentsOf(readFile(file, 0, ELF_HEAD)), file.size);
 }
 
 /** The first `most` bytes of a file that are not machine code. */
@@ -57,13 +62,6 @@ export function readData(file: FileNode, most: number): Buffer {
     return piece;
   });
   return Buffer.concat(pieces);
-}
-
-/** None unless the linker gave constants a segment of their own. Older linkers put them in with the code. */
-function separatedSegments(head: Buffer): Segment[] {
-  const segments = readSegments(head).sort((a, b) => a.from - b.from);
-  const firstData = segments.find(({ kind }) => kind === "constants" || kind === "variables");
-  return firstData?.kind === "constants" ? segments : [];
 }
 
 function readSegments(head: Buffer): Segment[] {

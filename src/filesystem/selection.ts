@@ -1,5 +1,5 @@
 import type { TarEntry } from "../archive/tar-entries.ts";
-import { dataParts, ELF_HEAD, isDynamic, type Range, startParts } from "./elf-parts.ts";
+import { dataParts, ELF_HEAD, isDynamic, type Range, segmentsOf, startParts } from "./elf-parts.ts";
 
 // Chooses which file contents are kept while a layer streams by. The choice affects only time and disk, never a
 // verdict: for anything else that a check asks for, the layer is read again.
@@ -28,9 +28,10 @@ export interface Needs {
 }
 
 function elfParts({ name, size }: TarEntry, head: Buffer, needs: Needs): Range[] {
-  if (LIBRARY.test(name) && !LOADER.test(name)) return startParts(head, size);
-  const isSearched = needs.programStrings || size < LARGEST_STATIC_TOOL || isDynamic(head);
-  return isSearched ? dataParts(head, size) : startParts(head, size);
+  const segments = segmentsOf(head);
+  const isLibrary = LIBRARY.test(name) && !LOADER.test(name);
+  const isSearched = !isLibrary && (needs.programStrings || size < LARGEST_STATIC_TOOL || isDynamic(segments));
+  return isSearched ? dataParts(segments, size) : startParts(segments, size);
 }
 
 /** In order of their start. They may overlap, or reach past the file's end. */

@@ -157,6 +157,10 @@ describe("a faulty engine", () => {
     });
   });
 
+  test("one that keeps the connection open after a complete export is not waited for", async () => {
+    expect(await against({ get: (response) => response.write(dockerArchive(built)) })).toMatchObject({ exitCode: 0 });
+  });
+
   test("one that cannot create a smoke test's container gives no verdict, whatever fail-on says", async () => {
     const config = saved("rules.yaml", "version: 1\nsmoke-tests: [{name: any}]");
     const answers = {

@@ -10,7 +10,7 @@ import { lossesOf } from "./losses.ts";
 import { compareOwnData } from "./lost-data.ts";
 import { compareOwnPrograms, comparePackagedPrograms } from "./lost-programs.ts";
 import { findNamings } from "./names.ts";
-import { inventoryOf } from "./ownership.ts";
+import { type Inventory, inventoryOf } from "./ownership.ts";
 import { compareLabels, compareVariables } from "./settings.ts";
 
 export function checkBaseline(
@@ -33,7 +33,15 @@ export function checkBaseline(
     matchers.length > 0 &&
     path !== "/" &&
     (matchers.some((matches) => matches(path)) || isIntended(posix.dirname(path)));
-  const inventories = { before: inventoryOf(before.subject), now: inventoryOf(subject) };
+  let current: Inventory | undefined;
+  const inventories = {
+    before: inventoryOf(before.subject),
+    // It is needed only if something is gone.
+    get now(): Inventory {
+      current ??= inventoryOf(subject);
+      return current;
+    },
+  };
   const releases = { before, now: processOf(subject, container), inventories, isIntended };
   const losses = lossesOf(releases);
   const { namings, faults } = findNamings(releases, losses.paths, mentions);

@@ -54,7 +54,7 @@ function lost(fault: Fault, wasEntrypoint: boolean, namings: Naming[]): Fault {
  * names one, if the step that installed it has changed, or if the image has no history.
  */
 export function comparePackagedPrograms({ inventories }: Releases, losses: Losses, namings: Namings): Fault[] {
-  const { before, now } = inventories;
+  const { before } = inventories;
   const gone = losses.programs
     .filter((path) => before.programs.get(path)?.owner !== "own" && (!losses.moved.has(path) || namings.has(path)))
     .sort();
@@ -62,7 +62,10 @@ export function comparePackagedPrograms({ inventories }: Releases, losses: Losse
   const named = gone.filter((path) => namings.get(path)?.[0]?.isCertain);
   const isDropped = (path: string): boolean => {
     const command = before.commandOf(path);
-    return before.programs.get(path)?.owner === "package" && (command === undefined || !now.commands.has(command));
+    return (
+      before.programs.get(path)?.owner === "package" &&
+      (command === undefined || !inventories.now.commands.has(command))
+    );
   };
   const notable = new Set([...named, ...gone.filter(isDropped)]);
   const paths = [...new Set([...notable, ...gone])];

@@ -14,8 +14,11 @@ import { folderOf, type Member } from "./folder.ts";
 export async function openDockerImage(engine: DockerEngine, id: string, sink: LayerSink): Promise<Image> {
   const members: [TarEntry, Member | undefined][] = [];
   let kept = 0;
+  // The classic store keeps the connection open while it deletes its temporary copy, so a complete export is left early.
+  // An incomplete one is followed by the engine's error.
+  const hasAll = (): boolean => members.some(([{ name }]) => name === "manifest.json");
   try {
-    for await (const { entry, content } of streamMembers(engine.save(id))) {
+    for await (const { entry, content } of streamMembers(engine.save(id), hasAll)) {
       const again = (): ByteStream => streamMember(engine.save(id), ({ name }) => name === entry.name);
       const member = entry.type === "file" ? await takeMember(entry, content, again, sink) : undefined;
       if (member && !member.digest) kept += member.size;
