@@ -13,7 +13,7 @@ import { MOST_STEPS } from "./process/world.ts";
 import { arrivesLater } from "./programs/main-file.ts";
 import { SHELL_NAME } from "./programs/shells.ts";
 import { recognise } from "./programs/table.ts";
-import { guessWrites, IGNORES_INPUT, unmodelled } from "./programs/unmodelled.ts";
+import { guessWrites, inputUseOf, unmodelled } from "./programs/unmodelled.ts";
 
 const MOST_NESTED = 24;
 
@@ -130,7 +130,7 @@ function follow(file: Named, argv: string[], scripts: Named[], process: Process)
   const { model, name, args } = known;
   const named = isMultiCall ? { ...file, asked: scripts.at(-1)?.asked ?? file.asked } : file;
   const outcome = model.follow({ file: named, name, args, process, script: callers.at(-1)?.asked, start });
-  return IGNORES_INPUT.test(name) ? { ...outcome, keepsInput: true } : outcome;
+  return { ...outcome, input: inputUseOf(name, args) ?? outcome.input };
 }
 
 /** For a known script with `#!/usr/bin/env NAME`: the failure, if NAME does not start. */

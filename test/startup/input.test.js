@@ -2,7 +2,7 @@ import { execFileSync } from "node:child_process";
 import { describe, expect, test } from "vitest";
 import { brief } from "../support/gate.js";
 import { withReal } from "../support/services.js";
-import { ERROR, follow, table, WARNING } from "../support/starts.js";
+import { ERROR, follow, SILENT, table } from "../support/starts.js";
 import { program } from "../support/tar.js";
 
 const LINES = "<<E\n1\n2\n3\nE";
@@ -41,5 +41,11 @@ describe("a command that leaves standard input alone hides no fault", () =>
     ),
     ["set -e\nwhile read p; do $p; done <<E\nid\ngone\nE\nexec server", ERROR],
     ["set -e\nwhile read p; do $p </dev/null; done <<E\nhelper\ngone\nE\nexec server", ERROR],
-    ["set -e\nwhile read p; do $p; done <<E\nhelper\ngone\nE\nexec server", WARNING],
+  ]));
+
+describe("a while-read loop goes through every line, unless its input is certainly used up", () =>
+  table([
+    ["set -e\nwhile read p; do $p; done <<E\nhelper\ngone\nE\nexec server", ERROR],
+    ['set -e\nwhile read p; do sh -c "$p"; done <<E\nhelper\ngone\nE\nexec server', ERROR],
+    ['set -e\nwhile read p; do sh -c "$p"; done <<E\ncat\ngone\nE\nexec server', SILENT],
   ]));

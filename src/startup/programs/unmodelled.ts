@@ -17,9 +17,16 @@ export const QUIET_TOOLS: ProgramModel = {
   follow: () => ran(),
 };
 
-/** Tools that do not read standard input. Any other program may use up what a script is reading. */
-export const IGNORES_INPUT =
+const IGNORES_INPUT =
   /^(\[|basename|ch(grp|mod|own)|date|dirname|echo|expr|false|getent|hostname|id|ls|mk(dir|temp)|print(env|f)|pwd|readlink|realpath|sleep|stat|test|touch|true|uname|which|whoami)$/;
+
+const FILTER = /^(base64|cat|md5sum|nl|rev|sha\d+sum|sort|tac|uniq|wc)$/;
+
+/** What a known program does with standard input, where that is certain. */
+export function inputUseOf(name: string, args: string[]): Outcome["input"] {
+  if (IGNORES_INPUT.test(name)) return "kept";
+  return FILTER.test(name) && args.every((arg) => /^-[a-z]*$/.test(arg)) ? "used-up" : undefined;
+}
 
 export function unmodelled(args: string[], process: Process): Outcome {
   guessWrites(args, process);

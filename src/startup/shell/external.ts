@@ -21,7 +21,12 @@ export function runExternal(call: Call, isExec = false): Flow {
     shell.start(argv, process, { kind: "shell", path, triesNextMatch: kind !== "bash", applets }),
     call,
   );
-  return flowOf(outcome, outcome.keepsInput ? call : { ...call, state: withInputUsed(state) }, process, isExec);
+  return flowOf(outcome, { ...call, state: afterReading(state, outcome) }, process, isExec);
+}
+
+function afterReading(state: State, { input }: Outcome): State {
+  if (input === "kept") return state;
+  return input === "used-up" && isKnown(state.input) ? { ...state, input: "" } : withInputUsed(state);
 }
 
 /** What a program's outcome means for the script that ran it. */

@@ -34,11 +34,9 @@ function runLoop(gate: Gate, exactRounds: Unrolling, body: CompoundList, entry: 
     const end = shell.run(body, ok, fail ? { ...scope, decision: { isOpen: true, causes: [] } } : scope);
     let next = nextState(merge([end, ...loop.continues.splice(0)]));
     if (!next) last = {};
-    // In `while read`, a program in the body may use up the input. The loop then ends, and otherwise reads on.
-    if (next && !fail && ok.input !== state.input && isKnown(ok.input) && !isKnown(next.input)) {
-      ends.push(next);
-      next = { ...next, input: ok.input };
-    }
+    // A `while read` loop is written to go through every line, so a program that only may read its input is taken not to.
+    const isReadLoop = !fail && ok.input !== state.input && isKnown(ok.input);
+    if (next && isReadLoop && !isKnown(next.input)) next = { ...next, input: ok.input };
     isWidening ||= fail !== undefined || round >= exactRounds(loop.breaks.length > 0);
     // Joining only ever loses knowledge, so this reaches a fixed point.
     const widened: State | undefined = isWidening && next ? widen(state, next) : next;

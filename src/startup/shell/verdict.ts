@@ -73,12 +73,13 @@ export class Verdict {
 
     const good = endings.filter(({ succeeds }) => succeeds !== false);
     const isSure = !this.mayFail && endings.every(({ succeeds }) => succeeds);
+    const leaves = (rest: string): boolean => endings.every(({ state }) => state.input === rest);
     return {
       faults: [...faults.values()],
       trails: good.length > 0 ? good.map(trailsOf).reduce(joinTrails) : [this.deadEnd()],
       succeeds: good.length === 0 ? false : isSure || undefined,
       output: (good.length > 0 ? good : endings).map(({ state }) => state.output).reduce(joinOutputs, undefined),
-      keepsInput: endings.every(({ state }) => state.input === input),
+      input: leaves(input) ? "kept" : leaves("") ? "used-up" : undefined,
       wants: good.length > 0 ? [] : endings.flatMap(({ wants = [] }) => wants),
     };
   }
