@@ -22,6 +22,12 @@ const LOADER = /(^|\/)(ld(64)?[-.][^/]*|libc\.so|libc\.musl[^/]*)$/;
 /** The bulk of a distribution's text. */
 const SELDOM_READ = /^(\.\/)?usr\/(include|share\/(doc|man|info|perl5?)|lib(64|\/[^/]+)?\/perl5?)\//;
 
+/** Text beyond this much in one folder is bulk data. A folder of dependencies counts as a whole. */
+const MOST_TEXT_IN_A_FOLDER = 8 * MiB;
+const DEPENDENCIES = /^.*?(node_modules|(site|dist)-packages|vendor|gems)\//s;
+/** A start may read these, even among bulk data. */
+const NEVER_BULK = /\.((ba)?sh|pth)$|\/(__init__\.py|package\.json|RECORD)$/;
+
 export interface Needs {
   /** A comparison with a baseline searches the image's programs for the paths that are gone. */
   programStrings: boolean;
@@ -35,7 +41,7 @@ function elfParts({ name, size }: TarEntry, head: Buffer, needs: Needs): Range[]
 }
 
 /** In order of their start. They may overlap, or reach past the file's end. */
-function partsToKeep(entry: TarEntry, head: Buffer, needs: Needs): Range[] {
+function partsToKeep(entry: TarEntry, head: Buffer, needs: Needs, isBulk: (text: TarEntry) => boolean): Range[] {
   const { name, size } = entry;
   const magic = head.toString("latin1", 0, 4);
   const isElf = magic === "\x7fELF";
@@ -47,8 +53,22 @@ function partsToKeep(entry: TarEntry, head: Buffer, needs: Needs): Range[] {
       { from: size - EACH_END, to: size },
     ];
   }
-  const isRead = magic.startsWith("#!") || (size <= LARGEST_TEXT && !SELDOM_READ.test(name) && !head.includes(0));
+  const isText = size <= LARGEST_TEXT && !head.includes(0);
+  const isRead = magic.startsWith("#!") || (isText && !isBulk(entry));
   return [{ from: 0, to: isRead ? LARGEST_TEXT : HEAD }];
+}
+
+/** Is asked about each text of a layer in turn. */
+function bulkDetector(): (text: TarEntry) => boolean {
+  const amounts = new Map<string, number>();
+  return ({ name, size }) => {
+    if (SELDOM_READ.test(name)) return true;
+    if (NEVER_BULK.test(name)) return false;
+    const folder = DEPENDENCIES.exec(name)?.[0] ?? name.slice(0, name.lastIndexOf("/") + 1);
+    const before = amounts.get(folder) ?? 0;
+    amounts.set(folder, before + size);
+    return before >= MOST_TEXT_IN_A_FOLDER;
+  };
 }
 
 /** Is offered the content of one file after another, in pieces of any size, and passes on what is to be kept. */
@@ -56,6 +76,7 @@ export class Selection {
   private entry: TarEntry | undefined;
   private head: Buffer[] = [];
   private parts: Range[] | undefined;
+  private readonly isBulk = bulkDetector();
 
   constructor(
     private readonly needs: Needs,
@@ -77,7 +98,7 @@ export class Selection {
       this.keep(bytes, position);
       return;
     }
-    this.parts ??= partsToKeep(entry, this.headWith(bytes), this.needs);
+    this.parts ??= partsToKeep(entry, this.headWith(bytes), this.needs, this.isBulk);
     let done = start;
     for (const part of this.parts) {
       const [from, to] = [Math.max(part.from, done), Math.min(part.to, end)];

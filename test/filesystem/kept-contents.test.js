@@ -82,6 +82,23 @@ test("programs, scripts, texts, the loader's cache and both ends of a jar are at
   expect([kept.map(isAtHand), dropped.map(isAtHand)]).toEqual([kept.map(() => true), dropped.map(() => false)]);
 });
 
+test("of a folder with much text only the first files are kept, and those that a start may read", async () => {
+  const text = Buffer.alloc(3 * MiB, "words ");
+  const expected = {
+    ...Object.fromEntries([1, 2, 3].map((at) => [`app/.venv/site-packages/p${at}/m.py`, true])),
+    "app/.venv/site-packages/p4/m.py": false,
+    "app/.venv/site-packages/p4/__init__.py": true,
+    "app/.venv/site-packages/p4/run.sh": true,
+    ...Object.fromEntries([1, 2, 3].map((at) => [`app/data/${at}.json`, true])),
+    "app/data/4.json": false,
+    "app/main.py": true,
+  };
+  const names = Object.keys(expected);
+  const { isAtHand, read } = await layerOf(Object.fromEntries(names.map((name) => [name, text])));
+  expect(Object.fromEntries(names.map((name) => [name, isAtHand([name, 0, 3 * MiB])]))).toEqual(expected);
+  expect((await withContents(() => read("app/data/4.json", 0, 3 * MiB))).equals(text)).toBe(true);
+});
+
 describe("of an ELF file", () => {
   const [R, RX, RW, DYNAMIC] = [
     [1, 4],
