@@ -1,2 +1,0 @@
-import { createRequire as requireFrom } from "node:module"; const require = requireFrom(import.meta.url);
-import{b as o,c as r,d as m}from"./chunk-SM47WYXH.js";import"./chunk-CS37VYOJ.js";import"./chunk-MUG2ZJYG.js";import"./chunk-ZUJHQHI6.js";import"./chunk-HUU6O723.js";import"./chunk-6PZLJCM7.js";import"./chunk-ZZGLKXWV.js";import"./chunk-EN33SKST.js";import"./chunk-Z4KZRTZW.js";export{o as openFromDocker,r as openFromPodman,m as openLocal};

@@ -1,2 +1,0 @@
-import { createRequire as requireFrom } from "node:module"; const require = requireFrom(import.meta.url);
-import{a as o,b as r,c as m,d as p,e as t}from"./chunk-JPS5TOFA.js";import"./chunk-RGACSJHN.js";import"./chunk-MUG2ZJYG.js";import"./chunk-ZUJHQHI6.js";import"./chunk-HUU6O723.js";import"./chunk-6PZLJCM7.js";import"./chunk-ZZGLKXWV.js";import"./chunk-EN33SKST.js";import"./chunk-Z4KZRTZW.js";export{t as assertPublishable,r as guardPlatforms,m as planShipments,o as pushDirectly,p as pushThroughEngine};
