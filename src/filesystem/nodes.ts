@@ -63,14 +63,18 @@ export function readFile(file: FileNode, start: number, length: number): Buffer 
   return file.storage.read(file, start, Math.min(length, file.size - start));
 }
 
-/** Every path beneath a directory, without following links. */
-export function* descendants(directory: DirectoryNode, path = ""): Iterable<[string, Node]> {
+/** A directory and every one beneath it, without following links. The root's path is empty. */
+export function* directories(directory: DirectoryNode, path = ""): Iterable<[string, DirectoryNode]> {
   const pending: [string, DirectoryNode][] = [[path === "/" ? "" : path, directory]];
   for (let next = pending.pop(); next; next = pending.pop()) {
-    for (const [name, node] of next[1].children) {
-      const childPath = `${next[0]}/${name}`;
-      yield [childPath, node];
-      if (node.type === "directory") pending.push([childPath, node]);
-    }
+    yield next;
+    for (const [name, node] of next[1].children)
+      if (node.type === "directory") pending.push([`${next[0]}/${name}`, node]);
   }
+}
+
+/** Every path beneath a directory, without following links. */
+export function* descendants(directory: DirectoryNode, path = ""): Iterable<[string, Node]> {
+  for (const [folder, { children }] of directories(directory, path))
+    for (const [name, node] of children) yield [`${folder}/${name}`, node];
 }

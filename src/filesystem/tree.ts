@@ -1,7 +1,8 @@
 import { enforce } from "../foundation/limits.ts";
 import type { Defect } from "./extraction.ts";
 import type { UnpackedLayer } from "./layer-reader.ts";
-import { type DirectoryNode, descendants, impliedDirectory, NO_LAYER, type Node } from "./nodes.ts";
+import { NameIndex } from "./name-index.ts";
+import { type DirectoryNode, impliedDirectory, NO_LAYER, type Node } from "./nodes.ts";
 import { walkLayer } from "./walk-layer.ts";
 
 /** Runtimes stack no more layers than this. */
@@ -23,7 +24,7 @@ export interface Change {
 export class FileTree {
   readonly root: DirectoryNode = impliedDirectory(NO_LAYER);
   private readonly changes = new Map<string, Change[]>();
-  private names: Map<string, string[]> | undefined;
+  private names: NameIndex | undefined;
 
   constructor(readonly layers: TreeLayer[]) {
     enforce(
@@ -77,16 +78,8 @@ export class FileTree {
 
   /** Every path that ends in this name, in any letter case. */
   pathsNamed(name: string): string[] {
-    if (!this.names) {
-      this.names = new Map();
-      for (const [path] of descendants(this.root)) {
-        const key = path.slice(path.lastIndexOf("/") + 1).toLowerCase();
-        const paths = this.names.get(key);
-        if (!paths) this.names.set(key, [path]);
-        else if (paths.length < 100) paths.push(path);
-      }
-    }
-    return this.names.get(name.toLowerCase()) ?? [];
+    this.names ??= new NameIndex(this.root);
+    return this.names.pathsNamed(name);
   }
 
   private merge(lower: DirectoryNode, upper: DirectoryNode, path: string, layer: number): DirectoryNode {

@@ -1,0 +1,17 @@
+import { expect, test } from "vitest";
+import { elf } from "../support/elf.js";
+import { findingsOf } from "../support/gate.js";
+import { file, program } from "../support/tar.js";
+
+// conda's package cache has a site-packages folder for each package.
+test.each([
+  ["before", (own, cache) => [...own, ...cache]],
+  ["after", (own, cache) => [...cache, ...own]],
+])("a folder is found by its name when it comes %s hundreds of that name", async (_, inOrder) => {
+  const own = ["os.py", "site-packages/web/__main__.py"].map((name) => file(`conda/lib/python3.12/${name}`));
+  const cache = Array.from({ length: 300 }, (_, at) => file(`conda/pkgs/p${at}/site-packages/p${at}.py`));
+  const layers = [[program("conda/bin/python", elf({ text: "\0Py_Main" })), ...inOrder(own, cache)]];
+  const running = (module) => findingsOf({ layers, Cmd: ["/conda/bin/python", "-m", module] });
+  expect(await running("web")).toEqual([]);
+  expect(await running("gone")).toEqual(["error not-found gone"]);
+});
