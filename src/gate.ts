@@ -1,3 +1,4 @@
+import { comparePlatforms } from "./checks/baseline/platforms.ts";
 import { Unpacker } from "./filesystem/unpacker.ts";
 import type { RunContext } from "./foundation/context.ts";
 import { failure, GateError } from "./foundation/errors.ts";
@@ -5,12 +6,13 @@ import { count } from "./foundation/wording.ts";
 import { identify } from "./image/identity.ts";
 import { allPlatforms, type Image } from "./image/model.ts";
 import { openImage } from "./image/open.ts";
-import { platformName, samePlatform } from "./oci/platform.ts";
+import { platformName } from "./oci/platform.ts";
 import type { Options } from "./options/options.ts";
 import { finalReport, journalOf, recordOutcomes } from "./report/journal.ts";
 import { EXIT, errorReport, type Report } from "./report/model.ts";
 import { readBaseline } from "./requirements/baseline.ts";
-import { makePlan } from "./requirements/plan.ts";
+import type { Baseline } from "./requirements/model.ts";
+import { makePlan, type Plan } from "./requirements/plan.ts";
 import { runChecks } from "./run-checks.ts";
 import { Subject } from "./startup/process/subject.ts";
 import { Ledger } from "./verdict/ledger.ts";
@@ -62,16 +64,8 @@ async function checkAndPush(options: Options, context: RunContext, progress: Pro
   readingBaseline.catch(() => {});
   const subjects = await unpacking;
   if (plan.options.baseline) context.log.phase(`Reading the baseline ${plan.options.baseline.text}`);
-  const baseline = await readingBaseline;
-  const whole = {
-    ...plan,
-    // A skipped platform is there, and already has its line in the report.
-    platforms: plan.platforms.filter(({ platform }) => !image.skipped.some((each) => samePlatform(each, platform))),
-    sources: [...plan.sources, ...baseline.sources],
-    outcomes: [...plan.outcomes, ...baseline.outcomes],
-  };
 
-  await runChecks(context, whole, image, subjects, ledger);
+  await runChecks(context, withBaseline(plan, await readingBaseline, image), image, subjects, ledger);
   // Only now, so that an image which fails its checks causes no request. `platforms` declares any loss intended.
   if (publisher && !ledger.isBlocked && plan.platforms.length === 0) {
     const settings = { insecureRegistries, hasBaseline: Boolean(plan.options.baseline) };
@@ -98,6 +92,12 @@ async function checkAndPush(options: Options, context: RunContext, progress: Pro
     if (direct) await publisher.pushDirectly(context, direct.shipments, insecureRegistries, journal);
   }
   Object.assign(report, { result: "passed", exitCode: EXIT.passed });
+}
+
+function withBaseline(plan: Plan, baseline: Baseline | undefined, image: Image): Plan {
+  if (!baseline) return plan;
+  const outcomes = comparePlatforms(baseline, image, plan.platforms.length > 0);
+  return { ...plan, sources: [...plan.sources, ...baseline.sources], outcomes: [...plan.outcomes, ...outcomes] };
 }
 
 async function unpack(context: RunContext, options: Options, unpacker: Unpacker, image: Image): Promise<Subject[]> {

@@ -5,7 +5,7 @@ import { checkWorkloads } from "./checks/workloads.ts";
 import { withContents } from "./filesystem/kept-contents.ts";
 import type { RunContext } from "./foundation/context.ts";
 import { allPlatforms, type Image } from "./image/model.ts";
-import { platformName } from "./oci/platform.ts";
+import { platformName, samePlatform } from "./oci/platform.ts";
 import { recordOutcomes } from "./report/journal.ts";
 import { appliesTo } from "./requirements/lists.ts";
 import { type Plan, requirementsOn } from "./requirements/plan.ts";
@@ -61,6 +61,8 @@ async function runStaticChecks(
 
   const present = image.platforms.map(({ platform }) => platform);
   for (const { platform, need } of plan.platforms) {
+    // A skipped platform is there, and already has its line in the report.
+    if (image.skipped.some((each) => samePlatform(each, platform))) continue;
     ledger.record(platformName(platform), `platform ${platformName(platform)}`, need, checkPlatform(present, platform));
   }
   for (const { name, platforms } of plan.limited) {

@@ -3,7 +3,7 @@ import type { DockerEngine } from "../engine/docker.ts";
 import type { EnginePush } from "../engine/push.ts";
 import type { ByteStream, FileRange } from "../foundation/bytes.ts";
 import type { Descriptor } from "../oci/descriptor.ts";
-import type { Platform } from "../oci/platform.ts";
+import { type Platform, samePlatform } from "../oci/platform.ts";
 import type { Repository } from "../oci/reference.ts";
 import type { ImageConfig } from "./config.ts";
 
@@ -93,4 +93,8 @@ export function allManifests(root: Manifest): Manifest[] {
 export function allBlobs(root: Manifest): Descriptor[] {
   const blobs = allManifests(root).flatMap((manifest) => manifest.blobs);
   return [...new Map(blobs.map((blob) => [blob.digest, blob])).values()];
+}
+
+export function samePlatformIn(image: Image, { platform }: PlatformImage): PlatformImage | undefined {
+  return image.platforms.find((each) => samePlatform(each.platform, platform));
 }

@@ -133,6 +133,12 @@ export type Requirement<K extends keyof Kinds = keyof Kinds> = {
 /** Yields the requirements on one platform. `container` is how the image runs by default. */
 export type RequirementSource = (image: PlatformImage, container: Container, tree: FileTree) => Requirement[];
 
+/** The previous release, or why an optional one was not found. */
+export type Baseline = { need: Need; sources: RequirementSource[] } & (
+  | { release: Image }
+  | { name: string; notFound: string }
+);
+
 /** The `image` field of a container in the workloads. */
 export interface ImageField {
   need: Need;
