@@ -162,7 +162,9 @@ try {
   await footprint("The operator image", operator, ...PROGRAMS);
   await footprint("Ten times the image", tenfold, ...PROGRAMS);
   await footprint("Four platforms", platforms, ...PROGRAMS);
-  await footprint("300,000 entries", writeManyEntries(join(work, "many"), 300_000));
+  // A missing program costs the most memory, since every name is then indexed to find near misses.
+  const missing = ["--executable", "missing", "--fail-on", "never"];
+  await footprint("300,000 entries", writeManyEntries(join(work, "many"), 300_000), ...missing);
   await footprint("A data file of 1 GiB", writeOneFile(join(work, "data"), 2 ** 30));
 } finally {
   registry.kill();
