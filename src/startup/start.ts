@@ -41,7 +41,7 @@ function startFromPath(name: string, argv: string[], process: Process, caller: C
   if (usable.length === 0 && applets?.names.has(name)) return startedBy(name, follow(applets.file, argv, [], process));
   if (usable.length === 0 && hasUnknown) {
     guessWrites(argv.slice(1), process);
-    return lost(name, `${name} is not in the image, but a folder on PATH is mounted or written at run time`);
+    return lost(name, `${name} could not be checked: a folder on PATH is mounted or written at run time`);
   }
   // No PATH can find a program that is nowhere in the image, unless one is added at run time.
   const isCertain = !isOpen || (process.world.premises.isExact && !process.mayFindMore);
@@ -95,15 +95,20 @@ function proceed(execution: Execution, argv: string[], process: Process, caller:
       if (hasError(own)) return failed(...own);
       // The arguments of a listed binary are unknown, so there is nothing more to follow.
       const outcome = caller.kind === "unknown" && !script ? reached() : follow(file, execution.argv, scripts, process);
-      return { ...outcome, faults: [...own, ...checkReachableAgain(file, process), ...outcome.faults] };
+      const doubts = [file, ...scripts].flatMap((each) => checkOwnAccess(each, each === file, process));
+      return { ...outcome, faults: [...own, ...doubts, ...outcome.faults] };
     }
   }
 }
 
-/** Under a directory whose mode depends on the runtime, the first program starts, but may not be able to start again. */
-function checkReachableAgain({ asked }: Named, process: Process): Fault[] {
-  if (!process.isRuntime) return [];
-  const { view, cwd, user, capabilities } = process;
+/** A warning for a file that may start, although the modes in the image forbid it. */
+function checkOwnAccess({ asked, path, node }: Named, isBinary: boolean, process: Process): Fault[] {
+  const { view, cwd, user, capabilities, world } = process;
+  // Under a directory whose mode depends on the runtime, the first program starts, but may not be able to start again.
+  const dependsOnRuntime = isBinary && process.isRuntime;
+  // A chmod of an unknown path may have added the x bit, but is more often meant for a data folder.
+  const dependsOnChmod = world.premises.isExact && (node.mode & 0o111) === 0 && !world.isMadeExecutable(path);
+  if (!dependsOnRuntime && !dependsOnChmod) return [];
   const fault = checkAccess({ view, user, capabilities }, "execute", asked, view.lookup(asked, { cwd }));
   return fault ? [asPossible(fault)] : [];
 }

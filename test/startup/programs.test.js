@@ -2,7 +2,7 @@ import { describe, expect, test } from "vitest";
 import { elf } from "../support/elf.js";
 import { brief, findingsOf } from "../support/gate.js";
 import { classFor, jar } from "../support/jar.js";
-import { ERROR, follow, SILENT, table } from "../support/starts.js";
+import { ERROR, follow, SILENT, table, WARNING } from "../support/starts.js";
 import { directory, file, program, symlink } from "../support/tar.js";
 
 describe("launchers hand over", () => {
@@ -103,6 +103,80 @@ describe("what tools write, and print", () =>
       ],
     },
   ));
+
+describe("only a change that can add an x bit excuses a file without one", () => {
+  const LACKS_X = "not-executable /opt/app/run";
+  table(
+    [
+      ...["chmod 755 /opt/app", "chmod -R g+rwX /opt", "chmod -R g=u /opt", "setcap cap_chown+ep /opt/app/run"].map(
+        (command) => [`${command}\nexec /opt/app/run`, [`error ${LACKS_X}`]],
+      ),
+      ...["chmod -R 755 /opt", "chmod u+rwx /opt/app/*", "chmod $(helper) 755 /opt", 'chmod +x "/opt/$(helper)"'].map(
+        (command) => [`${command}\nexec /opt/app/run`, SILENT],
+      ),
+      ['chmod +x "${APP:-/opt/app}/run"\nexec /opt/app/run', SILENT],
+      ['chmod 700 "$(helper)"\nexec /opt/app/run', [`warning ${LACKS_X}`]],
+    ],
+    { entries: [file("opt/app/run", elf()), program("usr/bin/setcap", elf())] },
+  );
+});
+
+describe("rsync changes its target, not its source or its patterns", () =>
+  table(
+    [
+      ["rsync -a --include /config/ --exclude '/*' /src/ /www/\nexec gone", ERROR],
+      ["rsync -a /src/ /www/\nexec /src/gone", ["error not-found /src/gone"]],
+      ["rsync -a /src/ /www/ --bwlimit 10\nexec /www/run", ["notice undecided /www/run"]],
+    ],
+    { entries: [program("usr/bin/rsync", elf()), program("src/run", elf()), directory("www")] },
+  ));
+
+describe("a user's IDs are read from /etc/passwd, unless they may come from elsewhere", () => {
+  const unlessApp = (name) => `[ "$(id -u ${name}):$(id -g ${name})" = 1000:1000 ] && exec gone\nexec server`;
+  table([
+    [unlessApp("app"), ERROR],
+    [unlessApp("root"), SILENT],
+    [unlessApp("ldap"), WARNING],
+    [`helper\n${unlessApp("app")}`, WARNING],
+    [`export NSS_WRAPPER_PASSWD=/tmp/passwd\n${unlessApp("app")}`, WARNING],
+    ["exec gosu $(helper):$(helper) gone", ERROR],
+    ["exec gosu $(helper) gone", ["notice undecided /usr/bin/gosu"]],
+  ]);
+});
+
+describe("find selects with alternatives and parentheses", () => {
+  const selects = (expression, names) => [
+    `[ "$(find /d ${expression} | sort | tr '\\n' ' ')" = "${names.map((name) => `/d/${name} `).join("")}" ] && exec gone\nexec server`,
+    ERROR,
+  ];
+  const isUnknown = (expression) => [`[ "$(find /d ${expression})" ] && exec gone\nexec server`, WARNING];
+  table(
+    [
+      selects("-name '*.sh' \\( -type f -o -type l \\) -print", ["a.sh", "link.sh"]),
+      selects("-type l -o -name '*.env'", ["b.env", "link.sh"]),
+      selects("-mindepth 1 -name a.sh -o -type d", ["a.sh", "folder.sh"]),
+      selects("! \\( -type d -o -name '*.sh' \\)", ["b.env"]),
+      ...["-type l -o -name none -print", "-print -name none", "\\( -type f", "-type f \\)"].map(isUnknown),
+    ],
+    { entries: [file("d/a.sh", ""), file("d/b.env", ""), directory("d/folder.sh"), symlink("d/link.sh", "a.sh")] },
+  );
+});
+
+describe("an init script or a setting does not stand in for its program on an unknown PATH", () =>
+  table([
+    [
+      'exec su app -c "exec gone"',
+      ERROR,
+      { entries: [program("etc/init.d/gone", "#!/bin/sh\n"), file("etc/default/gone", "")] },
+    ],
+    ['exec su app -c "exec tool"', SILENT, { entries: [program("etc/app/tool", elf())] }],
+  ]));
+
+describe("a test guards the subshells in its branch", () =>
+  table([
+    ["helper\nif [ -f /opt/tool ]; then v=$(/opt/tool); fi\nexec server", SILENT],
+    ["helper\n[ -f /opt/tool ]; v=$(/opt/tool)\nexec server", ["warning not-found /opt/tool"]],
+  ]));
 
 describe("supervisord", () => {
   const run = async (part, main = "[supervisord]\nnodaemon=true\n[include]\nfiles = conf.d/*.conf\n") => {

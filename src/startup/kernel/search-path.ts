@@ -59,9 +59,12 @@ export function searchPath(name: string, process: Process): PathSearch {
   return search;
 }
 
-/** Every regular file of this name in the image, under the path that has this name. Those in a bin/ come first. */
+/** Packages name their init scripts, jobs and settings after their program, but these folders are never on PATH. */
+const NAMESAKES = /^\/etc\/(.*\.d|cron\.\w+|default|sysconfig)\/[^/]+$|\/ocf\/resource\.d\//;
+
+/** Every regular file of this name that may be a program, under the path that has this name. Those in a bin/ come first. */
 function filesNamed(name: string, { view }: Process): Found[] {
-  const paths = view.tree.pathsNamed(name).filter((path) => path.endsWith(`/${name}`));
+  const paths = view.tree.pathsNamed(name).filter((path) => path.endsWith(`/${name}`) && !NAMESAKES.test(path));
   return paths
     .toSorted((a, b) => Number(b.endsWith(`bin/${name}`)) - Number(a.endsWith(`bin/${name}`)))
     .flatMap((path) => {

@@ -70,6 +70,11 @@ export class World {
     return [...this.accessChanges].some(([prefix, mayAddX]) => `${path}/`.startsWith(prefix) && (mayAddX || !needsX));
   }
 
+  /** Whether a change that may add an x bit named this path, or a folder above it. */
+  isMadeExecutable(path: string): boolean {
+    return [...this.accessChanges].some(([prefix, mayAddX]) => prefix && mayAddX && `${path}/`.startsWith(prefix));
+  }
+
   /** Any file, even a program, may have been added at a path with this prefix. */
   guessWritesUnder(prefix: string): void {
     this.guessedPrefixes.add(prefix);

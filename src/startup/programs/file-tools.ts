@@ -43,11 +43,12 @@ export const FILE_TOOLS: ProgramModel[] = [
   { names: /^sed$/, marks: ["GNU sed", ...MULTI_CALL], follow: sed },
   {
     names: /^(setcap|setfacl)$/,
-    follow: ({ args, process }) =>
-      forEach(operandsOf(args), (path) => process.world.changeAccess(prefixOf(path, process), true)),
+    follow: ({ name, args, process }) =>
+      forEach(operandsOf(args), (path) => process.world.changeAccess(prefixOf(path, process), name === "setfacl")),
   },
+  { names: /^rsync$/, follow: rsync },
   {
-    names: /^(dd|dos2unix|mknod|rsync)$/,
+    names: /^(dd|dos2unix|mknod)$/,
     follow: ({ args, process }) =>
       forEach(
         operandsOf(args).filter((path) => !path.includes("=")),
@@ -98,6 +99,14 @@ function sed(invocation: Invocation): Outcome {
   );
 }
 
+/** The first operand is a source. Any later one may be the target, since an option that is not listed may take a value. */
+function rsync({ args: given, process }: Invocation): Outcome {
+  const args = new Arguments(given, "e rsh f filter exclude include exclude-from include-from files-from chown chmod");
+  const keepsSource = !args.has("remove-source-files") && args.operands[0] !== UNKNOWN_WORDS;
+  const logs = ["log-file", "backup-dir"].flatMap((name) => args.all(name));
+  return forEach([...args.operands.slice(keepsSource ? 1 : 0), ...logs], (path) => noteWrite(path, process));
+}
+
 function remove(invocation: Invocation): Outcome {
   const { view, cwd } = invocation.process;
   const present = new Arguments(invocation.args).operands.filter(
@@ -145,11 +154,15 @@ function changeAccess(invocation: Invocation): Outcome {
   );
   const [setting = "", ...rest] = args.operands;
   const paths = args.has("reference") || setting === UNKNOWN_WORDS ? args.operands : rest;
-  const mayAddX =
-    name === "chmod" && (!isKnown(setting) || args.has("reference") || /[+=][rwst]*[xXugo]|^\d*[1357]/.test(setting));
+  // `+X` and `g=u` give no x bit to a file that has none.
+  const hasX = name === "chmod" && (!isKnown(setting) || args.has("reference") || /[+=]\w*x|^\d*[1357]/.test(setting));
+  const reachesFiles = (path: string): boolean => {
+    const lookup = process.view.lookup(path, { cwd: process.cwd });
+    return args.isOpen || args.has("R recursive") || lookup.status !== "found" || lookup.node.type !== "directory";
+  };
   const faults = paths.map((path) => checkWrite(path, "attributes", process));
   return attempt(invocation, faults, () =>
-    forEach(paths, (path) => process.world.changeAccess(prefixOf(path, process), mayAddX)),
+    forEach(paths, (path) => process.world.changeAccess(prefixOf(path, process), hasX && reachesFiles(path))),
   );
 }
 

@@ -21,6 +21,8 @@ export const FIND: ProgramModel[] = [
 ];
 
 const MOST_FILES = 200;
+const MOST_WORDS = 200;
+const ACTION = /^-(print[0f]?|quit)$/;
 const TYPES: Record<string, Node["type"]> = { f: "file", d: "directory", l: "symlink" };
 
 function find(invocation: Invocation): Outcome {
@@ -33,7 +35,10 @@ function find(invocation: Invocation): Outcome {
   const follows = invocation.args.some((arg) => /^-(L|follow)$/.test(arg));
   // -H follows only the links that are roots.
   const starts = invocation.args.includes("-H") ? roots.map((root) => root.replace(/\/?$/, "/")) : roots;
-  const paths = search(starts, at < 0 ? expression : expression.slice(0, at), follows, process);
+  // Without an action, find prints what the whole expression selects.
+  const hasAction = at >= 0 || expression.some((arg) => ACTION.test(arg));
+  const tests = hasAction ? expression.slice(0, at < 0 ? undefined : at) : ["(", ...expression, ")"];
+  const paths = search(starts, tests, follows, process);
   const format = expression.includes("-printf")
     ? expression[expression.indexOf("-printf") + 1]
     : expression.includes("-print0")
@@ -75,34 +80,85 @@ function runSide(invocation: Invocation, argv: string[]): Outcome {
   return handOver(invocation, argv, invocation.process.with({ isMain: false, input: undefined }));
 }
 
-/** The paths that pass a list of plain tests. Undefined for any other expression, or files that are not known. */
-function search(roots: string[], expression: string[], follow: boolean, process: Process): string[] | undefined {
-  const tests: ((path: string, node: Node, depth: number) => boolean | undefined)[] = [];
-  let deepest = Infinity;
+/** Undefined where the answer is not known. */
+type Test = (path: string, node: Node) => boolean | undefined;
+
+interface Selection {
+  test: Test;
+  depths: { "-mindepth": number; "-maxdepth": number };
+}
+
+/** Reads plain tests, with `!`, `-o` and parentheses. Undefined for any other expression. */
+function selectionOf(expression: string[], process: Process): Selection | undefined {
+  const depths = { "-mindepth": 0, "-maxdepth": Infinity };
   const rest = expression.toReversed();
-  for (let word = rest.pop(); word !== undefined; word = rest.pop()) {
-    const isNegated = word === "!" || word === "-not";
-    const primary = isNegated ? rest.pop() : word;
-    if (/^-(print0?|a|and|quit)$/.test(primary ?? "")) continue;
-    const value = primary === "-executable" ? "" : (rest.pop() ?? UNKNOWN);
-    const test: (typeof tests)[number] | undefined = {
-      "-type": (_: string, node: Node) => (Object.hasOwn(TYPES, value) ? node.type === TYPES[value] : undefined),
-      "-name": (path: string) => matchesPattern(value, posix.basename(path)),
-      "-iname": (path: string) => matchesPattern(value.toLowerCase(), posix.basename(path).toLowerCase()),
-      "-path": (path: string) => matchesPattern(value, path),
-      "-mindepth": (_: string, __: Node, depth: number) => depth >= Number(value),
-      "-maxdepth": () => true,
-      "-printf": () => true,
-      "-executable": (path: string) => {
+  let isPlain = expression.length <= MOST_WORDS && expression.every(isKnown);
+
+  const combine =
+    (tests: Test[], decisive: boolean): Test =>
+    (path, node) => {
+      const results = tests.map((test) => test(path, node));
+      return results.includes(decisive) ? decisive : results.includes(undefined) ? undefined : !decisive;
+    };
+  const alternatives = (isNested: boolean): Test => {
+    const groups: Test[][] = [[]];
+    while (isPlain && rest.length > 0 && rest.at(-1) !== ")") {
+      if (/^-or?$/.test(rest.at(-1) ?? "") && rest.pop()) groups.push([]);
+      else groups.at(-1)?.push(primary(isNested));
+    }
+    const ends = rest.pop() === ")";
+    // An action after `a -o b` applies only to b.
+    isPlain &&= ends === isNested && (isNested || groups.length === 1);
+    return combine(
+      groups.map((tests) => combine(tests, false)),
+      true,
+    );
+  };
+  const primary = (isNested: boolean): Test => {
+    const word = rest.pop() ?? "";
+    if (word === "(") return alternatives(true);
+    if (word === "!" || word === "-not") {
+      const test = primary(true);
+      return (...given) => (test(...given) === undefined ? undefined : !test(...given));
+    }
+    const value = /^-(a|and|executable|print0?|quit)$/.test(word) ? "" : (rest.pop() ?? UNKNOWN);
+    if (word === "-mindepth" || word === "-maxdepth") depths[word] = Number(value);
+    // An action prints what the tests before it select, so no test may follow.
+    const isFinalAction = ACTION.test(word) && !isNested && ACTION.test(rest.at(-1) ?? word);
+    const isNeutral = isFinalAction || /^-(a|and|m(in|ax)depth)$/.test(word);
+    const test = isNeutral ? () => true : testOf(word, value, process);
+    isPlain &&= test !== undefined && isKnown(value);
+    return test ?? (() => undefined);
+  };
+  const test = alternatives(false);
+  return isPlain ? { test, depths } : undefined;
+}
+
+function testOf(name: string, value: string, process: Process): Test | undefined {
+  switch (name) {
+    case "-type":
+      return (_, node) => (Object.hasOwn(TYPES, value) ? node.type === TYPES[value] : undefined);
+    case "-name":
+      return (path) => matchesPattern(value, posix.basename(path));
+    case "-iname":
+      return (path) => matchesPattern(value.toLowerCase(), posix.basename(path).toLowerCase());
+    case "-path":
+      return (path) => matchesPattern(value, path);
+    case "-executable":
+      return (path) => {
         const lookup = process.view.lookup(path, { cwd: process.cwd });
         return lookup.status === "found" && isExecutable(process, { lookup });
-      },
-    }[primary?.startsWith("-") ? primary : ""];
-    if (!test || !isKnown(value)) return undefined;
-    if (primary === "-maxdepth") deepest = Number(value);
-    tests.push(isNegated ? (...given) => (test(...given) === undefined ? undefined : !test(...given)) : test);
+      };
+    default:
+      return undefined;
   }
+}
 
+/** The paths that pass the tests. Undefined if those, or the files, are not known. */
+function search(roots: string[], expression: string[], follow: boolean, process: Process): string[] | undefined {
+  const selection = selectionOf(expression, process);
+  if (!selection) return undefined;
+  const { test, depths } = selection;
   const found: string[] = [];
   const pending = roots.map((path) => ({ path, depth: 0 })).reverse();
   for (let next = pending.pop(), seen = 0; next; next = pending.pop()) {
@@ -111,10 +167,10 @@ function search(roots: string[], expression: string[], follow: boolean, process:
     if (lookup.status === "unknown" || ++seen > 10 * MOST_FILES || found.length > MOST_FILES) return undefined;
     if (depth === 0 && process.world.mayBeWritten(`${lookup.path}/*`)) return undefined;
     if (lookup.status === "missing") continue;
-    const results = tests.map((test) => test(path, lookup.node, depth));
-    if (results.includes(undefined)) return undefined;
-    if (!results.includes(false)) found.push(path);
-    const names = lookup.node.type === "directory" && depth < deepest ? namesIn(path, process) : [];
+    const passes = depth >= depths["-mindepth"] && test(path, lookup.node);
+    if (passes === undefined) return undefined;
+    if (passes) found.push(path);
+    const names = lookup.node.type === "directory" && depth < depths["-maxdepth"] ? namesIn(path, process) : [];
     if (!names || names.length > 10 * MOST_FILES) return undefined;
     pending.push(
       ...names.toReversed().map((name) => ({ path: `${path.replace(/\/$/, "")}/${name}`, depth: depth + 1 })),

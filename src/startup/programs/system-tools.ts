@@ -6,6 +6,7 @@ import { accountsOf, groupsOf } from "../access/accounts.ts";
 import { findProgram } from "../kernel/search-path.ts";
 import { Arguments } from "../process/arguments.ts";
 import { failed, type Outcome, printed, ran } from "../process/outcome.ts";
+import type { Process } from "../process/process.ts";
 import { namesIn } from "../process/reads.ts";
 import { checkWrite, noteWrite } from "../process/writes.ts";
 import { COREUTILS, type Invocation, type ProgramModel } from "./model.ts";
@@ -59,16 +60,22 @@ export const SYSTEM_TOOLS: ProgramModel[] = [
   { names: /^which$/, marks: ["PATH"], isShellScript: true, follow: which },
 ];
 
-function identity(args: Arguments, { name, process: { view, user } }: Invocation): Outcome {
-  if (
-    args.operands.length > 0 ||
-    (view.lookup("/etc/passwd").status === "unknown" && (name === "whoami" || args.has("n")))
-  )
-    return ran();
+function identity(args: Arguments, { name, process }: Invocation): Outcome {
+  const { view, user } = process;
+  if (args.operands.length > 0) return accountId(args, process);
+  if (view.lookup("/etc/passwd").status === "unknown" && (name === "whoami" || args.has("n"))) return ran();
   const account = accountsOf(view).find(({ uid }) => uid === user.uid);
   if (name === "whoami" || (args.has("u") && args.has("n"))) return line(account?.name);
   if (args.has("g") && args.has("n")) return line(groupsOf(view).find(({ gid }) => gid === user.gid)?.name);
   return line((args.has("u") ? user.uid : args.has("g") ? user.gid : undefined)?.toString());
+}
+
+/** `id -u NAME` and `id -g NAME`. A name that is not in /etc/passwd may still come from NSS. */
+function accountId(args: Arguments, process: Process): Outcome {
+  const account = accountsOf(process.view).find(({ name }) => name === args.operands.join(" "));
+  const mayDiffer = process.env.has("NSS_WRAPPER_PASSWD") || process.mayAppear("/etc/passwd", false);
+  if (!account || mayDiffer || !args.hasOnly("u g")) return ran();
+  return line(String(args.has("u") ? account.uid : args.has("g") ? account.gid : FILLED));
 }
 
 function resolve(args: Arguments, { name, process }: Invocation): Outcome {

@@ -34,7 +34,9 @@ export function runAs(
   argv: string[],
   process = invocation.process,
 ): Outcome {
-  if (spec?.includes(UNKNOWN_WORDS)) return unfollowed(invocation, "its arguments are only known at run time");
+  // An unquoted `$UID:$GID` is one word, whatever its values. A bare `$USER` may be none, or the whole command.
+  if (spec?.includes(UNKNOWN_WORDS) && !spec.includes(":"))
+    return unfollowed(invocation, "its arguments are only known at run time");
   const next = spec === undefined ? process : asUser(spec, process, invocation.file.asked);
   return next instanceof Process ? handOver(invocation, argv, next) : failed(next);
 }
