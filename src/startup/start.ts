@@ -135,7 +135,7 @@ function follow(file: Named, argv: string[], scripts: Named[], process: Process)
   const { model, name, args } = known;
   const named = isMultiCall ? { ...file, asked: scripts.at(-1)?.asked ?? file.asked } : file;
   const outcome = model.follow({ file: named, name, args, process, script: callers.at(-1)?.asked, start });
-  return { ...outcome, input: inputUseOf(name, args) ?? outcome.input };
+  return { ...outcome, input: inputUseOf(name, args, process) ?? outcome.input };
 }
 
 /** For a known script with `#!/usr/bin/env NAME`: the failure, if NAME does not start. */

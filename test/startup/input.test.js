@@ -1,5 +1,6 @@
 import { execFileSync } from "node:child_process";
 import { describe, expect, test } from "vitest";
+import { elf } from "../support/elf.js";
 import { brief } from "../support/gate.js";
 import { withReal } from "../support/services.js";
 import { ERROR, follow, SILENT, table } from "../support/starts.js";
@@ -26,6 +27,16 @@ withReal(["bash"], "a command that uses up standard input causes no error", () =
     ].map(afterReading),
     `f() { while read l; do return; done ${LINES}\n}\n{ f; read b || exec server; exec gone; } </dev/null`,
     `while read l; do [ $l = 1 ] || exec gone; cat >/dev/null; done ${LINES}\nexec server`,
+    ...[
+      "(read x)",
+      "x=$(cat)",
+      "read -t 1 x",
+      "read -N 2 x",
+      "mapfile -n 1 x",
+      "head -n 1 >/dev/null",
+      "sed -n d",
+      "sh -c 'read x'",
+    ].map((command) => `set -e\nwhile read l; do [ $l != 2 ] || gone; ${command} || :; done ${LINES}\nexec server`),
   ])("%j", async (body) => {
     const real = execFileSync("bash", ["--norc", "-c", body.replace(/exec (server|gone)/g, "exec echo $1")]);
     expect(real.toString()).toBe("server\n");
@@ -47,5 +58,25 @@ describe("a while-read loop goes through every line, unless its input is certain
   table([
     ["set -e\nwhile read p; do $p; done <<E\nhelper\ngone\nE\nexec server", ERROR],
     ['set -e\nwhile read p; do sh -c "$p"; done <<E\nhelper\ngone\nE\nexec server', ERROR],
+    ["set -e\nwhile read p; do v=$(helper); grep -q root /etc/passwd; $p; done <<E\nid\ngone\nE\nexec server", ERROR],
     ['set -e\nwhile read p; do sh -c "$p"; done <<E\ncat\ngone\nE\nexec server', SILENT],
   ]));
+
+withReal(["bash"], "what is read, and what filters pass on, is what the real programs give", () => {
+  test.each([
+    "IFS== read -r k v <<<key=dmFsdWU=",
+    "IFS== read -r k v <<<key=dmFsdQ==",
+    "IFS=: read -r k v <<<a:b:c:",
+    "v=$(printf 'a\\nb' | head -n 5 | wc -l)",
+    "v=$(printf 'a\\na' | head -n 1 | wc -l)",
+    "v=$(printf 'a\\nb' | tail -n 1 | wc -l)",
+    "v=$(printf '1 b\\n1 a\\n' | sort -n | head -n 1)",
+    "getopts a v -z 2>/dev/null; v=$v$OPTARG",
+    "getopts :a v -z; v=$v$OPTARG",
+  ])("%j", async (body) => {
+    const real = execFileSync("bash", ["--norc", "-c", `${body}; printf %s "$v"`]);
+    const entries = [program("usr/bin/tail", elf({ text: "GNU coreutils" }))];
+    const script = `${body}\n[ "$v" = '${real}' ] && exec gone\nexec server`;
+    expect(brief(await follow(script, { sh: "bash", entries }))).toEqual(ERROR);
+  });
+});

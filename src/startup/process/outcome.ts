@@ -35,8 +35,8 @@ export interface Outcome {
   succeeds?: boolean | undefined;
   /** Its standard output, if that is known. It may hold UNKNOWN. */
   output?: string | undefined;
-  /** What it does with standard input. Undefined if it may read any part. */
-  input?: "kept" | "used-up" | undefined;
+  /** What it does with standard input. `read` leaves an unknown part. Undefined if it may or may not read. */
+  input?: "kept" | "read" | "used-up" | undefined;
   /** The faults are the answer to a query, as with `which`, and not a failure of the program. */
   isAnswer?: boolean;
   /** What it needs, if it exits with a failure on purpose. */

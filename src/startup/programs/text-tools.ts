@@ -37,7 +37,10 @@ function filter(names: RegExp, valued: string, apply: Filter): ProgramModel {
       const input =
         args.operands.length <= 1 && invocation.args.every(isKnown) ? inputOf(args.operands, invocation) : undefined;
       const lines = input !== undefined && isKnown(input) ? apply(linesOf(input), args) : undefined;
-      return printed(lines && textOf(lines));
+      // head and tail copy their lines, so a last line with no newline stays so.
+      const isCopy =
+        invocation.name === "tail" || (invocation.name === "head" && lines?.length === linesOf(input ?? "").length);
+      return printed(lines && (isCopy && !input?.endsWith("\n") ? lines.join("\n") : textOf(lines)));
     },
   };
 }
@@ -55,10 +58,10 @@ export const TEXT_TOOLS: ProgramModel[] = [
     },
   },
   filter(/^sort$/, "o output k key t", (lines, args) => {
-    if (!args.hasOnly("V n r u")) return undefined;
-    const sorted = (args.has("u") ? [...new Set(lines)] : lines).toSorted(
-      args.has("n") ? byNumber : args.has("V") ? byVersion.compare : undefined,
-    );
+    if (!args.hasOnly("V n r u") || (args.has("n") && args.has("u"))) return undefined;
+    // Lines with the same number are in the order of their text.
+    const sorted = (args.has("u") ? [...new Set(lines)] : lines).toSorted();
+    if (args.has("n V")) sorted.sort(args.has("n") ? byNumber : byVersion.compare);
     return args.has("r") ? sorted.reverse() : sorted;
   }),
   filter(/^head$/, "n c", (lines, args) =>

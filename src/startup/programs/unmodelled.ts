@@ -21,11 +21,14 @@ const IGNORES_INPUT =
   /^(\[|basename|ch(grp|mod|own)|date|dirname|echo|expr|false|getent|hostname|id|ls|mk(dir|temp)|print(env|f)|pwd|readlink|realpath|sleep|stat|test|touch|true|uname|which|whoami)$/;
 
 const FILTER = /^(base64|cat|md5sum|nl|rev|sha\d+sum|sort|tac|uniq|wc)$/;
+const PARTIAL_FILTER = /^([gm]?awk|cut|envsubst|[ef]?grep|head|jq|sed|tail|tr|xargs)$/;
 
-/** What a known program does with standard input, where that is certain. */
-export function inputUseOf(name: string, args: string[]): Outcome["input"] {
+/** What a known program does with standard input, where that can be told. */
+export function inputUseOf(name: string, args: string[], { view, cwd }: Process): Outcome["input"] {
   if (IGNORES_INPUT.test(name)) return "kept";
-  return FILTER.test(name) && args.every((arg) => /^-[a-z]*$/.test(arg)) ? "used-up" : undefined;
+  if (FILTER.test(name) && args.every((arg) => /^-[a-z]*$/.test(arg))) return "used-up";
+  const namesNoFile = (arg: string): boolean => view.lookup(arg, { cwd }).status === "missing";
+  return PARTIAL_FILTER.test(name) && args.every(namesNoFile) ? "read" : undefined;
 }
 
 export function unmodelled(args: string[], process: Process): Outcome {

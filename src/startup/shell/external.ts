@@ -21,11 +21,12 @@ export function runExternal(call: Call, isExec = false): Flow {
     shell.start(argv, process, { kind: "shell", path, triesNextMatch: kind !== "bash", applets }),
     call,
   );
-  return flowOf(outcome, { ...call, state: afterReading(state, outcome) }, process, isExec);
+  return flowOf(outcome, { ...call, state: afterReading(call, outcome) }, process, isExec);
 }
 
-function afterReading(state: State, { input }: Outcome): State {
-  if (input === "kept") return state;
+function afterReading({ state, scope }: Call, { input }: Outcome): State {
+  // A `while read` loop is written to go through every line, so a program that only may read them is taken not to.
+  if (input === "kept" || (input === undefined && state.input === scope.loopInput)) return state;
   return input === "used-up" && isKnown(state.input) ? { ...state, input: "" } : withInputUsed(state);
 }
 

@@ -31,12 +31,11 @@ function runLoop(gate: Gate, exactRounds: Unrolling, body: CompoundList, entry: 
     const { ok, fail } = last;
     ends.push(fail);
     if (!ok) break;
-    const end = shell.run(body, ok, fail ? { ...scope, decision: { isOpen: true, causes: [] } } : scope);
-    let next = nextState(merge([end, ...loop.continues.splice(0)]));
-    if (!next) last = {};
-    // A `while read` loop is written to go through every line, so a program that only may read its input is taken not to.
     const isReadLoop = !fail && ok.input !== state.input && isKnown(ok.input);
-    if (next && isReadLoop && !isKnown(next.input)) next = { ...next, input: ok.input };
+    const inner = isReadLoop ? { ...scope, loopInput: ok.input } : scope;
+    const end = shell.run(body, ok, fail ? { ...inner, decision: { isOpen: true, causes: [] } } : inner);
+    const next = nextState(merge([end, ...loop.continues.splice(0)]));
+    if (!next) last = {};
     isWidening ||= fail !== undefined || round >= exactRounds(loop.breaks.length > 0);
     // Joining only ever loses knowledge, so this reaches a fixed point.
     const widened: State | undefined = isWidening && next ? widen(state, next) : next;

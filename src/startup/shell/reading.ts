@@ -35,8 +35,10 @@ function afterReading(state: State, options: Arguments): State {
   return /^[1-9]/.test(options.get("u") ?? "") ? state : withInputUsed(state);
 }
 
-/** The last of `most` fields takes the rest of the line. */
+/** The last of `most` fields takes the rest of the line, unless that is one field and its separator. */
 function split(line: string, separators: string, most: number): string[] {
+  const all = most === Infinity ? undefined : split(line, separators, Infinity);
+  if (all && all.length <= most) return all;
   const isBlank = (at: number): boolean => /\s/.test(line.charAt(at)) && separators.includes(line.charAt(at));
   let [at, end] = [0, line.length];
   while (end > 0 && isBlank(end - 1)) end--;
@@ -76,7 +78,8 @@ export function getopts({ state }: Call, [letters = "", name = "", ...given]: st
   const isDecided = index > 0 && isKnown(letters + name + arg) && !args.slice(0, index + 1).includes(UNKNOWN_WORDS);
   if (isDecided && (arg === "--" || !/^-./s.test(arg))) return { fail: set("?", arg === "--" ? 1 : 0) };
   const letter = arg.charAt(1);
-  if (isDecided && arg.length === 2 && !letters.includes(letter)) return { ok: set("?", 1, letter) };
+  if (isDecided && arg.length === 2 && !letters.includes(letter))
+    return { ok: set("?", 1, letters.startsWith(":") ? letter : undefined) };
   if (isDecided && /\w/.test(letter) && letters.includes(letter)) {
     if (!letters.includes(`${letter}:`) && arg.length === 2) return { ok: set(letter, 1) };
     if (letters.includes(`${letter}:`) && (arg.length > 2 || next !== undefined))

@@ -41,6 +41,8 @@ export interface Scope {
   exits?: Flow[] | undefined;
   frame?: { returns: Flow[]; locals: Set<string> } | undefined;
   loops: { breaks: Flow[]; continues: Flow[] }[];
+  /** The lines that the innermost `while read` loop has yet to read. */
+  loopInput?: string;
   /** Where standard output and standard error go. What is `captured` ends up in the state's `output`. */
   stdout: Stream;
   stderr: Stream;

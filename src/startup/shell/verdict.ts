@@ -1,4 +1,5 @@
 import { asPossible, type Fault, faultKey } from "../../domain/findings.ts";
+import { isKnown } from "../../domain/unknown.ts";
 import type { Outcome, Trail, Want } from "../process/outcome.ts";
 import { joinOutputs, joinTrails } from "./join.ts";
 import type { Failure, State } from "./state.ts";
@@ -74,12 +75,13 @@ export class Verdict {
     const good = endings.filter(({ succeeds }) => succeeds !== false);
     const isSure = !this.mayFail && endings.every(({ succeeds }) => succeeds);
     const leaves = (rest: string): boolean => endings.every(({ state }) => state.input === rest);
+    const reads = endings.some(({ state }) => state.input !== input && isKnown(state.input));
     return {
       faults: [...faults.values()],
       trails: good.length > 0 ? good.map(trailsOf).reduce(joinTrails) : [this.deadEnd()],
       succeeds: good.length === 0 ? false : isSure || undefined,
       output: (good.length > 0 ? good : endings).map(({ state }) => state.output).reduce(joinOutputs, undefined),
-      input: leaves(input) ? "kept" : leaves("") ? "used-up" : undefined,
+      input: leaves(input) ? "kept" : leaves("") ? "used-up" : reads ? "read" : undefined,
       wants: good.length > 0 ? [] : endings.flatMap(({ wants = [] }) => wants),
     };
   }
