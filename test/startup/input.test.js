@@ -4,7 +4,7 @@ import { elf } from "../support/elf.js";
 import { brief } from "../support/gate.js";
 import { withReal } from "../support/services.js";
 import { ERROR, follow, SILENT, table } from "../support/starts.js";
-import { program } from "../support/tar.js";
+import { file, program } from "../support/tar.js";
 
 const LINES = "<<E\n1\n2\n3\nE";
 const afterReading = (command) => `{ read a; ${command}; read b || exec server; exec gone; } ${LINES}`;
@@ -79,4 +79,22 @@ withReal(["bash"], "what is read, and what filters pass on, is what the real pro
     const script = `${body}\n[ "$v" = '${real}' ] && exec gone\nexec server`;
     expect(brief(await follow(script, { sh: "bash", entries }))).toEqual(ERROR);
   });
+});
+
+describe("a script that stops because its input file is missing", () => {
+  const render = (before = "") => `set -e\n${before}\ntr a b </opt/template >/tmp/out\nexec server`;
+  const pod = {};
+  table([
+    [render(), ["notice undecided /opt/template"]],
+    [render(), ["error not-found /opt/template"], { pod }],
+    [render(), SILENT, { pod, entries: [file("opt/template", "a")] }],
+    [render(), SILENT, { pod, inputs: { provided: "/opt/template" } }],
+    [render("helper"), SILENT, { pod }],
+    [render("mkdir /opt; echo >/opt/template"), SILENT, { pod }],
+    ["set -e\nwhile read l; do :; done </opt/list\nexec gone", ["error not-found gone", "notice undecided /opt/list"]],
+    ["tr a b </opt/template\nexec server", SILENT, { pod }],
+    ["set -e\nread v </opt/version || v=1\nexec server", SILENT, { pod }],
+    ["set -e\nread v </proc/version\n: </dev/tcp/db/5432\nexec server", SILENT, { pod, sh: "bash" }],
+    ["set -e\nread v </var/run/secrets/kubernetes.io/serviceaccount/namespace\nexec server", SILENT, { pod }],
+  ]);
 });

@@ -1,6 +1,9 @@
+import { posix } from "node:path";
 import type { Command, Redirected, Redirection } from "unbash";
 import type { Fault } from "../../domain/findings.ts";
 import { UNKNOWN } from "../../domain/unknown.ts";
+import type { Want } from "../process/outcome.ts";
+import type { Process } from "../process/process.ts";
 import { textAt } from "../process/reads.ts";
 import { checkWrite, noteWrite } from "../process/writes.ts";
 import type { Expander } from "./expand.ts";
@@ -14,6 +17,8 @@ interface Streams {
   stderr: Stream;
   /** The first write that is refused. The command is then not run. */
   refusal?: Fault | undefined;
+  /** The same for a file to read that is not there. Users may be expected to mount it. */
+  absent?: Want | undefined;
 }
 
 /** Runs a command with its redirections in place. `onRefusal` handles a redirection that fails. */
@@ -28,8 +33,9 @@ export function redirected(
   const streams: Streams = { input: undefined, stdout: scope.stdout, stderr: scope.stderr };
   const before = expander.causes.length;
   for (const redirection of node.redirects) apply(redirection, streams, expander, scope);
-  const { input, stdout, stderr, refusal } = streams;
+  const { input, stdout, stderr, refusal, absent } = streams;
   const { state } = expander;
+  if (absent) return onRefusal({ fail: state, causes: [...expander.causes.slice(before), absent] });
   if (refusal) {
     const call = { argv: [], state, scope, node, causes: expander.causes.slice(before) };
     return onRefusal(failWith(call, [refusal], scope.isTested));
@@ -61,7 +67,7 @@ function apply(redirection: Redirection, streams: Streams, expander: Expander, s
       ? 0
       : 1;
   if (operator.startsWith("<") || redirection.type === "HereDoc") {
-    const text = inputOf(redirection, expander, scope);
+    const text = inputOf(redirection, streams, expander, scope);
     if (number === 0 && text !== undefined) streams.input = text;
     return;
   }
@@ -84,7 +90,7 @@ function apply(redirection: Redirection, streams: Streams, expander: Expander, s
 }
 
 /** Undefined where the target is standard input itself. */
-function inputOf(redirection: Redirection, expander: Expander, { shell }: Scope): string | undefined {
+function inputOf(redirection: Redirection, streams: Streams, expander: Expander, { shell }: Scope): string | undefined {
   if (redirection.type === "HereDoc") {
     const { parts, text } = redirection.body;
     const body = parts ? expander.quoted(parts) : text;
@@ -95,5 +101,17 @@ function inputOf(redirection: Redirection, expander: Expander, { shell }: Scope)
   const target = expander.text(redirection.target);
   if (redirection.type === "HereString") return `${target}\n`;
   if (/^(<&0|<\/dev\/(stdin|fd\/0))$/.test(redirection.operator + target)) return undefined;
-  return (redirection.operator === "<" ? textAt(target, shell.at(expander.state)) : undefined) ?? UNKNOWN;
+  if (redirection.operator !== "<") return UNKNOWN;
+  const process = shell.at(expander.state);
+  if (!expander.state.isOpaque) streams.absent ??= wantFor(target, process);
+  return textAt(target, process) ?? UNKNOWN;
+}
+
+/** Only one real start can tell that a file is not there. */
+function wantFor(path: string, process: Process): Want | undefined {
+  // The shell expands a pattern here only in some modes, and opens /dev/tcp by itself.
+  if (!process.world.premises.isExact || /^$|^\/dev\/|[*?[]/.test(path)) return undefined;
+  const lookup = process.view.lookup(path, { cwd: process.cwd });
+  const isAbsent = lookup.status === "missing" && !process.mayAppear(lookup.path, false);
+  return isAbsent ? { kind: "file", name: posix.normalize(lookup.path) } : undefined;
 }
