@@ -65,9 +65,13 @@ function describe(path: string, missing: Missing, isLink: boolean): { message: s
   return { message: `${path} does not exist`, hint: "copy it into the final stage of the build" };
 }
 
+/** Near misses are only hints, and a name such as index.js can have many thousands of paths. */
+const MOST_CANDIDATES = 100;
+
 /** The same name in another folder or letter case. Likely programs come first. */
 export function nearMisses(view: View, name: string, except: string[] = []): string[] {
-  const ranked = view.tree.pathsNamed(name).flatMap((path) => {
+  const candidates = view.tree.pathsNamed(name).slice(0, MOST_CANDIDATES);
+  const ranked = candidates.flatMap((path) => {
     const found = view.lookup(path);
     if (found.status !== "found" || except.includes(path)) return [];
     return [{ path, rank: found.node.type === "directory" ? 2 : found.node.mode & 0o111 ? 0 : 1 }];
