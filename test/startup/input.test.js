@@ -91,6 +91,8 @@ describe("a script that stops because its input file is missing", () => {
     [render(), SILENT, { pod, inputs: { provided: "/opt/template" } }],
     [render("helper"), SILENT, { pod }],
     [render("mkdir /opt; echo >/opt/template"), SILENT, { pod }],
+    [render("mkdir /opt; exec 9<>/opt/template"), SILENT, { pod }],
+    ["set -e\nexec 3<>/dev/tcp/db/5432\nexec server", SILENT, { pod, sh: "bash" }],
     ["set -e\nwhile read l; do :; done </opt/list\nexec gone", ["error not-found gone", "notice undecided /opt/list"]],
     ["tr a b </opt/template\nexec server", SILENT, { pod }],
     ["set -e\nread v </opt/version || v=1\nexec server", SILENT, { pod }],

@@ -66,7 +66,10 @@ function apply(redirection: Redirection, streams: Streams, expander: Expander, s
     : operator.startsWith("<")
       ? 0
       : 1;
-  if (operator.startsWith("<") || redirection.type === "HereDoc") {
+  // `<>` creates its file, so it counts as a write.
+  if (operator === "<>") {
+    if (number === 0) streams.input = UNKNOWN;
+  } else if (operator.startsWith("<") || redirection.type === "HereDoc") {
     const text = inputOf(redirection, streams, expander, scope);
     if (number === 0 && text !== undefined) streams.input = text;
     return;
