@@ -1,2 +1,0 @@
-import { createRequire as requireFrom } from "node:module"; const require = requireFrom(import.meta.url);
-import{a as o,b as r,c as m,d as p,e as t}from"./chunk-5YIV3YEW.js";import"./chunk-S57QZRXH.js";import"./chunk-OW6ZZYBO.js";import"./chunk-QX4IFK6L.js";import"./chunk-ONZM6GJP.js";import"./chunk-6PZLJCM7.js";import"./chunk-ZZGLKXWV.js";import"./chunk-WJPNG7P6.js";import"./chunk-Z4KZRTZW.js";export{t as assertPublishable,r as guardPlatforms,m as planShipments,o as pushDirectly,p as pushThroughEngine};

@@ -1,2 +1,0 @@
-import { createRequire as requireFrom } from "node:module"; const require = requireFrom(import.meta.url);
-import{a as o}from"./chunk-NCMK7XGC.js";import"./chunk-S57QZRXH.js";import"./chunk-OW6ZZYBO.js";import"./chunk-QX4IFK6L.js";import"./chunk-ONZM6GJP.js";import"./chunk-6PZLJCM7.js";import"./chunk-ZZGLKXWV.js";import"./chunk-WJPNG7P6.js";import"./chunk-Z4KZRTZW.js";export{o as openRegistryImage};
