@@ -1,2 +1,0 @@
-import { createRequire as requireFrom } from "node:module"; const require = requireFrom(import.meta.url);
-import{b as o,c as r,d as m}from"./chunk-LTHQNENB.js";import"./chunk-OKFPFLSO.js";import"./chunk-ERSSWUVH.js";import"./chunk-JDYTPWYS.js";import"./chunk-3ECUTIN7.js";import"./chunk-6PZLJCM7.js";import"./chunk-ZZGLKXWV.js";import"./chunk-5KZYBDHO.js";import"./chunk-Z4KZRTZW.js";export{o as openFromDocker,r as openFromPodman,m as openLocal};

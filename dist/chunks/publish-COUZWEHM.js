@@ -1,2 +1,0 @@
-import { createRequire as requireFrom } from "node:module"; const require = requireFrom(import.meta.url);
-import{a as o,b as r,c as m,d as p,e as t}from"./chunk-N7GPPSM7.js";import"./chunk-TOOXVY2K.js";import"./chunk-ERSSWUVH.js";import"./chunk-JDYTPWYS.js";import"./chunk-3ECUTIN7.js";import"./chunk-6PZLJCM7.js";import"./chunk-ZZGLKXWV.js";import"./chunk-5KZYBDHO.js";import"./chunk-Z4KZRTZW.js";export{t as assertPublishable,r as guardPlatforms,m as planShipments,o as pushDirectly,p as pushThroughEngine};
