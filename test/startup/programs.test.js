@@ -156,6 +156,7 @@ describe("find selects with alternatives and parentheses", () => {
       selects("-type l -o -name '*.env'", ["b.env", "link.sh"]),
       selects("-mindepth 1 -name a.sh -o -type d", ["a.sh", "folder.sh"]),
       selects("! \\( -type d -o -name '*.sh' \\)", ["b.env"]),
+      selects(`${"! ".repeat(60)}-type l`, ["link.sh"]),
       ...["-type l -o -name none -print", "-print -name none", "\\( -type f", "-type f \\)"].map(isUnknown),
     ],
     { entries: [file("d/a.sh", ""), file("d/b.env", ""), directory("d/folder.sh"), symlink("d/link.sh", "a.sh")] },

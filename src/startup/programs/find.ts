@@ -2,14 +2,12 @@
 
 import { posix } from "node:path";
 import { isKnown, UNKNOWN, UNKNOWN_WORDS } from "../../domain/unknown.ts";
-import type { Node } from "../../filesystem/nodes.ts";
-import { isExecutable } from "../kernel/search-path.ts";
 import { Arguments } from "../process/arguments.ts";
 import { type Outcome, ran, together, uncertain } from "../process/outcome.ts";
 import type { Process } from "../process/process.ts";
 import { namesIn } from "../process/reads.ts";
 import { noteWrite } from "../process/writes.ts";
-import { matchesPattern } from "../shell/pattern.ts";
+import { ACTION, parseExpression } from "./find-expression.ts";
 import { handOver } from "./hand-over.ts";
 import { type Invocation, MULTI_CALL, type ProgramModel } from "./model.ts";
 
@@ -21,9 +19,6 @@ export const FIND: ProgramModel[] = [
 ];
 
 const MOST_FILES = 200;
-const MOST_WORDS = 200;
-const ACTION = /^-(print[0f]?|quit)$/;
-const TYPES: Record<string, Node["type"]> = { f: "file", d: "directory", l: "symlink" };
 
 function find(invocation: Invocation): Outcome {
   const { process } = invocation;
@@ -80,85 +75,11 @@ function runSide(invocation: Invocation, argv: string[]): Outcome {
   return handOver(invocation, argv, invocation.process.with({ isMain: false, input: undefined }));
 }
 
-/** Undefined where the answer is not known. */
-type Test = (path: string, node: Node) => boolean | undefined;
-
-interface Selection {
-  test: Test;
-  depths: { "-mindepth": number; "-maxdepth": number };
-}
-
-/** Reads plain tests, with `!`, `-o` and parentheses. Undefined for any other expression. */
-function selectionOf(expression: string[], process: Process): Selection | undefined {
-  const depths = { "-mindepth": 0, "-maxdepth": Infinity };
-  const rest = expression.toReversed();
-  let isPlain = expression.length <= MOST_WORDS && expression.every(isKnown);
-
-  const combine =
-    (tests: Test[], decisive: boolean): Test =>
-    (path, node) => {
-      const results = tests.map((test) => test(path, node));
-      return results.includes(decisive) ? decisive : results.includes(undefined) ? undefined : !decisive;
-    };
-  const alternatives = (isNested: boolean): Test => {
-    const groups: Test[][] = [[]];
-    while (isPlain && rest.length > 0 && rest.at(-1) !== ")") {
-      if (/^-or?$/.test(rest.at(-1) ?? "") && rest.pop()) groups.push([]);
-      else groups.at(-1)?.push(primary(isNested));
-    }
-    const ends = rest.pop() === ")";
-    // An action after `a -o b` applies only to b.
-    isPlain &&= ends === isNested && (isNested || groups.length === 1);
-    return combine(
-      groups.map((tests) => combine(tests, false)),
-      true,
-    );
-  };
-  const primary = (isNested: boolean): Test => {
-    const word = rest.pop() ?? "";
-    if (word === "(") return alternatives(true);
-    if (word === "!" || word === "-not") {
-      const test = primary(true);
-      return (...given) => (test(...given) === undefined ? undefined : !test(...given));
-    }
-    const value = /^-(a|and|executable|print0?|quit)$/.test(word) ? "" : (rest.pop() ?? UNKNOWN);
-    if (word === "-mindepth" || word === "-maxdepth") depths[word] = Number(value);
-    // An action prints what the tests before it select, so no test may follow.
-    const isFinalAction = ACTION.test(word) && !isNested && ACTION.test(rest.at(-1) ?? word);
-    const isNeutral = isFinalAction || /^-(a|and|m(in|ax)depth)$/.test(word);
-    const test = isNeutral ? () => true : testOf(word, value, process);
-    isPlain &&= test !== undefined && isKnown(value);
-    return test ?? (() => undefined);
-  };
-  const test = alternatives(false);
-  return isPlain ? { test, depths } : undefined;
-}
-
-function testOf(name: string, value: string, process: Process): Test | undefined {
-  switch (name) {
-    case "-type":
-      return (_, node) => (Object.hasOwn(TYPES, value) ? node.type === TYPES[value] : undefined);
-    case "-name":
-      return (path) => matchesPattern(value, posix.basename(path));
-    case "-iname":
-      return (path) => matchesPattern(value.toLowerCase(), posix.basename(path).toLowerCase());
-    case "-path":
-      return (path) => matchesPattern(value, path);
-    case "-executable":
-      return (path) => {
-        const lookup = process.view.lookup(path, { cwd: process.cwd });
-        return lookup.status === "found" && isExecutable(process, { lookup });
-      };
-    default:
-      return undefined;
-  }
-}
-
 /** The paths that pass the tests. Undefined if those, or the files, are not known. */
 function search(roots: string[], expression: string[], follow: boolean, process: Process): string[] | undefined {
-  const selection = selectionOf(expression, process);
-  if (!selection) return undefined;
-  const { test, depths } = selection;
+  const parsed = parseExpression(expression, process);
+  if (!parsed) return undefined;
+  const { test, depths } = parsed;
   const found: string[] = [];
   const pending = roots.map((path) => ({ path, depth: 0 })).reverse();
   for (let next = pending.pop(), seen = 0; next; next = pending.pop()) {
