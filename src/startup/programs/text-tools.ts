@@ -11,10 +11,16 @@ import { escapeRegex, fromBasic, matchRegex } from "../shell/regex.ts";
 import { COREUTILS, type Invocation, MULTI_CALL, type ProgramModel } from "./model.ts";
 
 /** Undefined where an option is not understood. */
-type Filter = (lines: string[], args: Arguments) => string[] | undefined;
+type Filter = (text: string, args: Arguments) => string | undefined;
 
 const linesOf = (text: string): string[] => (text === "" ? [] : text.replace(/\n$/, "").split("\n"));
 const textOf = (lines: string[]): string => lines.map((line) => `${line}\n`).join("");
+/** head and tail copy lines as they are, so a last line without a newline does not get one. */
+const copyLines = (text: string, from: number, to?: number): string =>
+  text
+    .split(/(?<=\n)/)
+    .slice(from, to)
+    .join("");
 
 function inputOf(files: string[], { process }: Invocation): string | undefined {
   const texts = (files.length > 0 ? files : ["-"]).map((path) =>
@@ -36,11 +42,7 @@ function filter(names: RegExp, valued: string, apply: Filter): ProgramModel {
       if (target) noteWrite(target, invocation.process);
       const input =
         args.operands.length <= 1 && invocation.args.every(isKnown) ? inputOf(args.operands, invocation) : undefined;
-      const lines = input !== undefined && isKnown(input) ? apply(linesOf(input), args) : undefined;
-      // head and tail copy their lines, so a last line with no newline stays so.
-      const isCopy =
-        invocation.name === "tail" || (invocation.name === "head" && lines?.length === linesOf(input ?? "").length);
-      return printed(lines && (isCopy && !input?.endsWith("\n") ? lines.join("\n") : textOf(lines)));
+      return printed(input !== undefined && isKnown(input) ? apply(input, args) : undefined);
     },
   };
 }
@@ -57,19 +59,22 @@ export const TEXT_TOOLS: ProgramModel[] = [
       return printed(args.hasOnly("") ? inputOf(args.operands, invocation) : undefined);
     },
   },
-  filter(/^sort$/, "o output k key t", (lines, args) => {
+  filter(/^sort$/, "o output k key t", (text, args) => {
     if (!args.hasOnly("V n r u") || (args.has("n") && args.has("u"))) return undefined;
+    const lines = linesOf(text);
     // Lines with the same number are in the order of their text.
     const sorted = (args.has("u") ? [...new Set(lines)] : lines).toSorted();
     if (args.has("n V")) sorted.sort(args.has("n") ? byNumber : byVersion.compare);
-    return args.has("r") ? sorted.reverse() : sorted;
+    return textOf(args.has("r") ? sorted.reverse() : sorted);
   }),
-  filter(/^head$/, "n c", (lines, args) =>
-    args.hasOnly("n") && /^\d+$/.test(args.get("n") ?? "10") ? lines.slice(0, Number(args.get("n") ?? 10)) : undefined,
+  filter(/^head$/, "n c", (text, args) =>
+    args.hasOnly("n") && /^\d+$/.test(args.get("n") ?? "10")
+      ? copyLines(text, 0, Number(args.get("n") ?? 10))
+      : undefined,
   ),
-  filter(/^tail$/, "n c", (lines, args) =>
+  filter(/^tail$/, "n c", (text, args) =>
     args.hasOnly("n") && /^[1-9]\d*$/.test(args.get("n") ?? "10")
-      ? lines.slice(-Number(args.get("n") ?? 10))
+      ? copyLines(text, -Number(args.get("n") ?? 10))
       : undefined,
   ),
   {
@@ -78,7 +83,7 @@ export const TEXT_TOOLS: ProgramModel[] = [
     follow: ({ args, process: { input = UNKNOWN } }) =>
       printed(args.join() === "-l" && isKnown(input) ? `${input.split("\n").length - 1}\n` : undefined),
   },
-  filter(/^cut$/, "d f c b", (lines, args) => {
+  filter(/^cut$/, "d f c b", (text, args) => {
     const [, from, range, to] = /^([1-9]\d*)(-?)(\d*)$/.exec(args.get("f") ?? "") ?? [];
     const delimiter = args.get("d") || "\t";
     if (!from || !args.hasOnly("d f")) return undefined;
@@ -87,7 +92,7 @@ export const TEXT_TOOLS: ProgramModel[] = [
         .split(delimiter)
         .slice(Number(from) - 1, range ? Number(to) || undefined : Number(from))
         .join(delimiter);
-    return lines.map((line) => (line.includes(delimiter) ? cut(line) : line));
+    return textOf(linesOf(text).map((line) => (line.includes(delimiter) ? cut(line) : line)));
   }),
   { names: /^[gm]?awk$/, marks: ["SUBSEP"], follow: printField },
   { names: /^tr$/, marks: COREUTILS, follow: translate },
