@@ -37,8 +37,6 @@ function afterReading(state: State, options: Arguments): State {
 
 /** The last of `most` fields takes the rest of the line, unless that is one field and its separator. */
 function split(line: string, separators: string, most: number): string[] {
-  const all = most === Infinity ? undefined : split(line, separators, Infinity);
-  if (all && all.length <= most) return all;
   const isBlank = (at: number): boolean => /\s/.test(line.charAt(at)) && separators.includes(line.charAt(at));
   let [at, end] = [0, line.length];
   while (end > 0 && isBlank(end - 1)) end--;
@@ -46,11 +44,13 @@ function split(line: string, separators: string, most: number): string[] {
   const fields: string[] = [];
   while (at < end) {
     const from = at;
-    while (at < end && (fields.length === most - 1 || !separators.includes(line.charAt(at)))) at++;
-    fields.push(line.slice(from, at));
+    while (at < end && !separators.includes(line.charAt(at))) at++;
+    const field = line.slice(from, at);
     while (at < end && isBlank(at)) at++;
     if (at < end && separators.includes(line.charAt(at))) at++;
     while (at < end && isBlank(at)) at++;
+    if (at < end && fields.length === most - 1) return [...fields, line.slice(from, end)];
+    fields.push(field);
   }
   return fields;
 }
