@@ -9,7 +9,7 @@ interface Bucket {
 
 /**
  * Finds files and folders by their name alone, in any letter case. Names share a fixed number of buckets, because a Map
- * with a key for each name takes 50 MiB more at 300,000 entries.
+ * with a key for each name takes about 40 MiB more at 300,000 entries.
  */
 export class NameIndex {
   private readonly buckets: Bucket[] = Array.from({ length: BUCKETS }, () => ({ folders: [], names: [] }));

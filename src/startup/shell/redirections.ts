@@ -17,7 +17,7 @@ interface Streams {
   stderr: Stream;
   /** The first write that is refused. The command is then not run. */
   refusal?: Fault | undefined;
-  /** The same for a file to read that is not there. Users may be expected to mount it. */
+  /** The first file to read that is missing. The command is not run either, but users may mount the file. */
   absent?: Want | undefined;
 }
 
@@ -35,9 +35,10 @@ export function redirected(
   for (const redirection of node.redirects) apply(redirection, streams, expander, scope);
   const { input, stdout, stderr, refusal, absent } = streams;
   const { state } = expander;
-  if (absent) return onRefusal({ fail: state, causes: [...expander.causes.slice(before), absent] });
+  const causes = expander.causes.slice(before);
+  if (absent) return onRefusal({ fail: state, causes: [...causes, absent] });
   if (refusal) {
-    const call = { argv: [], state, scope, node, causes: expander.causes.slice(before) };
+    const call = { argv: [], state, scope, node, causes };
     return onRefusal(failWith(call, [refusal], scope.isTested));
   }
   const inner = { ...scope, stdout, stderr };
@@ -110,7 +111,7 @@ function inputOf(redirection: Redirection, streams: Streams, expander: Expander,
   return textAt(target, process) ?? UNKNOWN;
 }
 
-/** Only one real start can tell that a file is not there. */
+/** The file, if it is certainly missing. Only an exact start knows that: in others, a volume may hold it. */
 function wantFor(path: string, process: Process): Want | undefined {
   // The shell expands a pattern here only in some modes, and opens /dev/tcp by itself.
   if (!process.world.premises.isExact || /^$|^\/dev\/|[*?[]/.test(path)) return undefined;
