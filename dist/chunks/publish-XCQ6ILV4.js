@@ -1,2 +1,0 @@
-import { createRequire as requireFrom } from "node:module"; const require = requireFrom(import.meta.url);
-import{a as o,b as r,c as m,d as p,e as t}from"./chunk-USPGM772.js";import"./chunk-W3FDBG5P.js";import"./chunk-EWLG7C7T.js";import"./chunk-I7T4K65Q.js";import"./chunk-IGJ5XVMT.js";import"./chunk-6PZLJCM7.js";import"./chunk-ZZGLKXWV.js";import"./chunk-MMYXJ6UW.js";import"./chunk-Z4KZRTZW.js";export{t as assertPublishable,r as guardPlatforms,m as planShipments,o as pushDirectly,p as pushThroughEngine};

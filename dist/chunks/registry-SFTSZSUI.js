@@ -1,2 +1,0 @@
-import { createRequire as requireFrom } from "node:module"; const require = requireFrom(import.meta.url);
-import{a as o}from"./chunk-C3MUYILZ.js";import"./chunk-W3FDBG5P.js";import"./chunk-EWLG7C7T.js";import"./chunk-I7T4K65Q.js";import"./chunk-IGJ5XVMT.js";import"./chunk-6PZLJCM7.js";import"./chunk-ZZGLKXWV.js";import"./chunk-MMYXJ6UW.js";import"./chunk-Z4KZRTZW.js";export{o as openRegistryImage};
