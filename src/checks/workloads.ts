@@ -56,7 +56,7 @@ function unknownName({ possibleName: name }: ImageField): Fault | undefined {
 function unmatchedName(name: string, images: ImageField[]): Fault {
   const seen = [...new Set(images.map(({ written }) => written.trim()))];
   const message = `${name} in workload-images matches no container. The workloads run: ${someOf(seen, 10)}`;
-  return warning(name, message, "correct the entry, or remove it");
+  return warning(name, message, "correct the entry, so that its containers are checked");
 }
 
 function otherVersion({ written, pattern, repository }: ImageField, tags: Tag[]): Fault | undefined {
@@ -70,7 +70,8 @@ function otherVersion({ written, pattern, repository }: ImageField, tags: Tag[])
   return warning(
     written,
     `the workload asks for the tag ${tag}, but this release is tagged ${someOf(versions)}`,
-    `change the workload's tag to ${versions[0]}, or add ${tag} to tags`,
+    // Never "add it to tags": it is often the last release's tag, which the push would then overwrite.
+    `change the workload's tag to ${versions[0]}`,
   );
 }
 

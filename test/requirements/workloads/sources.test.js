@@ -68,6 +68,8 @@ describe("image names", () => {
       tags: tags.map((each) => `${IMAGE}:${each}`),
     });
     expect(brief(report)).toEqual(warns ? [`warning workload-image ${IMAGE}:${tag}`] : []);
+    // The workload's tag may be the last release, and pushing to it would overwrite that.
+    if (warns) expect(report.findings[0].hint).toBe(`change the workload's tag to ${tags[0]}`);
   });
 
   test("other images are one row, and a template's branches repeat none", async () => {
@@ -82,16 +84,29 @@ describe("image names", () => {
 
 describe("files", () => {
   test.each(["", "\n", "# nothing\n", "---\n# Source: a\n---\n", "\uFEFF"])(
-    "%j is refused when named, but not in a folder",
+    "%j is refused when named, and reported in a folder or among matches",
     async (text) => {
       const root = folder({ "a.yaml": good, "empty.yaml": text });
-      expect((await checkWorkloads(root)).exitCode).toBe(0);
+      for (const given of [root, `${root}/*.yaml`, `${root}/**`])
+        expect(brief(await checkWorkloads(given))).toEqual([`notice undecided ${join(root, "empty.yaml")}`]);
       expect(await checkWorkloads([root, join(root, "empty.yaml")])).toMatchObject({
         exitCode: 2,
         error: expect.stringMatching(/empty\.yaml is empty/),
       });
     },
   );
+
+  test.each(["{a,gone}.yaml", "{a,gone}*.yaml", "{.,gone}/a.yaml", "{a.yaml,gone/*}"])(
+    "each choice of %s must match",
+    async (item) =>
+      expect(await checkWorkloads(`${folder({ "a.yaml": good })}/${item}`)).toMatchObject({
+        exitCode: 2,
+        error: expect.stringMatching(/workloads at \S*gone/),
+      }),
+  );
+
+  test("a wildcard matches a name that starts with a dot", async () =>
+    expect(brief(await checkWorkloads(`${folder({ "a/a.yaml": good, ".b/b.yaml": broken })}/*/*.yaml`))).toEqual(GONE));
 
   test("a named file with no resource is a notice", async () => {
     const path = saved("rendered.yaml", "Error: chart not found\n");

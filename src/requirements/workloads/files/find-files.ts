@@ -1,10 +1,9 @@
 import { existsSync, readdirSync, realpathSync, statSync } from "node:fs";
-import { basename, dirname, isAbsolute, join, relative, resolve } from "node:path";
-import { globSync } from "tinyglobby";
+import { basename, dirname, join, resolve } from "node:path";
 import { undecided } from "../../../domain/findings.ts";
 import type { RunContext } from "../../../foundation/context.ts";
 import { failure, GateError } from "../../../foundation/errors.ts";
-import { isGlob } from "../../../foundation/glob.ts";
+import { hostChoices, isFolder, isHostGlob, matchHostGlob } from "../../../foundation/host-paths.ts";
 import { someOf } from "../../../foundation/wording.ts";
 import { readText } from "../../documents/text.ts";
 import type { Outcome } from "../../model.ts";
@@ -40,7 +39,7 @@ export async function findWorkloads(
 ): Promise<{ sources: WorkloadSource[]; outcomes: Outcome[] }> {
   const sources = new Map<string, WorkloadSource>();
   const searches: (Search & { item: string })[] = [];
-  for (const item of items) {
+  for (const item of items.flatMap(hostChoices)) {
     try {
       const found = await search(context, item);
       for (const source of found.sources) {
@@ -86,7 +85,7 @@ async function search(context: RunContext, item: string): Promise<Search> {
   const isPresent = existsSync(item);
   if (!isPresent && isImageName(item))
     return { sources: [{ kind: "bundle", path: item }], outcomes: [], used: [], hidden: [], jinja: [] };
-  const isPattern = !isPresent && isGlob(item);
+  const isPattern = isHostGlob(item);
   const paths = isPattern ? matchGlob(item) : [item];
   // A path to Chart.yaml or kustomization.yaml means its folder.
   const starts = MARKERS.includes(basename(item)) && (isPresent || isPattern) ? paths.map(dirname) : paths;
@@ -140,27 +139,13 @@ function collect(path: string, contents: Contents, above: string[], isHidden: bo
   }
 }
 
+/** A glob that ends in * takes only manifests and folders. One with an extension takes every match. */
 function matchGlob(pattern: string): string[] {
-  const options = {
-    onlyFiles: false,
-    expandDirectories: false,
-    extglob: false,
-    absolute: true,
-    ignore: "**/node_modules",
-  };
-  const matches = globSync(pattern.replace(/[()]/g, "\\$&"), options).map((path) => resolve(path));
-  const all = new Set(matches);
+  const matches = new Set(matchHostGlob(pattern));
   const isInMatch = (path: string): boolean =>
-    dirname(path) !== path && (all.has(dirname(path)) || isInMatch(dirname(path)));
-  return (
-    matches
-      // A glob that ends in * takes only manifests and folders. One with an extension takes every match.
-      .filter(
-        (path) =>
-          !isInMatch(path) && (!pattern.endsWith("*") || MANIFEST_NAME.test(path) || statSync(path).isDirectory()),
-      )
-      .map((path) => (isAbsolute(pattern) ? path : relative(".", path) || "."))
-      .sort()
+    dirname(path) !== path && (matches.has(dirname(path)) || isInMatch(dirname(path)));
+  return [...matches].filter(
+    (path) => !isInMatch(path) && (!pattern.endsWith("*") || MANIFEST_NAME.test(path) || isFolder(path)),
   );
 }
 

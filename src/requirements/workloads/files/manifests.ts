@@ -59,8 +59,11 @@ function readFile({ path, text, isNamed }: WorkloadSource & { kind: "file" }): M
     throw error;
   }
   const documents = manifests.readings.flat();
-  if (isNamed && documents.length === 0)
-    throw new GateError(`the workload file ${path} is empty. If a command wrote it, check that the command succeeded`);
+  if (documents.length === 0) {
+    const empty = `the workload file ${path} is empty`;
+    if (isNamed) throw new GateError(`${empty}. If a command wrote it, check that the command succeeded`);
+    return { ...manifests, outcomes: [notice(path, empty, "if a command wrote it, check that the command succeeded")] };
+  }
   const notes = [
     ...(isNamed && !/\b(kind|containers)"?\s*:/i.test(text)
       ? [notice(path, `${path} contains no Kubernetes resource`, "check the path, and the command that wrote the file")]
