@@ -44,12 +44,11 @@ export class Podman {
     return { kind: "image", id: id.replace("sha256:", "") };
   }
 
-  /** As a docker-archive: converting to OCI would drop HEALTHCHECK and SHELL. */
+  /** In the `dir:` format. An OCI layout would drop HEALTHCHECK and SHELL, and a docker-archive the annotations. */
   async exportImage(id: string, path: string): Promise<void> {
-    await this.copy(["push"], [id, `docker-archive:${path}`]);
+    await this.copy(["push"], [id, `dir:${path}`]);
   }
 
-  /** In the `dir:` format, for the same reason. */
   async exportList(name: string, path: string): Promise<void> {
     // Older buildah leaves the images out without --all.
     await this.copy(["manifest", "push"], ["--all", name, `dir:${path}`]);

@@ -47,7 +47,7 @@ export interface Origin {
   heldBy?: { engine: DockerEngine; id: string };
   /** The ID of a single image in Podman's storage. */
   podmanId?: string;
-  /** Set where an engine pushes the image. All others are copied directly. */
+  /** The engine's own push, for a registry that only the engine can use. */
   push?: EnginePush;
   /** The repository from which blobs can be mounted. */
   repository?: Repository;

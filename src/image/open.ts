@@ -9,7 +9,7 @@ export interface OpenSettings {
   insecureRegistries: string[];
   sink: LayerSink;
   skipPlatforms?: Platform[];
-  /** Every blob will be read a second time, so a compressed archive is unpacked to disk once. */
+  /** Every blob will be read a second time, so a compressed archive or Docker's export is stored on disk. */
   willPush?: boolean;
 }
 
@@ -46,5 +46,5 @@ async function openSource(context: RunContext, name: ImageName, settings: OpenSe
   }
   const { openFromDocker, openFromPodman, openLocal } = await import("./sources/local.ts");
   if (name.transport === "containers-storage") return openFromPodman(context, name.name);
-  return (name.transport === "local" ? openLocal : openFromDocker)(context, name.name, settings.sink);
+  return (name.transport === "local" ? openLocal : openFromDocker)(context, name.name, settings);
 }

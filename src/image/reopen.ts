@@ -106,7 +106,8 @@ async function fromDocker(context: RunContext, id: string): Promise<Image> {
   const saved = await TemporaryFile.holding(context, engine.save(id)).catch((error: unknown) => {
     throw exportFailure(error);
   });
-  const image = await openFolder(await tarFolder(context, saved));
+  const found = await openFolder(await tarFolder(context, saved));
+  const image = { ...found, origin: { ...found.origin, heldBy: { engine, id } } };
   return unchanged(context, image, id, idsOf(image));
 }
 

@@ -3,27 +3,41 @@ import type { TarEntry } from "../../archive/tar-entries.ts";
 import { streamMember, streamMembers } from "../../archive/tar-members.ts";
 import type { DockerEngine } from "../../engine/docker.ts";
 import { dockerPush } from "../../engine/push.ts";
-import { type ByteStream, collect, peek, streamOf } from "../../foundation/bytes.ts";
+import { type ByteStream, CHUNK_SIZE, collect, peek, streamOf } from "../../foundation/bytes.ts";
 import { failure, GateError, reasonOf } from "../../foundation/errors.ts";
 import { enforce, LIMITS } from "../../foundation/limits.ts";
+import { TemporaryFile } from "../../foundation/temporary-file.ts";
 import type { Image, LayerSink } from "../model.ts";
 import { openFolder } from "./files.ts";
-import { folderOf, type Member } from "./folder.ts";
+import { folderOf, type Member, memberAt } from "./folder.ts";
 
-/** Layers come before the manifests that name them, so each goes to `sink` as it passes and the export is never stored. */
-export async function openDockerImage(engine: DockerEngine, id: string, sink: LayerSink): Promise<Image> {
+export interface ExportSettings {
+  sink: LayerSink;
+  /** A push needs the layers again, and a copy on disk costs far less than a second export. */
+  willPush?: boolean;
+}
+
+/** Layers come before the manifests that name them, so each goes to `sink` as it passes. Only a push stores the export. */
+export async function openDockerImage(
+  engine: DockerEngine,
+  id: string,
+  { sink, willPush }: ExportSettings,
+): Promise<Image> {
+  const copy = willPush ? new TemporaryFile(engine.context) : undefined;
   const members: [TarEntry, Member | undefined][] = [];
   let kept = 0;
   // The classic store keeps the connection open while it deletes its temporary copy, so a complete export is left early.
   // An incomplete one is followed by the engine's error.
   const hasAll = (): boolean => members.some(([{ name }]) => name === "manifest.json");
   try {
-    for await (const { entry, content } of streamMembers(engine.save(id), hasAll)) {
-      const again = (): ByteStream => streamMember(engine.save(id), ({ name }) => name === entry.name);
+    for await (const { entry, content } of streamMembers(copiedTo(copy, engine.save(id)), hasAll)) {
+      const stored = copy && memberAt({ fd: copy.fd, offset: entry.offset, size: entry.size });
+      const again = (): ByteStream =>
+        stored?.read() ?? streamMember(engine.save(id), ({ name }) => name === entry.name);
       const member = entry.type === "file" ? await takeMember(entry, content, again, sink) : undefined;
       if (member && !member.digest) kept += member.size;
       enforce("archiveMetadata", kept, "the image");
-      members.push([entry, member]);
+      members.push([entry, member && { ...member, ...stored }]);
     }
   } catch (error) {
     throw exportFailure(error);
@@ -39,7 +53,27 @@ export async function openDockerImage(engine: DockerEngine, id: string, sink: La
   if (image.root.descriptor.digest !== id && !image.platforms.every(({ configBlob }) => configBlob.digest === id)) {
     throw new GateError(`Docker exported a different image than ${id}`);
   }
+  // An index is pushed as it is, and so keeps its digest.
+  image.origin.needsCompression = image.root.children.length === 0;
   return image;
+}
+
+async function* copiedTo(file: TemporaryFile | undefined, source: ByteStream): ByteStream {
+  if (!file) return yield* source;
+  const pieces: Buffer[] = [];
+  let size = 0;
+  try {
+    for await (const chunk of source) {
+      pieces.push(chunk);
+      size += chunk.length;
+      yield chunk;
+      if (size < CHUNK_SIZE) continue;
+      await file.append(pieces.splice(0));
+      size = 0;
+    }
+  } finally {
+    if (pieces.length > 0) await file.append(pieces);
+  }
 }
 
 export function exportFailure(error: unknown): GateError {
@@ -59,7 +93,7 @@ async function takeMember(
   const isLayer = size === 0 || head.includes(0) || compressionOf(head) !== "none";
   const stated = /^blobs\/(sha256)\/(\w+)$/.exec(name)?.slice(1).join(":");
   if (isLayer) return { size, digest: await sink(stream, again, stated), read: notKept };
-  // Only an attestation is this large, and the engine pushes those itself.
+  // Only an attestation is this large, and no check reads those.
   if (size > LIMITS.configSize.most) return { size, digest: name, read: notKept };
   const bytes = await collect(stream, size);
   return { size, read: () => streamOf(bytes) };

@@ -4,17 +4,17 @@ import { Podman, type PodmanImage } from "../../engine/podman.ts";
 import type { RunContext } from "../../foundation/context.ts";
 import { GateError, NotFoundError } from "../../foundation/errors.ts";
 import { splitStore } from "../identity.ts";
-import type { Image, LayerSink } from "../model.ts";
-import { openDockerImage } from "./docker.ts";
+import type { Image } from "../model.ts";
+import { type ExportSettings, openDockerImage } from "./docker.ts";
 import { openPodmanImage } from "./podman.ts";
 
 const LOAD_HINT = "With buildx, build with load: true (--load)";
 
-export async function openFromDocker(context: RunContext, name: string, sink: LayerSink): Promise<Image> {
+export async function openFromDocker(context: RunContext, name: string, settings: ExportSettings): Promise<Image> {
   const engine = await DockerEngine.connect(context, dockerEndpoint());
   const found = await engine.inspect(name);
   if (!found) throw new NotFoundError(`Docker has no such image. ${LOAD_HINT}`);
-  return openDockerImage(engine, found.id, sink);
+  return openDockerImage(engine, found.id, settings);
 }
 
 export async function openFromPodman(context: RunContext, specifier: string): Promise<Image> {
@@ -27,7 +27,7 @@ export async function openFromPodman(context: RunContext, specifier: string): Pr
 }
 
 /** A bare name: Docker, else Podman, and never a registry, where it would find the last release. */
-export async function openLocal(context: RunContext, name: string, sink: LayerSink): Promise<Image> {
+export async function openLocal(context: RunContext, name: string, settings: ExportSettings): Promise<Image> {
   const podman = Podman.find(context);
   // A Podman that does not work matters only if Docker lacks the image.
   const asking = podman?.lookUp(name).catch((error: Error) => error);
@@ -39,7 +39,7 @@ export async function openLocal(context: RunContext, name: string, sink: LayerSi
   });
 
   if (inDocker && !(inDocker instanceof Error)) {
-    const image = await openDockerImage(engine, inDocker.id, sink);
+    const image = await openDockerImage(engine, inDocker.id, settings);
     const inPodman = await asking;
     if (!inPodman || inPodman instanceof Error || isSameImage(image, inPodman)) return image;
     throw new GateError(

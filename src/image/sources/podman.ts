@@ -14,6 +14,7 @@ export async function openPodmanImage(context: RunContext, podman: Podman, found
   await podman.exportImage(found.id, path);
   return openFiles(context, path, undefined, {
     podmanId: `sha256:${found.id}`,
+    needsCompression: true,
     push: podmanPush(context, podman, found.id),
   });
 }
