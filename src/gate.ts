@@ -8,7 +8,7 @@ import { allPlatforms, type Image } from "./image/model.ts";
 import { openImage } from "./image/open.ts";
 import { platformName } from "./oci/platform.ts";
 import type { Options } from "./options/options.ts";
-import { finalReport, journalOf, recordOutcomes } from "./report/journal.ts";
+import { finalReport, journalOf } from "./report/journal.ts";
 import { EXIT, errorReport, type Report } from "./report/model.ts";
 import { readBaseline } from "./requirements/baseline.ts";
 import type { Baseline } from "./requirements/model.ts";
@@ -51,7 +51,8 @@ async function checkAndPush(options: Options, context: RunContext, progress: Pro
   });
   Object.assign(report, identify(options.image, image));
   for (const name of new Set(image.skipped.map(platformName))) {
-    ledger.skip(name, `platform ${name}`, "it is named in skip-platforms, so nothing in it was checked");
+    const skipped = "it is named in skip-platforms, so nothing in it was checked";
+    ledger.record([{ platform: name, name: `platform ${name}`, skipped }]);
   }
   if (image.platforms.length === 0)
     throw new GateError("nothing to check: skip-platforms names every platform of the image");
@@ -69,14 +70,14 @@ async function checkAndPush(options: Options, context: RunContext, progress: Pro
   // Only now, so that an image which fails its checks causes no request. `platforms` declares any loss intended.
   if (publisher && !ledger.isBlocked && plan.platforms.length === 0) {
     const settings = { insecureRegistries, hasBaseline: Boolean(plan.options.baseline) };
-    recordOutcomes(ledger, await publisher.guardPlatforms(context, tags, allPlatforms(image), settings));
+    ledger.record(await publisher.guardPlatforms(context, tags, allPlatforms(image), settings));
   }
   const { push } = image.origin;
   const direct =
     publisher && !push && !ledger.isBlocked
       ? await publisher.planShipments(context, [{ images: [image], tags }], options)
       : undefined;
-  recordOutcomes(ledger, direct?.outcomes ?? []);
+  ledger.record(direct?.outcomes ?? []);
   ledger.noteUnusedIgnores();
   if (ledger.isBlocked) {
     Object.assign(report, { result: "failed", exitCode: EXIT.blocked });

@@ -6,7 +6,6 @@ import { withContents } from "./filesystem/kept-contents.ts";
 import type { RunContext } from "./foundation/context.ts";
 import { allPlatforms, type Image } from "./image/model.ts";
 import { platformName, samePlatform } from "./oci/platform.ts";
-import { recordOutcomes } from "./report/journal.ts";
 import { appliesTo } from "./requirements/lists.ts";
 import { type Plan, requirementsOn } from "./requirements/plan.ts";
 import type { PlannedTest } from "./smoke/run-tests.ts";
@@ -44,7 +43,8 @@ async function runStaticChecks(
   for (const subject of subjects) {
     const platform = platformName(subject.image.platform);
     const defects = checkStructure(subject);
-    if (defects.length > 0) ledger.record(platform, "image structure", { by: "the runtime" }, defects);
+    if (defects.length > 0)
+      ledger.record([{ platform, name: "image structure", need: { by: "the runtime" }, faults: defects }]);
     const requirements = await withContents(() => requirementsOn(plan, subject));
     trials.push({ subject, requirements });
     const standsAlone = requirements.every(({ kind }) => kind === "smoke" || kind === "user" || kind === "text");
@@ -53,7 +53,8 @@ async function runStaticChecks(
       else {
         refuseJoinedPaths(subject.bare, requirement);
         const { faults, start } = await withContents(() => check(subject, requirement));
-        ledger.record(platform, requirement.name, requirement.need, faults, start);
+        const { name, need } = requirement;
+        ledger.record([{ platform, name, need, faults, start, id: JSON.stringify([name, need]) }]);
         await context.checkpoint();
       }
     }
@@ -63,14 +64,15 @@ async function runStaticChecks(
   for (const { platform, need } of plan.platforms) {
     // A skipped platform is there, and already has its line in the report.
     if (image.skipped.some((each) => samePlatform(each, platform))) continue;
-    ledger.record(platformName(platform), `platform ${platformName(platform)}`, need, checkPlatform(present, platform));
+    const name = platformName(platform);
+    ledger.record([{ platform: name, name: `platform ${name}`, need, faults: checkPlatform(present, platform) }]);
   }
   for (const { name, platforms } of plan.limited) {
     if (allPlatforms(image).some((platform) => appliesTo(platforms, platform))) continue;
-    ledger.skip(null, name, `it is for ${platforms.map(platformName).join(", ")}, which this image lacks`);
+    ledger.record([{ name, skipped: `it is for ${platforms.map(platformName).join(", ")}, which this image lacks` }]);
   }
-  if (image.notes.length > 0) ledger.record(null, "image structure", { by: "image" }, image.notes);
-  if (plan.workloads) recordOutcomes(ledger, checkWorkloads(plan.workloads.facts, plan.options.tags));
-  recordOutcomes(ledger, plan.outcomes);
+  if (image.notes.length > 0) ledger.record([{ name: "image structure", need: { by: "image" }, faults: image.notes }]);
+  if (plan.workloads) ledger.record(checkWorkloads(plan.workloads.facts, plan.options.tags));
+  ledger.record(plan.outcomes);
   return { trials, smokeTests };
 }

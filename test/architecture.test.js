@@ -4,7 +4,7 @@ import { expect, test } from "vitest";
 import { ROOT } from "./support/processes.js";
 
 const ORDER =
-  `foundation domain oci archive options registry engine image filesystem startup requirements checks verdict
+  `foundation domain oci archive documents options registry engine image filesystem startup requirements checks verdict
   smoke publish report init.ts run-checks.ts gate.ts release run.ts cli action`.split(/\s+/);
 
 const read = (name) => readFileSync(join(ROOT, "src", name), "utf8");

@@ -1,18 +1,19 @@
 // The checks of the workloads that do not depend on the image's content: image names, and a chart's CRDs.
 
 import { asPossible, type Fault, undecided } from "../domain/findings.ts";
+import type { CheckResult, Need } from "../domain/results.ts";
 import { isKnown } from "../domain/unknown.ts";
 import { reasonOf } from "../foundation/errors.ts";
 import { someOf } from "../foundation/wording.ts";
 import { parseReference, repositoryName, type Tag } from "../oci/reference.ts";
-import type { Crd, ImageField, Need, Outcome, WorkloadFacts } from "../requirements/model.ts";
+import type { Crd, ImageField, WorkloadFacts } from "../requirements/model.ts";
 
 const VERSION = /^(v\d+|\d+\.\d+)(\.\d+)*([-_][\w.-]+)?$/;
 const ARCHITECTURE = /[-_](linux[-_])?(amd64|x86_64|arm64(v8)?|aarch64|arm(v\d)?|ppc64le|s390x|riscv64|386)$/;
 
 /** `tags` are those of this release. */
-export function checkWorkloads({ images, unmatchedNames, crds }: WorkloadFacts, tags: Tag[]): Outcome[] {
-  const outcome = (need: Need, fault: Fault | undefined): Outcome[] =>
+export function checkWorkloads({ images, unmatchedNames, crds }: WorkloadFacts, tags: Tag[]): CheckResult[] {
+  const outcome = (need: Need, fault: Fault | undefined): CheckResult[] =>
     fault ? [{ name: `image name ${fault.path}`, need, faults: [fault] }] : [];
   const ofCrds = crds && {
     name: "CRDs since the baseline",

@@ -1,4 +1,5 @@
 import { type Fault, undecided } from "../domain/findings.ts";
+import type { CheckResult } from "../domain/results.ts";
 import { mapLimited } from "../foundation/concurrency.ts";
 import type { RunContext } from "../foundation/context.ts";
 import { failure, GateError, reasonOf } from "../foundation/errors.ts";
@@ -10,7 +11,6 @@ import { INDEX_TYPES, parseDescriptor } from "../oci/descriptor.ts";
 import { digestOf, shortDigest } from "../oci/digest.ts";
 import { repositoryName, type Tag } from "../oci/reference.ts";
 import { RepositoryClient, type StoredManifest } from "../registry/client.ts";
-import type { Outcome } from "../requirements/model.ts";
 
 // Signatures, attestations and SBOMs are attached to a digest in three ways: through the referrers API, in an index
 // under the tag sha256-HEX, and under cosign's older tags sha256-HEX.sig, .att and .sbom.
@@ -78,7 +78,7 @@ export function attachedTo(manifests: Manifest[], referrers: Referrer[]): Referr
 }
 
 /** The notice for referrers that a push leaves in the repository that `image` comes from. */
-export function notCopied({ origin }: Image, left: Referrer[], wereToBeCopied: boolean): Outcome[] {
+export function notCopied({ origin }: Image, left: Referrer[], wereToBeCopied: boolean): CheckResult[] {
   if (left.length === 0 || !origin.repository) return [];
   const name = repositoryName(origin.repository);
   const what = count(left.length, "signature, attestation or SBOM", "signatures, attestations or SBOMs");

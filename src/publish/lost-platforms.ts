@@ -1,4 +1,5 @@
 import type { Fault } from "../domain/findings.ts";
+import type { CheckResult } from "../domain/results.ts";
 import { collect } from "../foundation/bytes.ts";
 import { mapLimited } from "../foundation/concurrency.ts";
 import type { RunContext } from "../foundation/context.ts";
@@ -10,7 +11,6 @@ import { INDEX_TYPES, MEDIA_TYPES, parseDescriptor } from "../oci/descriptor.ts"
 import { type Platform, platformName } from "../oci/platform.ts";
 import type { Tag } from "../oci/reference.ts";
 import { RepositoryClient } from "../registry/client.ts";
-import type { Outcome } from "../requirements/model.ts";
 
 /** Fewer than for a push: a registry that is down should fail the push soon, and not wait for this request first. */
 const MOST_TRIES = 3;
@@ -27,7 +27,7 @@ export async function guardPlatforms(
   tags: Tag[],
   platforms: Platform[],
   settings: GuardSettings,
-): Promise<Outcome[]> {
+): Promise<CheckResult[]> {
   const outcomes = await mapLimited(tags, 4, (tag) => guardTag(context, tag, platforms, settings));
   return outcomes.flatMap((outcome) => outcome ?? []);
 }
@@ -38,7 +38,7 @@ async function guardTag(
   tag: Tag,
   platforms: Platform[],
   { insecureRegistries, hasBaseline }: GuardSettings,
-): Promise<Outcome | undefined> {
+): Promise<CheckResult | undefined> {
   const name = `platforms of ${tag.text}`;
   let current: Platform[];
   try {

@@ -1,7 +1,7 @@
+import type { CheckResult } from "../domain/results.ts";
 import type { RunContext } from "../foundation/context.ts";
 import { allManifests, type Image } from "../image/model.ts";
 import type { Tag } from "../oci/reference.ts";
-import type { Outcome } from "../requirements/model.ts";
 import { attachedTo, findReferrers, notCopied, type Referrer, type ReferrerSettings } from "./find-referrers.ts";
 
 /** What goes under some tags: one image as it is, or an index of several. */
@@ -21,7 +21,7 @@ export async function planShipments(
   context: RunContext,
   contents: { images: Image[]; tags: Tag[] }[],
   settings: ReferrerSettings,
-): Promise<{ shipments: Shipment[]; outcomes: Outcome[] }> {
+): Promise<{ shipments: Shipment[]; outcomes: CheckResult[] }> {
   const found = new Map<Image, Referrer[]>();
   for (const image of new Set(contents.flatMap(({ images }) => images))) {
     const tags = contents.flatMap((content) => (content.images.includes(image) ? content.tags : []));

@@ -1,5 +1,6 @@
 import { statSync } from "node:fs";
 import * as z from "zod";
+import { readText } from "../documents/text.ts";
 import { type Finding, RULES, type Rule } from "../domain/findings.ts";
 import type { RunContext } from "../foundation/context.ts";
 import { GateError, reasonOf } from "../foundation/errors.ts";
@@ -11,7 +12,6 @@ import { isDigest } from "../oci/digest.ts";
 import { parseTag, type Tag } from "../oci/reference.ts";
 import { FAIL_ON, type FailOn } from "../options/options.ts";
 import { EXIT, type ReleasedImage } from "../report/model.ts";
-import { readText } from "../requirements/documents/text.ts";
 import { isReport, isReportOfPush } from "./report-files.ts";
 
 // Reads the JSON report of an earlier check. It has been stored and passed on, so every field that is used is validated.

@@ -1,5 +1,6 @@
 import { checkPlatform } from "../checks/image-structure.ts";
 import type { Fault } from "../domain/findings.ts";
+import type { CheckResult } from "../domain/results.ts";
 import type { RunContext } from "../foundation/context.ts";
 import { someOf } from "../foundation/wording.ts";
 import { allPlatforms } from "../image/model.ts";
@@ -7,13 +8,12 @@ import { mentionsArchitecture, type Platform, platformName } from "../oci/platfo
 import type { ReleaseOptions } from "../options/release-options.ts";
 import { guardPlatforms } from "../publish/publish.ts";
 import { bundleLabels } from "../requirements/bundle/labels.ts";
-import type { Outcome } from "../requirements/model.ts";
 import type { Target } from "./targets.ts";
 
 // Whether each tag of a release gets the platforms that it should have.
 
 /** Applies `platforms`, and makes no request. */
-export function assertPlatforms(targets: Target[], options: ReleaseOptions): Outcome[] {
+export function assertPlatforms(targets: Target[], options: ReleaseOptions): CheckResult[] {
   return targets
     .filter((target) => isAsserted(target, targets, options))
     .map((target) => missingPlatforms(target, options, () => "error"));
@@ -24,8 +24,8 @@ export async function compareWithTags(
   context: RunContext,
   targets: Target[],
   options: ReleaseOptions,
-): Promise<Outcome[]> {
-  const outcomes: Outcome[] = [];
+): Promise<CheckResult[]> {
+  const outcomes: CheckResult[] = [];
   for (const target of targets.filter((each) => !isAsserted(each, targets, options))) {
     const present = platformsOf(target);
     const hasBaseline = target.members.some(({ passes }) => passes.some((pass) => pass.hasBaseline));
@@ -41,7 +41,7 @@ export async function compareWithTags(
     outcomes.push(...(await guardPlatforms(context, others, present, settings)));
     for (const tag of general) {
       const guarded = await guardPlatforms(context, [tag], present, settings);
-      const lost = guarded.flatMap((outcome) => ("faults" in outcome ? outcome.faults.map(({ path }) => path) : []));
+      const lost = guarded.flatMap((outcome) => outcome.faults?.map(({ path }) => path) ?? []);
       const severityOf = (name: string): Fault["severity"] => (lost.includes(name) ? "error" : "warning");
       outcomes.push(missingPlatforms({ ...target, tags: [tag] }, options, severityOf));
     }
@@ -70,7 +70,7 @@ function missingPlatforms(
   target: Target,
   { platforms }: ReleaseOptions,
   severityOf: (platform: string) => Fault["severity"],
-): Outcome {
+): CheckResult {
   const tags = someOf(target.tags.map(({ text }) => text));
   const present = platformsOf(target);
   const faults = platforms

@@ -1,3 +1,4 @@
+import type { CheckResult } from "../domain/results.ts";
 import type { RunContext } from "../foundation/context.ts";
 import { GateError } from "../foundation/errors.ts";
 import { enforce } from "../foundation/limits.ts";
@@ -6,9 +7,8 @@ import { parseTag, tagName } from "../oci/reference.ts";
 import { FAIL_ON, type FailOn } from "../options/options.ts";
 import type { ReleaseOptions } from "../options/release-options.ts";
 import { planShipments, pushDirectly } from "../publish/publish.ts";
-import { finalReport, journalOf, recordOutcomes } from "../report/journal.ts";
+import { finalReport, journalOf } from "../report/journal.ts";
 import { EXIT, type ReleaseReport, releaseErrorReport } from "../report/model.ts";
-import type { Outcome } from "../requirements/model.ts";
 import { Ledger, type Tally } from "../verdict/ledger.ts";
 import { type CheckReport, readCheckReport } from "./check-report.ts";
 import { reopenAll } from "./members.ts";
@@ -62,7 +62,7 @@ async function verifyAndPush(
   context.log.phase("Checking the release");
   const ledger = new Ledger(options.failOn ?? strictest(checked), options.ignore);
   progress.ledger = ledger;
-  const record = (outcomes: Outcome[]): void => recordOutcomes(ledger, outcomes);
+  const record = (outcomes: CheckResult[]): void => ledger.record(outcomes);
   record(assertPlatforms(targets, options));
   if (ledger.isBlocked) return block();
   record(await compareWithTags(context, targets, options));

@@ -1,6 +1,7 @@
 import { existsSync, readFileSync, statSync } from "node:fs";
 import { isAbsolute, resolve } from "node:path";
 import { globSync } from "tinyglobby";
+import { decodeText } from "../documents/text.ts";
 import { GateError } from "../foundation/errors.ts";
 import { expandBraces, isGlob } from "../foundation/glob.ts";
 import { asObject, type JsonObject, tryJson } from "../foundation/json.ts";
@@ -8,7 +9,6 @@ import { LIMITS } from "../foundation/limits.ts";
 import type { RawOptions } from "../options/definitions.ts";
 import { namedReports } from "../options/release-options.ts";
 import type { ReportTarget } from "../options/report-targets.ts";
-import { decodeText } from "../requirements/documents/text.ts";
 
 /**
  * The files that paths and globs name, each once. A push's own report is often among them, especially on a second

@@ -3,8 +3,6 @@ import type { RunContext } from "../foundation/context.ts";
 import { GateError, reasonOf } from "../foundation/errors.ts";
 import type { Tag } from "../oci/reference.ts";
 import type { Journal } from "../publish/destination.ts";
-import type { Outcome } from "../requirements/model.ts";
-import type { Ledger } from "../verdict/ledger.ts";
 import type { Report } from "./model.ts";
 
 // Keeps a report up to date during a run, so that a failure or a signal loses nothing.
@@ -27,14 +25,6 @@ export function journalOf(context: RunContext, report: Report): Journal {
       report.digest ??= digest || null;
     },
   };
-}
-
-/** For results that belong to no single platform. */
-export function recordOutcomes(ledger: Ledger, outcomes: readonly Outcome[]): void {
-  for (const outcome of outcomes) {
-    if ("skipped" in outcome) ledger.skip(null, outcome.name, outcome.skipped);
-    else ledger.record(null, outcome.name, outcome.need, outcome.faults);
-  }
 }
 
 /** Waits for the work that fills in `report`. Resolves to a copy, which interrupted work can no longer change. */

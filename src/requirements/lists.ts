@@ -1,6 +1,7 @@
 import type { Container } from "../domain/container.ts";
+import type { Need } from "../domain/results.ts";
 import { type Platform, samePlatform } from "../oci/platform.ts";
-import type { FileExpectation, Need, Requirement, RequirementSource } from "./model.ts";
+import type { FileExpectation, Requirement, RequirementSource } from "./model.ts";
 
 /** An item of `executables`, `files` or `absent`, from an input or from the rules file. */
 export interface ListItem {

@@ -1,16 +1,11 @@
 import type { RE2JS } from "re2js";
 import type { Container } from "../domain/container.ts";
-import type { Fault, SourceLocation } from "../domain/findings.ts";
+import type { SourceLocation } from "../domain/findings.ts";
+import type { Need } from "../domain/results.ts";
 import type { FileTree } from "../filesystem/tree.ts";
 import type { Image, PlatformImage } from "../image/model.ts";
 
 // The few plain records that every source of requirements yields. Any string in them may hold UNKNOWN.
-
-/** The source of a requirement, and its location. */
-export interface Need {
-  by: string;
-  source?: SourceLocation;
-}
 
 /** Text of a workload that may name a path: one argument, a variable's value, or a mounted file. It may be a whole script. */
 export interface Mention {
@@ -172,6 +167,3 @@ export interface WorkloadFacts {
   /** Set with `baseline-workloads`. */
   crds: { current: Crd[]; previous: Crd[] } | { missingChart: string } | undefined;
 }
-
-/** A check that is decided without looking into the image. */
-export type Outcome = { name: string } & ({ need: Need; faults: Fault[] } | { skipped: string });

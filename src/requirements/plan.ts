@@ -1,4 +1,5 @@
 import type { Container } from "../domain/container.ts";
+import type { CheckResult, Need } from "../domain/results.ts";
 import type { FileTree } from "../filesystem/tree.ts";
 import type { RunContext } from "../foundation/context.ts";
 import { GateError } from "../foundation/errors.ts";
@@ -9,7 +10,7 @@ import { bundleLabels } from "./bundle/labels.ts";
 import { defaultContainer, providedAt } from "./container.ts";
 import { imageRequirements, isDefaultStart } from "./image-config.ts";
 import { type ListItem, listRequirements, writableRequirements } from "./lists.ts";
-import type { Need, Outcome, Requirement, RequirementSource } from "./model.ts";
+import type { Requirement, RequirementSource } from "./model.ts";
 import { DEFAULT_TRIAL_SECONDS, defaultStart, type TrialPod } from "./trial.ts";
 import type { Workloads } from "./workloads/workloads.ts";
 
@@ -21,7 +22,7 @@ export interface Plan {
   readonly platforms: readonly { platform: Platform; need: Need }[];
   readonly sources: readonly RequirementSource[];
   readonly workloads: Workloads | undefined;
-  readonly outcomes: readonly Outcome[];
+  readonly outcomes: readonly CheckResult[];
   readonly limited: readonly { name: string; platforms: Platform[] }[];
   /** How long a container must stay up in a trial start. */
   readonly trialSeconds: number;

@@ -1,9 +1,9 @@
 import type { Container, MountedFile } from "../domain/container.ts";
 import type { SourceLocation } from "../domain/findings.ts";
+import type { Need } from "../domain/results.ts";
 import { isKnown } from "../domain/unknown.ts";
 import type { ImageConfig } from "../image/config.ts";
 import { argvOf, entrypointOf } from "./image-config.ts";
-import type { Need } from "./model.ts";
 
 // What a trial start needs to know. Any string may hold UNKNOWN, for which the trial puts in a placeholder.
 

@@ -36,7 +36,7 @@ export async function runSmokeTests(
   ledger: Ledger,
 ): Promise<void> {
   const skip = ({ subject, requirement }: PlannedTest, why: string): void =>
-    ledger.skip(platformName(subject.image.platform), requirement.name, why);
+    ledger.record([{ platform: platformName(subject.image.platform), name: requirement.name, skipped: why }]);
   if (ledger.isBlocked) {
     for (const test of tests) skip(test, "an earlier check failed");
     return;
@@ -61,7 +61,7 @@ export async function runSmokeTests(
       }
       const faults = judge(planned, seen);
       context.log.info(`${platform}: ${name} ${faults.length > 0 ? "failed" : "passed"}`);
-      ledger.record(platform, name, need, faults);
+      ledger.record([{ platform, name, need, faults }]);
       tested.add(subject);
     }
   }

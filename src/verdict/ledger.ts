@@ -1,9 +1,9 @@
 import type { Fault, Finding, Severity, StartSummary } from "../domain/findings.ts";
+import type { CheckResult, Need } from "../domain/results.ts";
 import { showUnknown } from "../domain/unknown.ts";
 import { globMatcher } from "../foundation/glob.ts";
 import { shorten } from "../foundation/wording.ts";
 import type { FailOn, IgnoreEntry } from "../options/options.ts";
-import type { Need } from "../requirements/model.ts";
 import { addNeed, mergeReasons, RANK, type Reason } from "./merge.ts";
 
 export interface Check {
@@ -33,7 +33,10 @@ export interface Tally {
 const MOST_FINDINGS = 1000;
 
 /** A check as it is collected. */
-interface Entry extends Pick<Check, "platform" | "name" | "note"> {
+interface Entry extends Pick<Check, "platform" | "name"> {
+  need: Need | undefined;
+  note: string | undefined;
+  id: string | undefined;
   found: Set<Reason>;
   starts: StartSummary[];
 }
@@ -56,27 +59,14 @@ export class Ledger {
   }
 
   /** A check that is recorded again, as for each branch of a template, stays one check. */
-  record(platform: string | null, name: string, need: Need, faults: Fault[], start?: StartSummary): void {
-    const key = keyOf(platform, name, need);
-    const entry: Entry = this.checks.get(key) ?? { platform, name, found: new Set(), starts: [] };
-    this.checks.set(key, entry);
-    for (const fault of faults) entry.found.add(this.add(platform, need, fault));
-    if (start) entry.starts.push(start);
-  }
-
-  skip(platform: string | null, name: string, note: string): void {
-    this.checks.set(JSON.stringify([platform, name, note]), { platform, name, note, found: new Set(), starts: [] });
-  }
-
-  /** A real start has shown what this check could not decide. A notice that another check also has stays there. */
-  settle(platform: string, name: string, need: Need): void {
-    const entry = this.checks.get(keyOf(platform, name, need));
-    if (!entry) return;
-    entry.starts = entry.starts.map((start) => ({ ...start, verified: true }));
-    for (const [key, reason] of this.reasons) {
-      if (reason.finding.rule !== "undecided" || !entry.found.delete(reason)) continue;
-      reason.finding.neededBy = reason.finding.neededBy.filter((who) => who !== nameOf(need));
-      if (![...this.checks.values()].some(({ found }) => found.has(reason))) this.reasons.delete(key);
+  record(results: readonly CheckResult[]): void {
+    for (const { platform = null, name, need, faults = [], skipped: note, start, id, settles = [] } of results) {
+      const key = JSON.stringify([platform, name, need?.by, need?.source, note]);
+      const entry: Entry = this.checks.get(key) ?? { platform, name, need, note, id, found: new Set(), starts: [] };
+      this.checks.set(key, entry);
+      for (const fault of faults) entry.found.add(this.add(platform, need, fault));
+      if (start) entry.starts.push(start);
+      for (const settled of settles) this.settle(platform, settled);
     }
   }
 
@@ -127,6 +117,19 @@ export class Ledger {
     return { checks, findings, omitted };
   }
 
+  /** A real start has shown what these checks could not decide. A notice that another check also has stays there. */
+  private settle(platform: string | null, id: string): void {
+    const all = [...this.checks.values()];
+    for (const entry of all.filter((each) => each.id === id && each.platform === platform)) {
+      entry.starts = entry.starts.map((start) => ({ ...start, verified: true }));
+      for (const [key, reason] of this.reasons) {
+        if (reason.finding.rule !== "undecided" || !entry.found.delete(reason)) continue;
+        reason.finding.neededBy = reason.finding.neededBy.filter((who) => who !== (entry.need && nameOf(entry.need)));
+        if (!all.some(({ found }) => found.has(reason))) this.reasons.delete(key);
+      }
+    }
+  }
+
   private get blockers(): Finding[] {
     if (this.failOn === "never") return [];
     return Array.from(this.reasons.values(), ({ finding }) => finding).filter((finding) => this.fails(finding));
@@ -136,9 +139,9 @@ export class Ledger {
     return !ignored && RANK[severity] <= RANK[this.failOn === "never" ? "error" : this.failOn];
   }
 
-  private add(platform: string | null, need: Need, { distinct, file, ...fault }: Fault): Reason {
+  private add(platform: string | null, need: Need | undefined, { distinct, file, ...fault }: Fault): Reason {
     const key = JSON.stringify([platform, fault.rule, fault.path, fault.subject, distinct || undefined]);
-    const source = fault.source ?? need.source;
+    const source = fault.source ?? need?.source;
     const fresh = tidy({ ...fault, platform, neededBy: [], ...(source && { source }) });
     const reason =
       this.reasons.get(key) ??
@@ -151,7 +154,7 @@ export class Ledger {
     }
     if (source) finding.source ??= source;
 
-    addNeed(finding.neededBy, nameOf(need));
+    if (need) addNeed(finding.neededBy, nameOf(need));
     return reason;
   }
 
@@ -166,10 +169,6 @@ export class Ledger {
     }
     return reason;
   }
-}
-
-function keyOf(platform: string | null, name: string, { by, source }: Need): string {
-  return JSON.stringify([platform, name, by, source]);
 }
 
 function nameOf({ by, source }: Need): string {

@@ -17,7 +17,7 @@ const lostTrail = undecided("/run.sh", "line 3 runs an unknown command", "");
 function reportOf(checks, { failOn = "error", ...more } = {}) {
   const ledger = new Ledger(failOn, []);
   for (const [platform, name, routes, faults = []] of checks)
-    ledger.record(platform, name, { by: name }, faults, { verified: true, routes });
+    ledger.record([{ platform, name, need: { by: name }, faults, start: { verified: true, routes } }]);
   const verdict = ledger.isBlocked ? { result: "failed", exitCode: 1 } : { result: "passed", exitCode: 0 };
   const platforms = [...new Set(checks.map(([platform]) => platform))];
   return { ...errorReport("app", null), ...verdict, platforms, ...ledger.tally(), ...more };

@@ -67,11 +67,14 @@ test("the branches of a template are one check", () => {
   const ledger = new Ledger("error", []);
   const fault = { rule: "not-found", severity: "error", path: "/a", message: "gone", hint: "" };
   const at = (line) => ({ by: "Pod p", source: { file: "p.yaml", line } });
-  ledger.record("linux/amd64", "Pod p: /a", at(3), [], { verified: true, routes: [["/a"]] });
-  ledger.record("linux/amd64", "Pod p: /a", at(3), [fault], { verified: false, routes: [["/a"]] });
-  ledger.record("linux/amd64", "Pod p: /a", at(9), []);
-  ledger.skip(null, "Pod q", "another image");
-  ledger.skip(null, "Pod q", "another image");
+  const check = { platform: "linux/amd64", name: "Pod p: /a" };
+  ledger.record([
+    { ...check, need: at(3), start: { verified: true, routes: [["/a"]] } },
+    { ...check, need: at(3), faults: [fault], start: { verified: false, routes: [["/a"]] } },
+    { ...check, need: at(9) },
+    { name: "Pod q", skipped: "another image" },
+    { name: "Pod q", skipped: "another image" },
+  ]);
   expect(ledger.tally().checks).toMatchObject([
     { status: "failed", verified: false, routes: [["/a"]] },
     { status: "passed" },

@@ -1,10 +1,11 @@
 import { type Fault, undecided } from "../../domain/findings.ts";
+import type { CheckResult } from "../../domain/results.ts";
 import { type Image, samePlatformIn } from "../../image/model.ts";
 import { platformName } from "../../oci/platform.ts";
-import type { Baseline, Outcome } from "../../requirements/model.ts";
+import type { Baseline } from "../../requirements/model.ts";
 
 /** Compares the releases as a whole. With `platforms`, the user says which are expected, and its own check reports any loss. */
-export function comparePlatforms(baseline: Baseline, image: Image, hasExpectedPlatforms: boolean): Outcome[] {
+export function comparePlatforms(baseline: Baseline, image: Image, hasExpectedPlatforms: boolean): CheckResult[] {
   const { need } = baseline;
   if ("notFound" in baseline) {
     const message = `there is no baseline yet: ${baseline.notFound}`;

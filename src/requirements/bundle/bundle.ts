@@ -1,3 +1,6 @@
+import type { Item } from "../../documents/item.ts";
+import { decodeText } from "../../documents/text.ts";
+import { inFile, parseYaml } from "../../documents/yaml.ts";
 import type { Container } from "../../domain/container.ts";
 import { readFile } from "../../filesystem/nodes.ts";
 import type { FileTree } from "../../filesystem/tree.ts";
@@ -5,9 +8,6 @@ import { View } from "../../filesystem/view.ts";
 import { failure, GateError } from "../../foundation/errors.ts";
 import { enforce } from "../../foundation/limits.ts";
 import { someOf } from "../../foundation/wording.ts";
-import type { Item } from "../documents/item.ts";
-import { decodeText } from "../documents/text.ts";
-import { inFile, parseYaml } from "../documents/yaml.ts";
 import type { Requirement } from "../model.ts";
 import { type BundleLabels, labelName } from "./labels.ts";
 

@@ -1,8 +1,8 @@
 import type * as z from "zod";
+import type { Item } from "../../documents/item.ts";
 import type { GateError } from "../../foundation/errors.ts";
 import { asArray, asObject } from "../../foundation/json.ts";
 import { didYouMean, someOf } from "../../foundation/wording.ts";
-import type { Item } from "../documents/item.ts";
 import { jsonSchema } from "./schema.ts";
 
 type Issue = z.core.$ZodIssue;

@@ -1,24 +1,24 @@
 import { dirname, isAbsolute, join } from "node:path";
+import type { Item } from "../../documents/item.ts";
+import { readText } from "../../documents/text.ts";
+import { inFile, parseYaml } from "../../documents/yaml.ts";
+import type { Need } from "../../domain/results.ts";
 import type { RunContext } from "../../foundation/context.ts";
 import { GateError } from "../../foundation/errors.ts";
 import { isObject } from "../../foundation/json.ts";
 import type { Platform } from "../../oci/platform.ts";
 import { readList } from "../../options/lists.ts";
 import type { Options } from "../../options/options.ts";
-import type { Item } from "../documents/item.ts";
-import { readText } from "../documents/text.ts";
-import { inFile, parseYaml } from "../documents/yaml.ts";
+import { besideWorkload } from "../../options/workload-names.ts";
 import { appliesTo, type ListItem } from "../lists.ts";
 import type {
   ConfigExpectation,
-  Need,
   Requirement,
   RequirementSource,
   SmokeTest,
   TextExpectation,
   ValueExpectation,
 } from "../model.ts";
-import { besideWorkload } from "../workloads/names.ts";
 import { explainIssues } from "./problems.ts";
 import { type Rules, rulesSchema, TEXT_KEYS } from "./schema.ts";
 

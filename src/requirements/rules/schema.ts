@@ -5,7 +5,7 @@ import { parsePlatform } from "../../oci/platform.ts";
 import { type ListKind, readList } from "../../options/lists.ts";
 import { parseBaseline, parseIgnoredGlobs, parseRunAs } from "../../options/options.ts";
 import { parseGlob, parseImagePath, parseProvided } from "../../options/patterns.ts";
-import { compilePattern } from "../documents/pattern.ts";
+import { compilePattern } from "../pattern.ts";
 
 // The one definition of the rules file. schema/rules.schema.json is generated from it.
 

@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { parseEnv } from "node:util";
+import { decodeText } from "../../documents/text.ts";
 import { failure, GateError } from "../../foundation/errors.ts";
-import { decodeText } from "../documents/text.ts";
 import type { SmokeTest } from "../model.ts";
 import type { Fields } from "./fields.ts";
 import { invalid, needOf, patternsOf, type Suite, substitute, type Test } from "./suite.ts";

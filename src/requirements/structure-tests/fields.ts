@@ -1,6 +1,6 @@
+import type { Item } from "../../documents/item.ts";
 import type { SourceLocation } from "../../domain/findings.ts";
 import { didYouMean } from "../../foundation/wording.ts";
-import type { Item } from "../documents/item.ts";
 
 /** One mapping of a container-structure-test file, read as that tool's Go decoders read it. */
 export class Fields {

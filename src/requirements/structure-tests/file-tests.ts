@@ -1,9 +1,10 @@
 import { posix } from "node:path";
+import type { Need } from "../../domain/results.ts";
 import { View } from "../../filesystem/view.ts";
 import { rooted } from "../../foundation/names.ts";
 import { providedAt } from "../container.ts";
-import { compilePattern } from "../documents/pattern.ts";
-import type { FileExpectation, Need, Requirement } from "../model.ts";
+import type { FileExpectation, Requirement } from "../model.ts";
+import { compilePattern } from "../pattern.ts";
 import type { Fields } from "./fields.ts";
 import { invalid, needOf, patternsOf, type Suite, substitute, type Target, type Test } from "./suite.ts";
 

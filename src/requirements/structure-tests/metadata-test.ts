@@ -1,5 +1,5 @@
-import { compilePattern } from "../documents/pattern.ts";
 import type { ConfigExpectation, ValueExpectation } from "../model.ts";
+import { compilePattern } from "../pattern.ts";
 import type { Suite, Test } from "./suite.ts";
 
 const KEYS =

@@ -1,8 +1,8 @@
+import { readText } from "../../documents/text.ts";
+import { inFile, parseYaml } from "../../documents/yaml.ts";
 import type { RunContext } from "../../foundation/context.ts";
 import { GateError } from "../../foundation/errors.ts";
 import { parseJson } from "../../foundation/json.ts";
-import { readText } from "../documents/text.ts";
-import { inFile, parseYaml } from "../documents/yaml.ts";
 import type { RequirementSource } from "../model.ts";
 import { commandTests } from "./command-tests.ts";
 import { Fields } from "./fields.ts";

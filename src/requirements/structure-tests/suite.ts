@@ -1,7 +1,8 @@
 import type { Container } from "../../domain/container.ts";
+import type { Need } from "../../domain/results.ts";
 import type { FileTree } from "../../filesystem/tree.ts";
-import { compilePattern } from "../documents/pattern.ts";
-import type { Need, Requirement, TextExpectation } from "../model.ts";
+import type { Requirement, TextExpectation } from "../model.ts";
+import { compilePattern } from "../pattern.ts";
 import type { Fields } from "./fields.ts";
 
 /** One container-structure-test file. */

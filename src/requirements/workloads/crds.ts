@@ -2,6 +2,8 @@ import { existsSync, readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { decompress } from "../../archive/decompress.ts";
 import { streamMembers } from "../../archive/tar-members.ts";
+import { decodeText, readText } from "../../documents/text.ts";
+import { inFile, parseYaml } from "../../documents/yaml.ts";
 import type { SourceLocation } from "../../domain/findings.ts";
 import { type ByteStream, collect } from "../../foundation/bytes.ts";
 import type { RunContext } from "../../foundation/context.ts";
@@ -10,8 +12,6 @@ import { isObject } from "../../foundation/json.ts";
 import { enforce, LIMITS } from "../../foundation/limits.ts";
 import { readPath } from "../../foundation/pipe.ts";
 import type { Options } from "../../options/options.ts";
-import { decodeText, readText } from "../documents/text.ts";
-import { inFile, parseYaml } from "../documents/yaml.ts";
 import type { Crd, WorkloadFacts } from "../model.ts";
 import type { WorkloadSource } from "./files/find-files.ts";
 

@@ -1,4 +1,5 @@
 import type { Container } from "../../domain/container.ts";
+import type { CheckResult } from "../../domain/results.ts";
 import type { RunContext } from "../../foundation/context.ts";
 import { GateError } from "../../foundation/errors.ts";
 import { count, someOf } from "../../foundation/wording.ts";
@@ -7,7 +8,7 @@ import { repositoryName, tryReference } from "../../oci/reference.ts";
 import type { Options } from "../../options/options.ts";
 import { argvOf } from "../image-config.ts";
 import { writableRequirements } from "../lists.ts";
-import type { Mention, Outcome, Requirement, WorkloadFacts } from "../model.ts";
+import type { Mention, Requirement, WorkloadFacts } from "../model.ts";
 import type { TrialPod, TrialStart } from "../trial.ts";
 import { readCrds } from "./crds.ts";
 import { findWorkloads } from "./files/find-files.ts";
@@ -23,7 +24,7 @@ import { trialPods } from "./pods/trials.ts";
 
 export interface Workloads {
   /** What was not read or is not checked, such as the containers of other images. */
-  outcomes: Outcome[];
+  outcomes: CheckResult[];
   facts: WorkloadFacts;
   grantedCapabilities: string[];
   /** `base` is how the image runs by default. */
@@ -111,15 +112,15 @@ function imagesOf(containers: PodContainer[]): string[] {
   return [...new Set(containers.map((each) => imageOf(each).written.trim() || "(no image)"))];
 }
 
-function otherImages(containers: PodContainer[]): Outcome[] {
+function otherImages(containers: PodContainer[]): CheckResult[] {
   const amount = new Set(containers.map(({ label }) => label)).size;
   const name = `${count(amount, "container")} of other images`;
   return amount > 0 ? [{ name, skipped: someOf(imagesOf(containers), 10) }] : [];
 }
 
-function noMatch(names: string[], all: PodContainer[], unread: Outcome[]): GateError {
-  const reasons = unread.flatMap((each) =>
-    "skipped" in each ? `${each.name}: ${each.skipped}` : each.faults.map(({ message }) => message),
+function noMatch(names: string[], all: PodContainer[], unread: CheckResult[]): GateError {
+  const reasons = unread.flatMap(
+    (each) => each.faults?.map(({ message }) => message) ?? `${each.name}: ${each.skipped}`,
   );
   const note = reasons.length > 0 ? `. Note: ${reasons.join("; ")}` : "";
   if (all.length === 0) return new GateError(`the workloads contain no container${note}`);

@@ -38,7 +38,7 @@ export async function runTrials(
   ledger: Ledger,
 ): Promise<void> {
   if (ledger.isBlockedForCertain) {
-    ledger.skip(null, "trial start", "an earlier check failed");
+    ledger.record([{ name: "trial start", skipped: "an earlier check failed" }]);
     return;
   }
   context.log.phase("Starting the containers");
@@ -60,11 +60,12 @@ async function tryPlatform(setup: Setup, { subject, requirements }: PlannedTrial
   const platform = platformName(subject.image.platform);
   const nameOf = ({ need }: TrialStart): string => `trial start of ${need.by}`;
   const skip = (starts: TrialStart[], why: string): void => {
-    for (const start of starts) ledger.skip(platform, nameOf(start), why);
+    ledger.record(starts.map((start) => ({ platform, name: nameOf(start), skipped: why })));
   };
   const pods = trialsOn(plan, subject.image);
   const all = pods.flat();
-  if (all.length === 0) ledger.skip(platform, "trial start", "no pod of the workloads runs on this platform");
+  if (all.length === 0)
+    ledger.record([{ platform, name: "trial start", skipped: "no pod of the workloads runs on this platform" }]);
   for (const start of all.filter((each) => !canStart(each)))
     skip([start], start.argv.length > 0 ? "its program is only known at run time" : "there is no command");
 
@@ -96,7 +97,14 @@ async function tryPlatform(setup: Setup, { subject, requirements }: PlannedTrial
   const shown = { image: nameForDocker(plan.options.image), platform: trial.foreignPlatform };
   const passed = new Set<TrialStart>();
   for (const { now, verdict } of results.flat()) {
-    ledger.record(platform, nameOf(now.start), now.start.need, verdict ? [faultOf(now, verdict, shown)] : []);
+    ledger.record([
+      {
+        platform,
+        name: nameOf(now.start),
+        need: now.start.need,
+        faults: verdict ? [faultOf(now, verdict, shown)] : [],
+      },
+    ]);
     host.engine.context.log.info(`${platform}: ${nameOf(now.start)}: ${now.diagnosis.says}`);
     if (!verdict) passed.add(now.start);
   }
@@ -118,7 +126,9 @@ function settle(
       isDefault ? start.argv.join("\0") === argv.join("\0") : start.need.by === need.by,
     );
     if (same.length > 0 && same.every((start) => passed.has(start)))
-      ledger.settle(platformName(subject.image.platform), name, need);
+      ledger.record([
+        { platform: platformName(subject.image.platform), name, need, settles: [JSON.stringify([name, need])] },
+      ]);
   }
 }
 

@@ -1,3 +1,4 @@
+import type { Item } from "../../../documents/item.ts";
 import { withContents } from "../../../filesystem/kept-contents.ts";
 import { Unpacker } from "../../../filesystem/unpacker.ts";
 import type { RunContext } from "../../../foundation/context.ts";
@@ -6,7 +7,6 @@ import { openImage } from "../../../image/open.ts";
 import { parseImageName } from "../../../options/image-name.ts";
 import { readBundle } from "../../bundle/bundle.ts";
 import { bundleLabels, labelName } from "../../bundle/labels.ts";
-import type { Item } from "../../documents/item.ts";
 
 /** The manifests in an OLM bundle image. They are the same on all its platforms. */
 export async function readBundleImage(

@@ -1,13 +1,13 @@
 import { existsSync, readdirSync, realpathSync, statSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
+import { readText } from "../../../documents/text.ts";
 import { undecided } from "../../../domain/findings.ts";
+import type { CheckResult } from "../../../domain/results.ts";
 import type { RunContext } from "../../../foundation/context.ts";
 import { failure, GateError } from "../../../foundation/errors.ts";
 import { hostChoices, isFolder, isHostGlob, matchHostGlob } from "../../../foundation/host-paths.ts";
 import { someOf } from "../../../foundation/wording.ts";
-import { readText } from "../../documents/text.ts";
-import type { Outcome } from "../../model.ts";
-import { isImageName } from "../names.ts";
+import { isImageName } from "../../../options/workload-names.ts";
 import { JINJA_NAME, RENDER_JINJA } from "./jinja.ts";
 import { KUSTOMIZATIONS, type Kustomization, kustomizationFile, readKustomization } from "./kustomization.ts";
 import { chooseOverlays } from "./overlays.ts";
@@ -36,7 +36,7 @@ interface Contents {
 export async function findWorkloads(
   context: RunContext,
   items: string[],
-): Promise<{ sources: WorkloadSource[]; outcomes: Outcome[] }> {
+): Promise<{ sources: WorkloadSource[]; outcomes: CheckResult[] }> {
   const sources = new Map<string, WorkloadSource>();
   const searches: (Search & { item: string })[] = [];
   for (const item of items.flatMap(hostChoices)) {
@@ -52,7 +52,7 @@ export async function findWorkloads(
   }
 
   const used = new Set([...sources.keys(), ...searches.flatMap((each) => each.used).map((path) => resolve(path))]);
-  const isStillUnread = ({ name }: Outcome): boolean => !sources.has(resolve(name.replace(/^kustomization /, "")));
+  const isStillUnread = ({ name }: CheckResult): boolean => !sources.has(resolve(name.replace(/^kustomization /, "")));
   const outcomes = searches.flatMap((each) => each.outcomes).filter(isStillUnread);
   for (const { item, hidden, jinja } of searches) {
     const note = async (paths: string[], why: string, hint: string): Promise<void> => {
@@ -76,7 +76,7 @@ export async function findWorkloads(
 
 interface Search extends Pick<Contents, "hidden" | "jinja"> {
   sources: WorkloadSource[];
-  outcomes: Outcome[];
+  outcomes: CheckResult[];
   /** The files of its kustomizations. */
   used: string[];
 }

@@ -1,8 +1,8 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
+import { readText } from "../../../documents/text.ts";
 import type { SourceLocation } from "../../../domain/findings.ts";
 import type { RunContext } from "../../../foundation/context.ts";
-import { readText } from "../../documents/text.ts";
 
 const SOURCE = /^# Source: [^/]*\/(.*)/;
 const WAYS = [(text: string): string => text.trim(), (text: string): string => text.trim().split(":")[0] ?? ""];

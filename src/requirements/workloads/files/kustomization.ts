@@ -1,9 +1,9 @@
 import { existsSync, statSync } from "node:fs";
 import { join, resolve } from "node:path";
+import type { Item } from "../../../documents/item.ts";
+import { readText } from "../../../documents/text.ts";
+import { inFile, parseYaml } from "../../../documents/yaml.ts";
 import type { RunContext } from "../../../foundation/context.ts";
-import type { Item } from "../../documents/item.ts";
-import { readText } from "../../documents/text.ts";
-import { inFile, parseYaml } from "../../documents/yaml.ts";
 
 export const KUSTOMIZATIONS = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
 

@@ -1,9 +1,9 @@
 // kustomize does not say where its output came from, so each value is looked up in the files that went in.
 
+import { Item } from "../../../documents/item.ts";
+import { inFile, parseYaml } from "../../../documents/yaml.ts";
 import type { SourceLocation } from "../../../domain/findings.ts";
 import { GateError } from "../../../foundation/errors.ts";
-import { Item } from "../../documents/item.ts";
-import { inFile, parseYaml } from "../../documents/yaml.ts";
 import type { Kustomization } from "./kustomization.ts";
 
 /** The rendered documents, with the lines of the user's own manifests and patches. */

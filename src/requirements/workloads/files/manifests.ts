@@ -1,10 +1,10 @@
+import type { Item } from "../../../documents/item.ts";
+import { inFile, parseYaml } from "../../../documents/yaml.ts";
 import { undecided } from "../../../domain/findings.ts";
+import type { CheckResult } from "../../../domain/results.ts";
 import type { RunContext } from "../../../foundation/context.ts";
 import { GateError, reasonOf } from "../../../foundation/errors.ts";
 import { someOf } from "../../../foundation/wording.ts";
-import type { Item } from "../../documents/item.ts";
-import { inFile, parseYaml } from "../../documents/yaml.ts";
-import type { Outcome } from "../../model.ts";
 import { readBundleImage } from "./bundle-image.ts";
 import type { WorkloadSource } from "./find-files.ts";
 import { templateLocator } from "./helm-lines.ts";
@@ -20,7 +20,7 @@ export interface Manifests {
   /** Puts the original template actions back into a text. */
   restore(text: string): string;
   /** What could not be read. */
-  outcomes: Outcome[];
+  outcomes: CheckResult[];
 }
 
 const plain = (documents: Item[]): Manifests => ({ readings: [documents], restore: String, outcomes: [] });
@@ -75,7 +75,7 @@ function readFile({ path, text, isNamed }: WorkloadSource & { kind: "file" }): M
   return { ...manifests, outcomes: [...manifests.outcomes, ...notes] };
 }
 
-function notice(file: string, message: string, hint: string): Outcome {
+function notice(file: string, message: string, hint: string): CheckResult {
   return { name: `workload file ${file}`, need: { by: "workloads" }, faults: [undecided(file, message, hint)] };
 }
 

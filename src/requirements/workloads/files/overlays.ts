@@ -2,15 +2,18 @@
 
 import { basename, relative, resolve } from "node:path";
 import { undecided } from "../../../domain/findings.ts";
+import type { CheckResult } from "../../../domain/results.ts";
 import { someOf } from "../../../foundation/wording.ts";
-import type { Outcome } from "../../model.ts";
 import type { Kustomization } from "./kustomization.ts";
 
 const FOR_TESTS =
   /(^|[-_./\\])(tests?|testing|testdata|e2e|chainsaw|kuttl|molecule|tilt|local-development)($|[-_./\\])/;
 
 /** Picks the ones that a user would install: no base of another, no test overlay, and nothing that needs the network. */
-export function chooseOverlays(root: string, found: Kustomization[]): { chosen: Kustomization[]; outcomes: Outcome[] } {
+export function chooseOverlays(
+  root: string,
+  found: Kustomization[],
+): { chosen: Kustomization[]; outcomes: CheckResult[] } {
   const candidates = found.filter((each) => !each.isComponent && mayHoldWorkloads(each));
   const forTests = candidates.filter(({ folder }) => FOR_TESTS.test(relative(root, folder)));
   const remote = candidates.filter((each) => !forTests.includes(each) && each.remotes.length > 0);
@@ -20,7 +23,7 @@ export function chooseOverlays(root: string, found: Kustomization[]): { chosen: 
     ({ folder }) => basename(folder) === "default" || !usable.some(({ included }) => included.has(resolve(folder))),
   );
 
-  const outcomes: Outcome[] = remote.map(({ folder, file, remotes }) => ({
+  const outcomes: CheckResult[] = remote.map(({ folder, file, remotes }) => ({
     name: `kustomization ${folder}`,
     need: { by: "workloads", source: { file, line: 1 } },
     faults: [

@@ -1,10 +1,11 @@
+import type { Item } from "../../../documents/item.ts";
 import type { Container } from "../../../domain/container.ts";
 import type { SourceLocation } from "../../../domain/findings.ts";
+import type { Need } from "../../../domain/results.ts";
 import { UNKNOWN, UNKNOWN_WORDS } from "../../../domain/unknown.ts";
 import type { ImageConfig } from "../../../image/config.ts";
-import type { Item } from "../../documents/item.ts";
 import { entrypointOf, nameCommand } from "../../image-config.ts";
-import type { Mention, Need, Requirement } from "../../model.ts";
+import type { Mention, Requirement } from "../../model.ts";
 import type { Environment } from "./environment.ts";
 import { mustStayUp, type PodContainer, textOf } from "./pods.ts";
 import { nonRootOf } from "./security.ts";

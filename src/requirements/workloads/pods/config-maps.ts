@@ -1,7 +1,7 @@
 import { isUtf8 } from "node:buffer";
+import type { Item } from "../../../documents/item.ts";
 import type { SourceLocation } from "../../../domain/findings.ts";
 import { isKnown, UNKNOWN } from "../../../domain/unknown.ts";
-import type { Item } from "../../documents/item.ts";
 import type { Requirement } from "../../model.ts";
 import { withoutMarks } from "../files/template.ts";
 import { type ConfigMap, isOpen, type Pod, textOf } from "./pods.ts";

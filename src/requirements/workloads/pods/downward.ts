@@ -1,4 +1,4 @@
-import type { Item } from "../../documents/item.ts";
+import type { Item } from "../../../documents/item.ts";
 import { TRIAL_MEMORY, TRIAL_POD } from "../../trial.ts";
 import { type Pod, textOf } from "./pods.ts";
 

@@ -1,5 +1,5 @@
+import type { Item } from "../../../documents/item.ts";
 import { isKnown, UNKNOWN } from "../../../domain/unknown.ts";
-import type { Item } from "../../documents/item.ts";
 import type { ConfigMaps } from "./config-maps.ts";
 import { injectedVariables } from "./injected.ts";
 import { isFalse, isOpen, type PodContainer, textOf } from "./pods.ts";

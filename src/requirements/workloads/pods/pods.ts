@@ -1,5 +1,5 @@
+import type { Item } from "../../../documents/item.ts";
 import { isKnown, UNKNOWN } from "../../../domain/unknown.ts";
-import type { Item } from "../../documents/item.ts";
 import type { Manifests } from "../files/manifests.ts";
 import { withoutMarks } from "../files/template.ts";
 

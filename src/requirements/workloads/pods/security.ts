@@ -1,7 +1,7 @@
+import type { Item } from "../../../documents/item.ts";
 import { CAPABILITIES, DEFAULT_CAPABILITIES, NOT_ON_CRI_O } from "../../../domain/capabilities.ts";
 import { type Container, parseUser, type UserSetting } from "../../../domain/container.ts";
 import { isKnown, UNKNOWN } from "../../../domain/unknown.ts";
-import type { Item } from "../../documents/item.ts";
 import type { Requirement } from "../../model.ts";
 import { ASSIGNED_ID, sccOf } from "./openshift.ts";
 import { isFalse, isOpen, isTrue, type Pod, type PodContainer, textOf } from "./pods.ts";

@@ -1,6 +1,6 @@
+import type { Item } from "../../../documents/item.ts";
 import type { Mount, MountedFile } from "../../../domain/container.ts";
 import { isKnown, UNKNOWN } from "../../../domain/unknown.ts";
-import type { Item } from "../../documents/item.ts";
 import type { TrialVolume } from "../../trial.ts";
 import type { ConfigMaps } from "./config-maps.ts";
 import { downwardValue } from "./downward.ts";

@@ -1,8 +1,8 @@
 import { posix } from "node:path";
+import type { Item } from "../../../documents/item.ts";
 import type { Mount, MountedFile } from "../../../domain/container.ts";
 import { isKnown, UNKNOWN } from "../../../domain/unknown.ts";
 import { rooted } from "../../../foundation/names.ts";
-import type { Item } from "../../documents/item.ts";
 import type { ConfigMaps } from "./config-maps.ts";
 import type { Environment } from "./environment.ts";
 import { containersOf, isOpen, isTrue, type Pod, type PodContainer, textOf, volumeNamed } from "./pods.ts";

@@ -1,9 +1,9 @@
-import { escapeMarks } from "../../domain/unknown.ts";
-import { collect } from "../../foundation/bytes.ts";
-import type { RunContext } from "../../foundation/context.ts";
-import { failure, GateError } from "../../foundation/errors.ts";
-import { enforce, LIMITS } from "../../foundation/limits.ts";
-import { readPath } from "../../foundation/pipe.ts";
+import { escapeMarks } from "../domain/unknown.ts";
+import { collect } from "../foundation/bytes.ts";
+import type { RunContext } from "../foundation/context.ts";
+import { failure, GateError } from "../foundation/errors.ts";
+import { enforce, LIMITS } from "../foundation/limits.ts";
+import { readPath } from "../foundation/pipe.ts";
 
 /** The text of one of the user's files, which may be a pipe. */
 export async function readText(context: RunContext, path: string): Promise<string> {

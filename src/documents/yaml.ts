@@ -1,7 +1,7 @@
 import { Composer, type CST, isAlias, isMap, isScalar, isSeq, Lexer, LineCounter, type ParsedNode, Parser } from "yaml";
-import type { SourceLocation } from "../../domain/findings.ts";
-import { GateError } from "../../foundation/errors.ts";
-import { enforce } from "../../foundation/limits.ts";
+import type { SourceLocation } from "../domain/findings.ts";
+import { GateError } from "../foundation/errors.ts";
+import { enforce } from "../foundation/limits.ts";
 import { mistakeNear } from "./common-mistakes.ts";
 import { standardise } from "./go-leniency.ts";
 import { Item } from "./item.ts";

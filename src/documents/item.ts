@@ -1,5 +1,5 @@
-import type { SourceLocation } from "../../domain/findings.ts";
-import { GateError } from "../../foundation/errors.ts";
+import type { SourceLocation } from "../domain/findings.ts";
+import { GateError } from "../foundation/errors.ts";
 
 export interface Scalar {
   /** As YAML 1.2 reads it. */

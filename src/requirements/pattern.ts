@@ -1,6 +1,6 @@
 import { RE2JS } from "re2js";
-import { reasonOf } from "../../foundation/errors.ts";
-import type { Pattern } from "../model.ts";
+import { reasonOf } from "../foundation/errors.ts";
+import type { Pattern } from "./model.ts";
 
 /** RE2, as in Go: matching takes linear time, whatever an image holds. */
 export function compilePattern(text: string): Pattern & { problem?: string } {
