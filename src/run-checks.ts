@@ -2,7 +2,7 @@ import { check } from "./checks/check.ts";
 import { checkPlatform, checkStructure } from "./checks/image-structure.ts";
 import { refuseJoinedPaths } from "./checks/joined-paths.ts";
 import { checkWorkloads } from "./checks/workloads.ts";
-import { withContents } from "./filesystem/kept-contents.ts";
+import { eachWithContents, withContents } from "./filesystem/kept-contents.ts";
 import type { RunContext } from "./foundation/context.ts";
 import { allPlatforms, type Image } from "./image/model.ts";
 import { platformName, samePlatform } from "./oci/platform.ts";
@@ -48,16 +48,16 @@ async function runStaticChecks(
     const requirements = await withContents(() => requirementsOn(plan, subject));
     trials.push({ subject, requirements });
     const standsAlone = requirements.every(({ kind }) => kind === "smoke" || kind === "user" || kind === "text");
-    for (const requirement of requirements) {
+    for (const requirement of requirements)
       if (requirement.kind === "smoke") smokeTests.push({ subject, requirement, standsAlone });
-      else {
-        refuseJoinedPaths(subject.bare, requirement);
-        const { faults, start } = await withContents(() => check(subject, requirement));
-        const { name, need } = requirement;
-        ledger.record([{ platform, name, need, faults, start, id: JSON.stringify([name, need]) }]);
-        await context.checkpoint();
-      }
-    }
+    const statics = requirements.filter((requirement) => requirement.kind !== "smoke");
+    const results = await eachWithContents(statics, async (requirement) => {
+      await context.checkpoint();
+      refuseJoinedPaths(subject.bare, requirement);
+      const { name, need } = requirement;
+      return { platform, name, need, ...check(subject, requirement), id: JSON.stringify([name, need]) };
+    });
+    ledger.record(results);
   }
 
   const present = image.platforms.map(({ platform }) => platform);

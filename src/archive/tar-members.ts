@@ -4,6 +4,14 @@ import { enforce } from "../foundation/limits.ts";
 import type { TarEntry } from "./tar-entries.ts";
 import { BLOCK, TarFramer } from "./tar-framer.ts";
 
+/** Opens a tar that can only be read from its start, such as an engine's export. */
+export type Archive = () => ByteStream;
+
+export interface ArchiveMember {
+  archive: Archive;
+  is(entry: TarEntry): boolean;
+}
+
 /** Lists a tar on disk by seeking from header to header. */
 export function listMembers(file: FileRange): TarEntry[] {
   const entries: TarEntry[] = [];

@@ -1,116 +1,85 @@
-import type { ByteStream } from "../foundation/bytes.ts";
+// Checks read files without waiting, but only some contents are kept. A read of anything else is a miss: it throws, the
+// layer is read again, and the step is repeated.
+//
+// The exception only saves time. A miss is also written down here, and whatever a step returns or throws after one is
+// dropped. So no `catch` can turn a miss into a verdict.
+
 import type { RunContext } from "../foundation/context.ts";
-import { failure, GateError } from "../foundation/errors.ts";
-import { LIMITS } from "../foundation/limits.ts";
-import { DiskError } from "../foundation/temporary-file.ts";
-import { Digester, shortDigest } from "../oci/digest.ts";
+import { GateError } from "../foundation/errors.ts";
 import type { Range } from "./elf-parts.ts";
-import { type DirectoryNode, descendants, type FileNode, type Storage } from "./nodes.ts";
-import { Spool } from "./spool.ts";
+import type { FileNode } from "./nodes.ts";
 
-/** One read is mostly followed by others near it, so this much around it is fetched too. */
-const MARGIN = 8 * 2 ** 20;
-/** From this many missed files on, a check is probably going through a whole folder. */
-const MANY_MISSED = 3;
+export interface Miss {
+  file: FileNode;
+  /** In the layer's tar. */
+  range: Range;
+  /** Misses with the same source are fetched in one call. */
+  source: { fetch(misses: Miss[]): Promise<void> };
+}
 
-/** A read of bytes that were not kept. Unless `withContents` catches it, the run ends with exit status 2. */
 export class NotKept extends GateError {
-  constructor(
-    path: string,
-    readonly fetch: () => Promise<void>,
-  ) {
-    super(`the content of ${path} is needed, but was not kept when its layer was read`);
+  constructor() {
+    super("the content of a file is needed, but was not kept when its layer was read");
   }
+}
+
+/** Shared by the process, because a read does not know its step. Steps that overlap can only cost each other a repeat. */
+const record = { total: 0, underWay: new Set<Miss[]>() };
+
+/** What was computed from file contents may be remembered only while this stays the same. */
+export function missCount(): number {
+  return record.total;
+}
+
+export function miss(context: RunContext, missed: Miss): never {
+  const error = new NotKept();
+  record.total++;
+  for (const misses of record.underWay) misses.push(missed);
+  // Nothing will repeat this read, so the run ends with exit status 2.
+  if (record.underWay.size === 0) void context.close(error);
+  throw error;
 }
 
 /** Runs a step that reads files, and starts it again whenever it needed a layer to be read again. It must change nothing. */
 export async function withContents<T>(step: () => T | Promise<T>): Promise<T> {
-  for (;;) {
-    try {
-      return await step();
-    } catch (error) {
-      if (!(error instanceof NotKept)) throw error;
-      await error.fetch();
-    }
-  }
+  return (await eachWithContents([undefined], step))[0] as T;
 }
 
-/** The contents of a layer that cannot be read in place: what its first reading kept, and what was fetched since. */
-export class KeptContents implements Storage {
-  /** Filled by the first reading. */
-  readonly spool: Spool;
-  /** Set when the first reading has ended. */
-  layer!: { root: DirectoryNode; diffId: string; tarSize: number };
-  private readonly spools: Spool[];
-  private readonly missed = new Set<FileNode>();
-
-  constructor(
-    private readonly context: RunContext,
-    private readonly openTar: () => ByteStream,
-  ) {
-    this.spool = new Spool(context);
-    this.spools = [this.spool];
-  }
-
-  read(file: FileNode, start: number, length: number): Buffer {
-    const bytes = this.find(file.offset + start, length);
-    if (bytes) return bytes;
-    const path = this.pathOf(file);
-    const from = file.offset + Math.max(start - MARGIN, 0);
-    const to = file.offset + Math.min(start + length + MARGIN, file.size);
-    throw new NotKept(path, async () => {
-      this.context.log.info(`Reading layer ${shortDigest(this.layer.diffId)} again, for ${path}`);
-      await this.fetch([{ from, to }, ...this.likelyNext(file)]).catch((error: unknown) => {
-        throw error instanceof DiskError ? error : failure(`cannot read the layer of ${path} again`, error);
-      });
-    });
-  }
-
-  private find(position: number, length: number): Buffer | undefined {
-    for (const spool of this.spools) {
-      const bytes = spool.read(position, length);
-      if (bytes) return bytes;
-    }
-    return undefined;
-  }
-
-  private pathOf(file: FileNode): string {
-    for (const [path, node] of descendants(this.layer.root)) if (node === file) return path;
-    return "a file";
-  }
-
-  /** Other files of about this size or less. With them, many missed files cost only a few readings. */
-  private likelyNext(file: FileNode): Range[] {
-    if (this.missed.add(file).size < MANY_MISSED) return [];
-    const largest = Math.min(4 * file.size, LIMITS.contentSize.most);
-    const others = new Set<FileNode>();
-    for (const [, node] of descendants(this.layer.root))
-      if (node.type === "file" && node !== file && node.size > 0 && node.size <= largest) others.add(node);
-    return [...others]
-      .filter(({ offset, size }) => !this.spools.some((spool) => spool.holds(offset, size)))
-      .map(({ offset, size }) => ({ from: offset, to: offset + size }));
-  }
-
-  /** The whole tar is hashed again, so the new bytes are as trustworthy as the first. */
-  private async fetch(ranges: Range[]): Promise<void> {
-    const pending = ranges.sort((a, b) => b.from - a.from);
-    const spool = new Spool(this.context);
-    const digester = new Digester(this.layer.diffId);
-    for await (const chunk of this.openTar()) {
-      this.context.signal.throwIfAborted();
-      const start = digester.size;
-      const end = digester.update(chunk).size;
-      if (end > this.layer.tarSize) break;
-      for (let range = pending.at(-1); range && range.from < end; range = pending.at(-1)) {
-        const from = Math.max(range.from, start);
-        spool.add(chunk.subarray(from - start, range.to - start), from);
-        if (range.to > end) break;
-        pending.pop();
+/** The same for many steps. What all of them missed is fetched together. */
+export async function eachWithContents<T, R>(items: readonly T[], step: (item: T) => R | Promise<R>): Promise<R[]> {
+  const results: R[] = [];
+  for (let left = [...items.entries()]; left.length > 0; ) {
+    const misses: Miss[] = [];
+    const repeats: typeof left = [];
+    record.underWay.add(misses);
+    try {
+      for (const [index, item] of left) {
+        const before = misses.length;
+        try {
+          results[index] = await step(item);
+        } catch (error) {
+          if (misses.length === before) throw error;
+        }
+        if (misses.length > before) repeats.push([index, item]);
       }
-      await spool.flush();
+    } finally {
+      record.underWay.delete(misses);
     }
-    await spool.finish();
-    if (digester.finish() !== this.layer.diffId) throw new GateError("it has changed since it was first read");
-    this.spools.push(spool);
+    for (const source of new Set(misses.map((each) => each.source)))
+      await source.fetch(misses.filter((each) => each.source === source));
+    left = repeats;
   }
+  return results;
+}
+
+/** `flatMap` for a step that goes through many files. It goes on after a miss, so that one reading serves them all. */
+export function throughFiles<T, R>(items: readonly T[], read: (item: T) => R[]): R[] {
+  return items.flatMap((item) => {
+    try {
+      return read(item);
+    } catch (error) {
+      if (error instanceof NotKept) return [];
+      throw error;
+    }
+  });
 }

@@ -3,9 +3,10 @@ import { TarFramer } from "../archive/tar-framer.ts";
 import { type ByteStream, CHUNK_SIZE, type FileRange, peek, readRange } from "../foundation/bytes.ts";
 import type { RunContext } from "../foundation/context.ts";
 import { enforce } from "../foundation/limits.ts";
+import type { Again } from "../image/model.ts";
 import { Digester } from "../oci/digest.ts";
 import { type Defect, Extraction } from "./extraction.ts";
-import { KeptContents } from "./kept-contents.ts";
+import { LayerContents } from "./layer-contents.ts";
 import type { DirectoryNode, Storage } from "./nodes.ts";
 import { type Needs, Selection } from "./selection.ts";
 
@@ -26,7 +27,7 @@ export interface UnpackedLayer {
 export interface LayerInput {
   stream: ByteStream;
   /** The blob once more, for contents that were not kept. */
-  again(): ByteStream;
+  again: Again;
   /** Where the blob is on disk. If it is a plain tar, contents are later read from there. */
   range?: FileRange | undefined;
   digest?: string;
@@ -48,7 +49,7 @@ export async function readLayer(context: RunContext, input: LayerInput): Promise
   const tar = isHashedOnce ? stream : decompress(blobDigester.tap(stream), compression);
 
   const inPlace = compression === "none" ? input.range : undefined;
-  const kept = new KeptContents(context, () => decompress(input.again(), compression));
+  const kept = new LayerContents(context, input.again, compression);
   const storage = inPlace ? storageAt(inPlace) : kept;
   const extraction = new Extraction(storage);
   const selection = new Selection(input.needs, (bytes, position) => kept.spool.add(bytes, position));
@@ -78,7 +79,7 @@ export async function readLayer(context: RunContext, input: LayerInput): Promise
   const digest = blobDigester.finish();
   const diffId = isHashedOnce ? digest : tarDigester.finish();
   const { root, defects, implied, entries } = extraction;
-  kept.layer = { root, diffId, tarSize: tarDigester.size };
+  kept.finish({ root, diffId, tarSize: tarDigester.size });
   return {
     root,
     storage,

@@ -2,7 +2,7 @@ import type { SourceLocation } from "../domain/findings.ts";
 
 /** Where a layer's file contents can be read back. It also identifies the layer that a node came from. */
 export interface Storage {
-  /** A range that lies within the file. It throws NotKept if the layer must be read again for it. */
+  /** A range that lies within the file. Call it within `withContents`: the layer may have to be read again. */
   read(file: FileNode, start: number, length: number): Buffer;
 }
 

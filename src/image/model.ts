@@ -1,3 +1,4 @@
+import type { ArchiveMember } from "../archive/tar-members.ts";
 import type { Fault } from "../domain/findings.ts";
 import type { DockerEngine } from "../engine/docker.ts";
 import type { EnginePush } from "../engine/push.ts";
@@ -74,11 +75,14 @@ export interface Image {
   notes: Fault[];
 }
 
+/** How to get a layer's blob once more: by itself, or out of an archive that can only be read from its start. */
+export type Again = (() => ByteStream) | ArchiveMember;
+
 /**
  * Takes a layer as it streams by, and resolves to its digest. `again` fetches it a second time, which is slow and seldom
  * needed. If the source states a `digest` whose layer has been read before, the content is left unread.
  */
-export type LayerSink = (content: ByteStream, again: () => ByteStream, digest?: string) => Promise<string>;
+export type LayerSink = (content: ByteStream, again: Again, digest?: string) => Promise<string>;
 
 /** Every platform that a push would publish. */
 export function allPlatforms({ platforms, skipped }: Image): Platform[] {

@@ -5,9 +5,10 @@ import { gzipSync } from "node:zlib";
 import fc from "fast-check";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { readData } from "../../src/filesystem/elf-parts.ts";
-import { NotKept, withContents } from "../../src/filesystem/kept-contents.ts";
+import { withContents } from "../../src/filesystem/kept-contents.ts";
 import { readLayer } from "../../src/filesystem/layer-reader.ts";
 import { readFile } from "../../src/filesystem/nodes.ts";
+import { oncePerFile } from "../../src/filesystem/once-per-file.ts";
 import { Unpacker } from "../../src/filesystem/unpacker.ts";
 import { View } from "../../src/filesystem/view.ts";
 import { RunContext } from "../../src/foundation/context.ts";
@@ -31,22 +32,20 @@ async function layerOf(contents, pieceSize = MiB, needs = { programStrings: fals
   async function* pieces() {
     for (let at = 0; at < bytes.length; at += pieceSize) yield bytes.subarray(at, at + pieceSize);
   }
-  const layer = { readings: 1 };
+  const [layer, context] = [{ readings: 1 }, newContext()];
   const again = () => {
     layer.readings++;
     return pieces();
   };
-  const { root } = await readLayer(newContext(), { stream: pieces(), again, needs, onFile() {} });
+  const { root } = await readLayer(context, { stream: pieces(), again, needs, onFile() {} });
   const fileAt = (name) => name.split("/").reduce((node, part) => node.children.get(part), root);
   const read = (name, ...range) => readFile(fileAt(name), ...range);
   const isAtHand = ([name, start, length]) => {
-    try {
-      return read(name, start, length).equals(contents[name].subarray(start, start + length)) || "wrong bytes";
-    } catch (error) {
-      return error instanceof NotKept ? false : error;
-    }
+    const { storage, offset, size } = fileAt(name);
+    const kept = storage.spool.read(offset + start, Math.min(length, size - start));
+    return kept !== undefined && (kept.equals(contents[name].subarray(start, start + length)) || "wrong bytes");
   };
-  return Object.assign(layer, { fileAt, read, isAtHand });
+  return Object.assign(layer, { fileAt, read, isAtHand, context });
 }
 
 test("programs, scripts, texts, the loader's cache and both ends of a jar are at hand; of data, only the start", async () => {
@@ -186,6 +185,34 @@ test("a check that goes through many data files costs few more readings", async 
   const all = await withContents(() => contents.map((_, at) => layer.read(String(at), 0, MiB)));
   expect(Buffer.concat(all).equals(Buffer.concat(contents))).toBe(true);
   expect(layer.readings).toBeLessThan(8);
+});
+
+describe("no catch can hide a miss", () => {
+  const data = starting("\0", 9000);
+  const lastByte = (node) => {
+    try {
+      return readFile(node, 8999, 1)[0];
+    } catch {
+      return "damaged";
+    }
+  };
+
+  test("in a step that returns, or that throws an error of its own", async () => {
+    const { fileAt } = await layerOf({ a: data, b: data });
+    expect(await withContents(() => lastByte(fileAt("a")))).toBe(data.at(-1));
+    expect(await withContents(() => lastByte(fileAt("b")).toFixed())).toBe(String(data.at(-1)));
+  });
+
+  test("in a parser whose result is remembered", async () => {
+    const [{ fileAt }, parse] = [await layerOf({ data }), oncePerFile(lastByte)];
+    expect(await withContents(() => parse(fileAt("data")))).toBe(data.at(-1));
+  });
+
+  test("outside any step, where it stops the run", async () => {
+    const { fileAt, context } = await layerOf({ data });
+    lastByte(fileAt("data"));
+    expect(context.signal.reason.message).toMatch(/was not kept/);
+  });
 });
 
 test("a layer that has changed by its second reading is refused", async () => {

@@ -1,5 +1,6 @@
 import type { Fault } from "../../domain/findings.ts";
 import { expandGlob } from "../../filesystem/expand-glob.ts";
+import { throughFiles } from "../../filesystem/kept-contents.ts";
 import type { View } from "../../filesystem/view.ts";
 import { isGlob } from "../../foundation/glob.ts";
 import type { Requirement } from "../../requirements/model.ts";
@@ -16,7 +17,7 @@ export function checkFile(subject: Subject, requirement: Requirement<"file">): F
   if (literal || !isGlob(pattern)) return checkPath(subject, view, pattern, requirement);
   const { paths, incomplete } = expandGlob(view, pattern);
   if (paths.length === 0) return [matchesNothing(pattern, incomplete)];
-  return paths.flatMap((path) => checkPath(subject, view, path, requirement));
+  return throughFiles(paths, (path) => checkPath(subject, view, path, requirement));
 }
 
 function checkPath(

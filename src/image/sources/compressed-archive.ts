@@ -33,10 +33,11 @@ export async function compressedFolder(
   }
 
   async function passOn({ size, offset }: TarEntry, content: ByteStream): Promise<Member> {
-    const read = (): ByteStream => streamMember(open(), (entry) => entry.offset === offset);
+    const is = (entry: TarEntry): boolean => entry.offset === offset;
+    const read = (): ByteStream => streamMember(open(), is);
     const { head, stream } = await peek(content, MAGIC_LENGTH);
     try {
-      return { size, read, compression: compressionOf(head), digest: await sink(stream, read) };
+      return { size, read, compression: compressionOf(head), digest: await sink(stream, { archive: open, is }) };
     } catch (error) {
       context.signal.throwIfAborted();
       if (error instanceof DiskError) throw error;

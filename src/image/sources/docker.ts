@@ -1,13 +1,13 @@
 import { compressionOf } from "../../archive/decompress.ts";
 import type { TarEntry } from "../../archive/tar-entries.ts";
-import { streamMember, streamMembers } from "../../archive/tar-members.ts";
+import { streamMembers } from "../../archive/tar-members.ts";
 import type { DockerEngine } from "../../engine/docker.ts";
 import { dockerPush } from "../../engine/push.ts";
 import { type ByteStream, CHUNK_SIZE, collect, peek, streamOf } from "../../foundation/bytes.ts";
 import { failure, GateError, reasonOf } from "../../foundation/errors.ts";
 import { enforce, LIMITS } from "../../foundation/limits.ts";
 import { TemporaryFile } from "../../foundation/temporary-file.ts";
-import type { Image, LayerSink } from "../model.ts";
+import type { Again, Image, LayerSink } from "../model.ts";
 import { openFolder } from "./files.ts";
 import { folderOf, type Member, memberAt } from "./folder.ts";
 
@@ -24,16 +24,16 @@ export async function openDockerImage(
   { sink, willPush }: ExportSettings,
 ): Promise<Image> {
   const copy = willPush ? new TemporaryFile(engine.context) : undefined;
+  const archive = (): ByteStream => engine.save(id);
   const members: [TarEntry, Member | undefined][] = [];
   let kept = 0;
   // The classic store keeps the connection open while it deletes its temporary copy, so a complete export is left early.
   // An incomplete one is followed by the engine's error.
   const hasAll = (): boolean => members.some(([{ name }]) => name === "manifest.json");
   try {
-    for await (const { entry, content } of streamMembers(copiedTo(copy, engine.save(id)), hasAll)) {
+    for await (const { entry, content } of streamMembers(copiedTo(copy, archive()), hasAll)) {
       const stored = copy && memberAt({ fd: copy.fd, offset: entry.offset, size: entry.size });
-      const again = (): ByteStream =>
-        stored?.read() ?? streamMember(engine.save(id), ({ name }) => name === entry.name);
+      const again: Again = stored?.read ?? { archive, is: ({ name }) => name === entry.name };
       const member = entry.type === "file" ? await takeMember(entry, content, again, sink) : undefined;
       if (member && !member.digest) kept += member.size;
       enforce("archiveMetadata", kept, "the image");
@@ -85,7 +85,7 @@ export function exportFailure(error: unknown): GateError {
 async function takeMember(
   { name, size }: TarEntry,
   content: ByteStream,
-  again: () => ByteStream,
+  again: Again,
   sink: LayerSink,
 ): Promise<Member> {
   const { head, stream } = await peek(content, 512);

@@ -2,6 +2,7 @@ import type { Item } from "../../documents/item.ts";
 import { decodeText } from "../../documents/text.ts";
 import { inFile, parseYaml } from "../../documents/yaml.ts";
 import type { Container } from "../../domain/container.ts";
+import { throughFiles } from "../../filesystem/kept-contents.ts";
 import { readFile } from "../../filesystem/nodes.ts";
 import type { FileTree } from "../../filesystem/tree.ts";
 import { View } from "../../filesystem/view.ts";
@@ -20,16 +21,14 @@ export function readBundle(
   const view = new View(tree);
   const folder = view.lookup(labels.manifests);
   const names = folder.status === "found" && folder.node.type === "directory" ? [...folder.node.children.keys()] : [];
-  const documents = names
-    .filter((name) => !name.startsWith("."))
-    .sort()
-    .flatMap((name) => {
-      const path = `${labels.manifests}/${name}`;
-      const file = view.file(path);
-      if (!file) return [];
-      enforce("yamlSize", file.size, path);
-      return parseYaml(textOf(readFile(file, 0, file.size), path), { locate: inFile(prefix + path) });
-    });
+  const visible = names.filter((name) => !name.startsWith(".")).sort();
+  const documents = throughFiles(visible, (name) => {
+    const path = `${labels.manifests}/${name}`;
+    const file = view.file(path);
+    if (!file) return [];
+    enforce("yamlSize", file.size, path);
+    return parseYaml(textOf(readFile(file, 0, file.size), path), { locate: inFile(prefix + path) });
+  });
   const csvs = documents.filter((document) => document.get("kind")?.text === "ClusterServiceVersion");
   if (labels.hasCsv && csvs.length !== 1) {
     const found = `${csvs.length} ClusterServiceVersions (${someOf(csvs.map(({ source }) => source.file))})`;
