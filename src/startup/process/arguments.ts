@@ -1,45 +1,55 @@
 import { isKnown, UNKNOWN_WORDS } from "../../domain/unknown.ts";
 
-/**
- * What follows a program's own options, for a program whose options are not all listed here. One that is not listed may
- * take a value, so the result is then undefined.
- */
-export function afterOptions(args: string[], flags: RegExp, valued: RegExp = /^$/): string[] | undefined {
-  for (let index = 0; index < args.length; index++) {
-    const arg = args[index] as string;
-    if (arg === "--") return args.slice(index + 1);
-    if (!arg.startsWith("-")) return args.slice(index);
-    if (valued.test(arg)) index++;
-    else if (!flags.test(arg)) return undefined;
-  }
-  return [];
+/** A program's options. Each list has their names without dashes, with spaces between them. */
+export interface Syntax {
+  /** These take a value, in the same word or in the next. */
+  valued?: string;
+  /** These take none from the next word. A name that ends in `*` stands for all that start with it. */
+  flags?: string;
+  /** These letters take the rest of their word, which may be empty, as in `sed -i.bak`. */
+  attached?: string;
+  /** A word such as `-5` is the value of this option. */
+  number?: string;
+  /** The first operand ends the options, because a command follows them. */
+  inOrder?: boolean;
+  /** So do these options, as in `python -m`. */
+  last?: string;
 }
+
+const isIn = (list: string | undefined, name: string): boolean =>
+  (list?.split(/\s+/) ?? []).some((each) => (each.endsWith("*") ? name.startsWith(each.slice(0, -1)) : each === name));
 
 /** The arguments of a program that reads them as getopt_long does. */
 export class Arguments {
   readonly operands: string[] = [];
   /** Some of them are not known, and may be any options. */
   readonly isOpen: boolean;
+  /** Options that the syntax does not list, as they were written. Such a one may have taken the next word. */
+  readonly unlisted: string[] = [];
   private readonly options: [name: string, value: string][] = [];
 
-  /** `valued` has the options that take a value, without dashes. With `stopsAtOperand`, a command follows them. */
-  constructor(args: string[], valued = "", stopsAtOperand = false) {
-    const takesValue = new Set(valued.split(" "));
+  constructor(
+    args: string[],
+    private readonly syntax: Syntax = {},
+  ) {
     const rest = args.toReversed();
     this.isOpen = args.some(
       (arg) => arg.includes(UNKNOWN_WORDS) || (arg.startsWith("-") && !isKnown(arg.split("=")[0] ?? "")),
     );
     for (let arg = rest.pop(); arg !== undefined && arg !== "--"; arg = rest.pop()) {
-      const [, long, attached] = /^--([^=]+)(?:=(.*))?$/s.exec(arg) ?? [];
-      if (long) this.options.push([long, attached ?? (takesValue.has(long) ? (rest.pop() ?? "") : "")]);
-      else if (/^-./s.test(arg)) {
-        const letters = [...arg.slice(1)];
-        const at = letters.findIndex((letter) => takesValue.has(letter));
-        for (const letter of at < 0 ? letters : letters.slice(0, at)) this.options.push([letter, ""]);
-        if (at >= 0) this.options.push([letters[at] as string, letters.slice(at + 1).join("") || (rest.pop() ?? "")]);
-      } else if (this.operands.push(arg) && stopsAtOperand) break;
+      const isOption = /^-./s.test(arg);
+      if (!isOption) this.operands.push(arg);
+      else if (syntax.number && /^-[-+]?\d+$/.test(arg)) this.options.push([syntax.number, arg.slice(1)]);
+      else if (arg.startsWith("--")) this.readName(arg, rest);
+      else this.readLetters(arg, rest);
+      if (isOption ? isIn(syntax.last, this.options.at(-1)?.[0] ?? "") : syntax.inOrder) break;
     }
     this.operands.push(...rest.reverse());
+  }
+
+  /** The operands, unless an option that is not listed leaves it open where they start. */
+  get sureOperands(): string[] | undefined {
+    return this.unlisted.length === 0 ? this.operands : undefined;
   }
 
   has(names: string): boolean {
@@ -61,6 +71,26 @@ export class Arguments {
 
   /** Whether these are the only options that may have been given. */
   hasOnly(names: string): boolean {
-    return !this.isOpen && this.options.every(([name]) => names.split(" ").includes(name));
+    return !this.isOpen && this.options.every(([name]) => isIn(names, name));
+  }
+
+  private readName(arg: string, rest: string[]): void {
+    const { valued, flags } = this.syntax;
+    const [, name = "", value] = /^--([^=]*)(?:=(.*))?$/s.exec(arg) ?? [];
+    if (value === undefined && !isIn(valued, name) && !isIn(flags, name)) this.unlisted.push(arg);
+    this.options.push([name, value ?? (isIn(valued, name) ? (rest.pop() ?? "") : "")]);
+  }
+
+  private readLetters(arg: string, rest: string[]): void {
+    const { valued, flags, attached } = this.syntax;
+    for (let at = 1; at < arg.length; at++) {
+      const letter = arg.charAt(at);
+      if (isIn(valued, letter) || isIn(attached, letter)) {
+        this.options.push([letter, arg.slice(at + 1) || (isIn(valued, letter) ? (rest.pop() ?? "") : "")]);
+        return;
+      }
+      if (!isIn(flags, letter)) this.unlisted.push(`-${letter}`);
+      this.options.push([letter, ""]);
+    }
   }
 }

@@ -13,7 +13,7 @@ export const CHROOT: ProgramModel = { names: /^chroot$/, marks: COREUTILS, follo
 function follow(invocation: Invocation): Outcome {
   const { process, file } = invocation;
   const { view, cwd, subject, container, world, user, env, mayBeSet, ancestors } = process;
-  const args = new Arguments(invocation.args, "userspec groups", true);
+  const args = new Arguments(invocation.args, { valued: "userspec groups", inOrder: true });
   const [root = UNKNOWN, ...command] = args.operands;
   const argv = command.length > 0 ? command : ["/bin/sh"];
   const spec = args.has("groups") ? UNKNOWN : args.get("userspec");

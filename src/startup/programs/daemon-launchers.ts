@@ -19,7 +19,7 @@ export const DAEMON_LAUNCHERS: ProgramModel[] = [
 function startStopDaemon(invocation: Invocation): Outcome {
   const valued =
     "x exec a startas p pidfile n name u user c chuid g group d chdir r chroot N nicelevel k umask s signal R retry O output P procsched I iosched";
-  const args = new Arguments(invocation.args, valued);
+  const args = new Arguments(invocation.args, { valued });
   if (!args.has("S start") || args.has("t test")) return ran();
   const program = args.get("a startas") ?? args.get("x exec");
   if (program === undefined || args.has("r chroot")) return unfollowed(invocation);
@@ -35,7 +35,7 @@ function startStopDaemon(invocation: Invocation): Outcome {
 
 function runParts(invocation: Invocation): Outcome {
   const { process } = invocation;
-  const args = new Arguments(invocation.args, "a arg u umask regex");
+  const args = new Arguments(invocation.args, { valued: "a arg u umask regex" });
   const [folder = UNKNOWN] = args.operands;
   const names = namesIn(folder, process);
   const onlyLists = args.has("list test");

@@ -16,14 +16,14 @@ export const FILE_TOOLS: ProgramModel[] = [
   {
     names: /^mkdir$/,
     marks: COREUTILS,
-    follow: (invocation) => makeFolders(invocation, new Arguments(invocation.args, "m mode")),
+    follow: (invocation) => makeFolders(invocation, new Arguments(invocation.args, { valued: "m mode" })),
   },
   { names: /^(chmod|chown|chgrp)$/, marks: COREUTILS, follow: changeAccess },
   {
     names: /^(touch|tee|truncate|mkfifo)$/,
     marks: COREUTILS,
     follow(invocation) {
-      const args = new Arguments(invocation.args, "d date r reference t s size m mode");
+      const args = new Arguments(invocation.args, { valued: "d date r reference t s size m mode" });
       const { view, cwd, user } = invocation.process;
       // The owner of a file may set its times without write permission.
       const isOwn = (path: string): boolean =>
@@ -82,10 +82,8 @@ function edit(invocation: Invocation, paths: string[], how: Write): Outcome {
 }
 
 function sed(invocation: Invocation): Outcome {
-  // The suffix of -i is attached to it, and is not another option.
-  const given = invocation.args.map((arg) => arg.replace(/^(-[nrEsuz]*i)\W.*/s, "$1"));
-  const args = new Arguments(given, "e expression f file l");
-  const writesMore = invocation.args.some((arg) => /^-[nrEsuz]*i\W|^--in-place=|\bw\s+\S/.test(arg));
+  const args = new Arguments(invocation.args, { valued: "e expression f file l", attached: "i" });
+  const writesMore = args.get("i in-place") || invocation.args.some((arg) => /\bw\s+\S/.test(arg));
   if (writesMore) noteStrayWrites(invocation.process);
   if (!args.has("i in-place")) return ran();
   return edit(
@@ -101,7 +99,9 @@ function sed(invocation: Invocation): Outcome {
 
 /** The first operand is a source. Any later one may be the target, since an option that is not listed may take a value. */
 function rsync({ args: given, process }: Invocation): Outcome {
-  const args = new Arguments(given, "e rsh f filter exclude include exclude-from include-from files-from chown chmod");
+  const args = new Arguments(given, {
+    valued: "e rsh f filter exclude include exclude-from include-from files-from chown chmod",
+  });
   const keepsSource = !args.has("remove-source-files") && args.operands[0] !== UNKNOWN_WORDS;
   const logs = ["log-file", "backup-dir"].flatMap((name) => args.all(name));
   return forEach([...args.operands.slice(keepsSource ? 1 : 0), ...logs], (path) => noteWrite(path, process));
@@ -150,7 +150,7 @@ function changeAccess(invocation: Invocation): Outcome {
   // To chmod, `-x` is a mode.
   const args = new Arguments(
     invocation.args.map((arg) => (name === "chmod" ? arg.replace(/^-(?=[rwxXst]+$)/, "a-") : arg)),
-    "reference from",
+    { valued: "reference from" },
   );
   const [setting = "", ...rest] = args.operands;
   const paths = args.has("reference") || setting === UNKNOWN_WORDS ? args.operands : rest;
@@ -169,10 +169,9 @@ function changeAccess(invocation: Invocation): Outcome {
 function copy(invocation: Invocation): Outcome {
   const { name, process } = invocation;
   const { world, cwd } = process;
-  const args = new Arguments(
-    invocation.args,
-    `t target-directory S suffix${name === "install" ? " m mode o owner g group" : ""}`,
-  );
+  const args = new Arguments(invocation.args, {
+    valued: `t target-directory S suffix${name === "install" ? " m mode o owner g group" : ""}`,
+  });
   if (name === "install" && args.has("d directory")) return makeFolders(invocation, args);
   const folder = args.get("t target-directory") ?? (args.operands.length === 1 ? "." : undefined);
   const sources = folder === undefined ? args.operands.slice(0, -1) : args.operands;

@@ -102,7 +102,7 @@ function search(roots: string[], expression: string[], follow: boolean, process:
 
 function xargs(invocation: Invocation): Outcome {
   const { input } = invocation.process;
-  const args = new Arguments(invocation.args, "I n P d L s E a", true);
+  const args = new Arguments(invocation.args, { valued: "I n P d L s E a", inOrder: true });
   const isPlain =
     input !== undefined && isKnown(input) && !/["'\\]/.test(input) && args.hasOnly("0 r I n P null no-run-if-empty");
   const words = isPlain

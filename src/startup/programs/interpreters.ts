@@ -1,13 +1,13 @@
 // Interpreters of which only the main file is checked.
 
 import { isKnown } from "../../domain/unknown.ts";
-import { afterOptions } from "../process/arguments.ts";
+import { Arguments, type Syntax } from "../process/arguments.ts";
 import { ran } from "../process/outcome.ts";
 import { noteWrite } from "../process/writes.ts";
 import { checkCode, entered } from "./main-file.ts";
 import type { ProgramModel } from "./model.ts";
 
-function interpreter(names: RegExp, mark: string, flags: RegExp, valued: RegExp): ProgramModel {
+function interpreter(names: RegExp, mark: string, syntax: Syntax): ProgramModel {
   return {
     names,
     marks: [mark],
@@ -18,7 +18,7 @@ function interpreter(names: RegExp, mark: string, flags: RegExp, valued: RegExp)
         return ran();
       }
       // An option that is not listed may change what is run.
-      const [main, ...rest] = afterOptions(args, flags, valued) ?? [];
+      const [main, ...rest] = new Arguments(args, { ...syntax, inOrder: true }).sureOperands ?? [];
       if (main === undefined || main === "-" || !isKnown(main)) return entered(invocation, undefined, args);
       return entered(invocation, checkCode(main, process), rest);
     },
@@ -26,7 +26,7 @@ function interpreter(names: RegExp, mark: string, flags: RegExp, valued: RegExp)
 }
 
 export const INTERPRETERS: ProgramModel[] = [
-  interpreter(/^perl[\d.]*$/, "\0perl_run", /^-[wWT]+$|^-I.+/, /^-I$/),
-  interpreter(/^ruby[\d.]*$/, "\0ruby_run_node", /^-[wW]+$|^-I.+/, /^-I$/),
-  interpreter(/^php[\d.]*$/, "\0zend_", /^-[fnq]$|^-d.+/, /^-[cd]$/),
+  interpreter(/^perl[\d.]*$/, "\0perl_run", { flags: "w W T", valued: "I" }),
+  interpreter(/^ruby[\d.]*$/, "\0ruby_run_node", { flags: "w W", valued: "I" }),
+  interpreter(/^php[\d.]*$/, "\0zend_", { flags: "f n q", valued: "c d" }),
 ];

@@ -2,7 +2,7 @@ import { posix } from "node:path";
 import { FILLED } from "../../domain/unknown.ts";
 import { asObject, asString, tryJson } from "../../foundation/json.ts";
 import { rooted } from "../../foundation/names.ts";
-import { afterOptions } from "../process/arguments.ts";
+import { Arguments, type Syntax } from "../process/arguments.ts";
 import { atConsole, failed, type Outcome, reached, through } from "../process/outcome.ts";
 import { ANY_VARIABLE, type Process } from "../process/process.ts";
 import { textAt } from "../process/reads.ts";
@@ -16,15 +16,17 @@ export const NODE: ProgramModel[] = [
   { names: /^npm$/, marks: ["lib/cli.js"], follow: npm },
 ];
 
-const FLAGS =
-  /^--([\w-]+=.*|(enable|no|expose|experimental|trace|use|preserve|frozen|pending|abort|inspect)[\w-]*|watch)$/s;
-const VALUED = /^(-r|--(require|import|loader|experimental-loader|env-file|conditions|inspect-port))$/;
+const SYNTAX: Syntax = {
+  valued: "r require import loader experimental-loader env-file conditions inspect-port",
+  flags: "enable* no* expose* experimental* trace* use* preserve* frozen* pending* abort* inspect* watch",
+  inOrder: true,
+};
 
 function node(invocation: Invocation): Outcome {
   const { args, process } = invocation;
   if (args.length === 0) return atConsole();
-  const isInline = args.some((arg) => /^--(eval|print|run)=/.test(arg));
-  const [main, ...rest] = (isInline ? undefined : afterOptions(args, FLAGS, VALUED)) ?? [];
+  const options = new Arguments(args, SYNTAX);
+  const [main, ...rest] = (options.has("eval print run") ? undefined : options.sureOperands) ?? [];
   if (main === undefined || main === "-" || main === "inspect") return entered(invocation, undefined, args);
   // A hook that is loaded first can add other file extensions.
   const hasHook = args.indexOf(main) > 0 || process.env.has("NODE_OPTIONS");

@@ -15,21 +15,11 @@ export const PYTHON: ProgramModel = { names: /^(platform-)?python[\d.]*t?$/, mar
 function follow(invocation: Invocation): Outcome {
   const { args, process } = invocation;
   if (args.length === 0 && process.input === undefined) return atConsole();
-  // The arguments after `-m MODULE` are the module's own.
-  const end = args.findIndex((arg) => /^-[a-zA-Z]*[mc]/.test(arg) && !/^-[WX]/.test(arg));
-  const hasOwnWord = /^-[^mc]*[mc]$/.test(args[end] ?? "");
-  const own = new Arguments(
-    end < 0 ? args : args.slice(0, end + (hasOwnWord ? 2 : 1)),
-    "m c W X check-hash-based-pycs",
-    true,
-  );
+  const own = new Arguments(args, { valued: "m c W X check-hash-based-pycs", inOrder: true, last: "m c" });
   const module = own.get("m");
-  if (module !== undefined) {
-    const rest = args.slice(end + (hasOwnWord ? 2 : 1));
-    if (module === "pip") return install({ ...invocation, args: rest });
-    return entered(invocation, checkModule(module, own, process), rest);
-  }
-  const [main, ...rest] = new Arguments(args, "W X check-hash-based-pycs", true).operands;
+  if (module === "pip") return install({ ...invocation, args: own.operands });
+  if (module !== undefined) return entered(invocation, checkModule(module, own, process), own.operands);
+  const [main, ...rest] = own.operands;
   const runsFile = main !== undefined && main !== "-" && main !== UNKNOWN_WORDS && !own.has("c V version h help");
   return runsFile
     ? entered(invocation, checkCode(main, process) ?? checkHandOver(main, process), rest)

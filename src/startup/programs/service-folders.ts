@@ -42,7 +42,7 @@ function withOwnFolder(invocation: Invocation): Invocation {
 /** `supervisor` is the program that the scanner starts from PATH for each folder. */
 function scan(invocation: Invocation, supervisor: string): Outcome {
   const { process, file } = invocation;
-  const [given = "."] = new Arguments(invocation.args, "d X c C L t").operands;
+  const [given = "."] = new Arguments(invocation.args, { valued: "d X c C L t" }).operands;
   const lookup = process.view.lookup(given, { cwd: process.cwd });
   if (lookup.status === "missing" && !process.mayAppear(lookup.path, false))
     return through(file.asked, failed(notFound(process.view, given, lookup, process.cwd)));

@@ -29,10 +29,9 @@ const MOST_FILES = 200;
 
 function follow(invocation: Invocation): Outcome {
   const { process, file } = invocation;
-  const args = new Arguments(
-    invocation.args,
-    "c configuration u user d directory l logfile j pidfile e loglevel m umask i q a y z",
-  );
+  const args = new Arguments(invocation.args, {
+    valued: "c configuration u user d directory l logfile j pidfile e loglevel m umask i q a y z",
+  });
   if (args.has("v version h help")) return reached();
   const home = posix.dirname(posix.dirname(file.asked));
   const usual = [`${home}/etc/`, `${home}/`, "", "etc/", "/etc/", "/etc/supervisor/"].map(

@@ -109,7 +109,7 @@ function list(args: Arguments, { process }: Invocation): Outcome {
 }
 
 function makeTemporary({ args: given, process }: Invocation): Outcome {
-  const args = new Arguments(given, "p suffix");
+  const args = new Arguments(given, { valued: "p suffix" });
   const [template] = args.operands;
   if (template?.startsWith("/") && args.hasOnly("d directory q u")) {
     const path = template.replace(/X{3,}[^/]*$/, UNKNOWN);

@@ -34,10 +34,7 @@ function filter(names: RegExp, valued: string, apply: Filter): ProgramModel {
     names,
     marks: COREUTILS,
     follow(invocation) {
-      const args = new Arguments(
-        invocation.args.map((arg) => arg.replace(/^-(?=\d+$)/, "-n")),
-        valued,
-      );
+      const args = new Arguments(invocation.args, { valued, number: "n" });
       const target = args.get("o output");
       if (target) noteWrite(target, invocation.process);
       const input =
@@ -115,7 +112,7 @@ function translate({ args, process: { input } }: Invocation): Outcome {
 
 /** Only awk programs that print one field are modelled. */
 function printField(invocation: Invocation): Outcome {
-  const args = new Arguments(invocation.args, "F v f");
+  const args = new Arguments(invocation.args, { valued: "F v f" });
   const [program = "", ...files] = args.operands;
   if (args.has("f") || /\bsystem\b|\bprintf?\b[^;}]*>/.test(program)) noteStrayWrites(invocation.process);
   const [, field] = /^\s*\{\s*print\s+\$([1-9]\d*|NF)[\s;]*\}\s*$/.exec(program) ?? [];
@@ -130,7 +127,7 @@ function printField(invocation: Invocation): Outcome {
 
 function grep(invocation: Invocation): Outcome {
   const { name, process } = invocation;
-  const args = new Arguments(invocation.args, "e f m A B C");
+  const args = new Arguments(invocation.args, { valued: "e f m A B C" });
   const [written, files] = args.has("e")
     ? [args.all("e"), args.operands]
     : [args.operands.slice(0, 1), args.operands.slice(1)];

@@ -48,7 +48,7 @@ function userThenCommand(invocation: Invocation): Outcome {
 
 function setpriv(invocation: Invocation): Outcome {
   const valued = "reuid regid ruid euid rgid egid groups inh-caps ambient-caps bounding-set securebits pdeathsig";
-  const args = new Arguments(invocation.args, valued, true);
+  const args = new Arguments(invocation.args, { valued, inOrder: true });
   if (args.has("d dump")) return ran();
   const [user, group] = [args.get("reuid euid"), args.get("regid egid")];
   // Capabilities that it keeps, and groups that it names, may open any file.
@@ -72,10 +72,10 @@ function withSession(process: Process): Process {
 
 function su(invocation: Invocation): Outcome {
   const valued = "c command session-command s shell g group G supp-group u user w whitelist-environment";
-  const direct = new Arguments(invocation.args, valued, true);
+  const direct = new Arguments(invocation.args, { valued, inOrder: true });
   const process = withSession(invocation.process);
   if (direct.has("u user")) return runAs(invocation, direct.get("u user"), direct.operands, process);
-  const args = new Arguments(invocation.args, valued);
+  const args = new Arguments(invocation.args, { valued });
   const [user = "root", ...rest] = args.operands.filter((operand) => operand !== "-");
   const isLogin = args.has("l login") || args.operands.includes("-");
   const shell =
@@ -94,7 +94,7 @@ function su(invocation: Invocation): Outcome {
 }
 
 function sudo(invocation: Invocation): Outcome {
-  const args = new Arguments(invocation.args, "u user g group C D chdir h p r t T U", true);
+  const args = new Arguments(invocation.args, { valued: "u user g group C D chdir h p r t T U", inOrder: true });
   if (args.has("l v k K V")) return ran();
   if (args.has("i s login shell D chdir")) return unfollowed(invocation);
   const at = args.operands.findIndex((operand) => !operand.includes("="));
@@ -112,7 +112,7 @@ function sudo(invocation: Invocation): Outcome {
 }
 
 function chpst(invocation: Invocation): Outcome {
-  const args = new Arguments(invocation.args, "u U b e / C n l L m d o p f c r t", true);
+  const args = new Arguments(invocation.args, { valued: "u U b e / C n l L m d o p f c r t", inOrder: true });
   if (args.has("/")) return unfollowed(invocation, "it changes the root directory");
   const { process } = invocation;
   const next = process.with({

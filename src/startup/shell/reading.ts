@@ -10,7 +10,7 @@ import { assign, forgetVariables, type State, scalar, variableIn, withInputUsed 
 const delimiterOf = (options: Arguments): string => (options.get("d") ?? "\n").charAt(0) || "\0";
 
 export function read({ state }: Call, args: string[]): Flow {
-  const options = new Arguments(args, "a d i n N p t u", true);
+  const options = new Arguments(args, { valued: "a d i n N p t u", inOrder: true });
   const given = options.operands;
   const array = options.get("a");
   const names = array ? [array] : given.length > 0 ? given : ["REPLY"];
@@ -56,7 +56,7 @@ function split(line: string, separators: string, most: number): string[] {
 }
 
 export function mapfile({ state }: Call, args: string[]): Flow {
-  const options = new Arguments(args, "d n O s u C c", true);
+  const options = new Arguments(args, { valued: "d n O s u C c", inOrder: true });
   const [name = "MAPFILE"] = options.operands;
   const isPlain = options.has("t") && options.hasOnly("d t");
   if (!isPlain || !isKnown(state.input + name)) return either(forgetVariables(afterReading(state, options), [name]));
