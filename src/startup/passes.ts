@@ -16,7 +16,7 @@ import { globMatcher } from "../foundation/glob.ts";
 import { someOf } from "../foundation/wording.ts";
 import { accountsOf } from "./access/accounts.ts";
 import { RUN_IT, type Trail, type Want } from "./process/outcome.ts";
-import { ANY_VARIABLE, type MayBeSet, processOf } from "./process/process.ts";
+import { ANY_VARIABLE, isPod, type MayBeSet, processOf } from "./process/process.ts";
 import type { Subject } from "./process/subject.ts";
 import { MOST_STEPS, type World } from "./process/world.ts";
 import { start } from "./start.ts";
@@ -64,7 +64,7 @@ export function predict(question: Question): Prediction {
   const { container, calledBy } = question;
   const matchers = container.otherVariables?.map(globMatcher);
   const mayBeSet: MayBeSet = matchers ? (name) => matchers.some((matches) => matches(name)) : ANY_VARIABLE;
-  if (calledBy === "runtime" && !matchers) return predictForImage(question);
+  if (calledBy === "runtime" && !isPod(container)) return predictForImage(question);
 
   const main = follow(question, { isExact: calledBy === "runtime", mayBeSet });
   const faults = [
@@ -80,7 +80,7 @@ export function predict(question: Question): Prediction {
   const extra = likely.faults.filter(({ path }) => !path.startsWith("-")).map(asPossible);
   // Outside a pod, it is the default start that is verified, as for the image's own command.
   const givesUp = likely.succeeds === false && extra.length === 0;
-  const trails = matchers || givesUp ? main.trails : likely.trails;
+  const trails = isPod(container) || givesUp ? main.trails : likely.trails;
   return conclude([...faults, ...extra], { ...main, trails }, question);
 }
 
@@ -147,7 +147,7 @@ function followOnce(
   { isExact, mayBeSet }: Pass,
   given: Want[],
 ): Result {
-  const isEnvironmentFinal = isExact && container.otherVariables !== undefined;
+  const isEnvironmentFinal = isExact && isPod(container);
   const first = processOf(subject, container, { isExact, isEnvironmentFinal });
   const { world, user, view } = first;
   for (const [index, line] of lines.entries()) if (line) world.origins.set(argv[index] ?? "", line);

@@ -3,6 +3,7 @@
 import { type Fault, hasError, undecided } from "../domain/findings.ts";
 import type { View } from "../filesystem/view.ts";
 import { someOf } from "../foundation/wording.ts";
+import { wasDeleted } from "./files/history.ts";
 import { notFound } from "./files/missing.ts";
 import type { Outcome, Want } from "./process/outcome.ts";
 
@@ -60,9 +61,9 @@ function absentFile(
   const fault = { ...notFound(view, name, lookup), ...place };
   const message = `${fault.message}, and the script exits without it`;
   const hint = `${fault.hint}. If it is mounted at run time, list it in provided`;
-  const wasDeleted = fault.evidence?.some(({ label }) => label === "history") ?? false;
-  if (isPod || (isCode && (wasDeleted || !CONFIGURATION.test(name)))) return { ...fault, message, hint };
-  if (isCode || wasDeleted) return { ...fault, severity: "warning", message, hint };
+  const isDeleted = wasDeleted(view, lookup);
+  if (isPod || (isCode && (isDeleted || !CONFIGURATION.test(name)))) return { ...fault, message, hint };
+  if (isCode || isDeleted) return { ...fault, severity: "warning", message, hint };
   return {
     ...undecided(
       name,

@@ -1,7 +1,7 @@
 import type { Evidence } from "../../domain/findings.ts";
 import type { Node } from "../../filesystem/nodes.ts";
 import type { Change, FileTree } from "../../filesystem/tree.ts";
-import type { Located, Missing, View } from "../../filesystem/view.ts";
+import type { Located, Lookup, Missing, View } from "../../filesystem/view.ts";
 import { formatMode } from "../../foundation/wording.ts";
 
 /** Which layer gave a file or directory its present mode and owner. */
@@ -20,6 +20,11 @@ export function attributeHistory(tree: FileTree, { path, node }: Located): Evide
 export interface Loss {
   evidence: Evidence;
   hint: string;
+}
+
+/** Whether some layer had this path, and a later one took it away. */
+export function wasDeleted(view: View, lookup: Lookup): boolean {
+  return lookup.status === "missing" && lookup.why !== "hidden" && explainLoss(view, lookup) !== undefined;
 }
 
 /** If some layer had the missing path, tells which later one took it away. */

@@ -7,6 +7,7 @@ import { describeMode } from "../access/permissions.ts";
 import { isKnownArchitecture } from "../elf/architectures.ts";
 import { cpuLevelOf, goSettingsOf } from "../elf/cpu-level.ts";
 import { type Elf, ET, elfOf, guarded, isElf, PF } from "../elf/elf.ts";
+import { wasDeleted } from "../files/history.ts";
 import { unreadable } from "../loader/binding.ts";
 import { dynamicOf } from "../loader/libraries.ts";
 import { link } from "../loader/link.ts";
@@ -22,7 +23,7 @@ const LOADER_VARIABLES = ["LD_LIBRARY_PATH", "LD_PRELOAD", "LD_BIND_NOW"];
 export function checkBinary(file: Named, process: Process): Fault[] {
   // A script calls the same few programs many times, and linking is the costly part of following it.
   const { world, user, cwd, env } = process;
-  const key = JSON.stringify([file.asked, user.label, cwd, LOADER_VARIABLES.map((name) => env.get(name))]);
+  const key = JSON.stringify([file.asked, user.uid, user.gid, cwd, LOADER_VARIABLES.map((name) => env.get(name))]);
   const faults = world.checkedBinaries.get(key) ?? examine(file, process);
   if (!hasError(faults)) world.checkedBinaries.set(key, faults);
   return faults;
@@ -134,7 +135,7 @@ function missingLoader({ asked, node }: Named, cause: Fault, { view, subject }: 
   const statically = goSettingsOf(node)
     ? "build with CGO_ENABLED=0"
     : "link it statically (for Go, build with CGO_ENABLED=0)";
-  const wasLost = cause.evidence?.some(({ label }) => label === "history");
+  const wasLost = wasDeleted(view, view.lookup(cause.path));
   return {
     rule: "missing-interpreter",
     severity: "error",

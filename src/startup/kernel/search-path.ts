@@ -5,7 +5,7 @@ import { isKnown, UNKNOWN } from "../../domain/unknown.ts";
 import type { Found } from "../../filesystem/view.ts";
 import { someOf } from "../../foundation/wording.ts";
 import { inaccessibleDirectory, obstacle } from "../access/permissions.ts";
-import { explainLoss } from "../files/history.ts";
+import { explainLoss, wasDeleted } from "../files/history.ts";
 import { nearMisses, notFound } from "../files/missing.ts";
 import type { Process } from "../process/process.ts";
 
@@ -78,6 +78,12 @@ export function mayBeInstalled(name: string, process: Process): boolean {
   const { view, cwd, world } = process;
   const paths = name.includes("/") ? [name] : pathsFor(name, process);
   return paths.some((path) => world.mayBeWritten(view.lookup(path, { cwd }).path));
+}
+
+/** Whether a layer deleted a program of this name from a folder on PATH. */
+export function wasOnPath(name: string, process: Process): boolean {
+  const { view, cwd } = process;
+  return pathsFor(name, process).some((path) => wasDeleted(view, view.lookup(path, { cwd })));
 }
 
 /** What `command -v` and `which` find: a path, the reason why there is none, or undefined if that is not known. */

@@ -1,4 +1,5 @@
 import { posix } from "node:path";
+import type { Mount } from "../../domain/container.ts";
 import type { Fault, SourceLocation } from "../../domain/findings.ts";
 import type { View } from "../../filesystem/view.ts";
 import type { Identity } from "../access/identity.ts";
@@ -59,6 +60,11 @@ export class World {
     this.written.add(path);
     const covered = this.written.size > MOST_WRITES ? "/" : path;
     this.view = this.view.with([{ path: covered, content: "unknown", label: "the script", isExact: true }]);
+  }
+
+  /** Whether this mount only stands for a path that was written. */
+  hasWritten(mount: Mount | undefined): boolean {
+    return mount !== undefined && this.written.has(mount.path);
   }
 
   /** From now on, the permissions of paths with this prefix are unknown. Without `mayAddX`, no x bit has been added. */

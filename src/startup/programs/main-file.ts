@@ -1,7 +1,7 @@
 import { posix } from "node:path";
 import { isKnown } from "../../domain/unknown.ts";
 import { failed, lost, type Outcome, reached, through, uncertain } from "../process/outcome.ts";
-import type { Process } from "../process/process.ts";
+import { isPod, type Process } from "../process/process.ts";
 import { checkReadable, namesIn } from "../process/reads.ts";
 import type { Invocation } from "./model.ts";
 import { guessWrites } from "./unmodelled.ts";
@@ -31,11 +31,7 @@ export function checkCode(path: string, process: Process): Outcome | undefined {
 /** An image that declares a volume and puts nothing in it expects its users to mount their code there. */
 function isInEmptyVolume(path: string, process: Process): boolean {
   const folder = posix.dirname(path);
-  return (
-    process.isInImageVolume(folder) &&
-    namesIn(folder, process)?.length === 0 &&
-    process.container.otherVariables === undefined
-  );
+  return process.isInImageVolume(folder) && namesIn(folder, process)?.length === 0 && !isPod(process.container);
 }
 
 /** An interpreter has been followed to its entry point. What it loads from there is left to a trial start. */

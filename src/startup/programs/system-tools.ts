@@ -83,7 +83,7 @@ function resolve(args: Arguments, { name, process }: Invocation): Outcome {
   if (args.operands.length !== 1 || !args.hasOnly("f e m")) return ran();
   const lookup = process.view.lookup(args.operands[0] ?? "", { cwd: process.cwd, follow });
   if (lookup.status === "unknown")
-    return line(lookup.mount?.label === "the script" || !follow ? undefined : lookup.path);
+    return line(process.world.hasWritten(lookup.mount) || !follow ? undefined : lookup.path);
   if (lookup.status === "missing")
     return line(follow && !args.has("e") && lookup.at === lookup.path ? lookup.path : undefined);
   if (follow) return line(lookup.path);

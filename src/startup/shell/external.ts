@@ -1,6 +1,6 @@
 import { type Fault, hasError, undecided } from "../../domain/findings.ts";
 import { isKnown, UNKNOWN } from "../../domain/unknown.ts";
-import { mayBeInstalled } from "../kernel/search-path.ts";
+import { mayBeInstalled, wasOnPath } from "../kernel/search-path.ts";
 import { mapFaults, type Outcome, RUN_IT, type Trail } from "../process/outcome.ts";
 import type { Process } from "../process/process.ts";
 import { describeShell, isBuiltin, USE_BASH } from "./dialect.ts";
@@ -39,8 +39,7 @@ function flowOf(outcome: Outcome, call: Call, process: Process, isExec: boolean)
   const isAbsent = ({ rule, path, chain }: Fault): boolean => rule === "not-found" && path === name && !chain;
   const mayBeFunction =
     !isExec && !name.includes("/") && (state.isOpaque || state.functions.has("command_not_found_handle"));
-  const wasDeleted = outcome.faults.some(({ evidence }) => evidence?.some(({ label }) => label === "history"));
-  if (mayBeFunction && outcome.faults.some(isAbsent) && !wasDeleted) {
+  if (mayBeFunction && outcome.faults.some(isAbsent) && !wasOnPath(name, process)) {
     const message = `"${name}" is not a program, but may be a function from code that could not be read`;
     return either(runUnknown(call, message));
   }
