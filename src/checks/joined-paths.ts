@@ -1,10 +1,9 @@
 import { expandGlob } from "../filesystem/expand-glob.ts";
+import { findRemoved } from "../filesystem/removed.ts";
 import type { View } from "../filesystem/view.ts";
 import { GateError } from "../foundation/errors.ts";
 import { isGlob } from "../foundation/glob.ts";
 import type { Requirement } from "../requirements/model.ts";
-
-const LISTS = ["executables", "files", "absent", "writable"];
 
 /** A place where two items may have been joined. Braces and brackets are matched so that they are skipped. */
 const JOINT = /\{[^{}]*\}|\[[^\]]*\]|(\s*[,;\n]\s*|\s+(?=[/*.$])|:(?=\/))/g;
@@ -14,11 +13,14 @@ const JOINT = /\{[^{}]*\}|\[[^\]]*\]|(\s*[,;\n]\s*|\s+(?=[/*.$])|:(?=\/))/g;
  * parts, the user intended a list, and `absent` would pass without checking it.
  */
 export function refuseJoinedPaths(view: View, requirement: Requirement): void {
-  if (!("pattern" in requirement) || !LISTS.includes(requirement.need.by)) return;
+  if (!("pattern" in requirement) || "literal" in requirement) return;
   const { kind, pattern, need } = requirement;
   const parts = pattern.replace(JOINT, (match, joint) => (joint ? "\0" : match)).split("\0");
   const isThere = (path: string): boolean =>
-    isGlob(path) ? expandGlob(view, path).paths.length > 0 : view.lookup(path, { follow: false }).status === "found";
+    (isGlob(path)
+      ? expandGlob(view, path).paths.length > 0
+      : view.lookup(path, { follow: false }).status === "found") ||
+    (kind === "absent" && findRemoved(view.tree, path).size > 0);
   if (parts.length === 1 || isThere(pattern)) return;
   const inAnyFolder = (part: string): string => (part.startsWith("/") ? part : `/**/${part}`);
   // A plain word is too common a name to prove anything. Outside `absent`, a missing path is reported anyway.

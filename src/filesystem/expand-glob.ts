@@ -9,8 +9,13 @@ export interface Expansion {
   incomplete: boolean;
 }
 
-/** Expands an absolute pattern. `**` does not enter linked directories; any other component does. */
-export function expandGlob(view: View, pattern: string): Expansion {
+type FolderTest = (folder: DirectoryNode) => boolean;
+
+/**
+ * Expands an absolute pattern. `**` does not enter linked directories; any other component does.
+ * `enters` narrows the folders that `**` goes down into.
+ */
+export function expandGlob(view: View, pattern: string, enters: FolderTest = () => true): Expansion {
   const paths = new Set<string>();
   const fixed = pattern.slice(0, pattern.search(/[^/]*[*?[{]|$/));
   let incomplete = view.lookup(fixed).status === "unknown" || view.arrivals.some((path) => mayOverlap(pattern, path));
@@ -23,7 +28,7 @@ export function expandGlob(view: View, pattern: string): Expansion {
 
   const matchesIn = (directory: string, glob: PathGlob): string[] => {
     const found = look(directory, true);
-    return found.status === "found" && found.node.type === "directory" ? walk(found.node, directory, glob) : [];
+    return found.status === "found" && found.node.type === "directory" ? walk(found.node, directory, glob, enters) : [];
   };
 
   for (const alternative of new Set([pattern, ...expandBraces(pattern)])) {
@@ -41,14 +46,14 @@ export function expandGlob(view: View, pattern: string): Expansion {
 }
 
 /** The matching paths beneath a directory, without following links. Each name is tested once, at any depth. */
-function walk(root: DirectoryNode, rootPath: string, glob: PathGlob): string[] {
+function walk(root: DirectoryNode, rootPath: string, glob: PathGlob, enters: FolderTest): string[] {
   const paths: string[] = [];
   const pending = [{ directory: root, path: rootPath, state: glob.start }];
   for (let next = pending.pop(); next; next = pending.pop()) {
     for (const [name, node] of next.directory.children) {
       const state = glob.step(next.state, name);
       if (glob.accepts(state)) paths.push(`${next.path}/${name}`);
-      if (node.type === "directory" && glob.canGoOn(state))
+      if (node.type === "directory" && glob.canGoOn(state) && enters(node))
         pending.push({ directory: node, path: `${next.path}/${name}`, state });
     }
   }

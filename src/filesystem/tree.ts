@@ -60,6 +60,19 @@ export class FileTree {
     return Object.assign(new FileTree([]), { root });
   }
 
+  /** Lays the layers again, one by one: the tree before each, and what that layer took away from it. */
+  *replay(): Iterable<{ before: FileTree; changes: [string, Change][] }> {
+    let root = impliedDirectory(NO_LAYER);
+    for (const [index, layer] of this.layers.entries()) {
+      const before = this.rootedAt(root);
+      root = before.merge(root, layer.root, "", index);
+      yield {
+        before,
+        changes: [...before.changes].flatMap(([path, all]) => all.map((each): [string, Change] => [path, each])),
+      };
+    }
+  }
+
   /** Oldest first. */
   changesAt(path: string): Change[] {
     return this.changes.get(path) ?? [];

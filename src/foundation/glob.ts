@@ -1,4 +1,5 @@
 import picomatch from "picomatch/posix.js";
+import { enforce } from "./limits.ts";
 
 export function isGlob(pattern: string): boolean {
   return /[*?]|\[.+\]|\{.*,.*\}/.test(pattern);
@@ -79,9 +80,28 @@ function nameMatcher(pattern: string): (name: string) => boolean {
   return (name) => name === pattern || matches(name);
 }
 
+/** The innermost braces with a comma. Escapes and brackets are matched so that they are skipped. */
+const BRACES = /\\.|\[[^\]/]+\]|\{((?:[^{}]|(?<=\[)[{}](?=\]))*)\}/gs;
+const COMMA = /(?<!\\|\[(?=,\])),/;
+
 /** Expands `{a,b}`, because a choice may hold slashes. With `only`, only braces whose text matches it are expanded. */
 export function expandBraces(pattern: string, only = /,/): string[] {
-  const [, before, choices, after] = /^(.*?)\{([^{}]*,[^{}]*)\}(.*)$/s.exec(pattern) ?? [];
-  if (choices === undefined || !only.test(/\{.*\}/s.exec(pattern)?.[0] ?? "")) return [pattern];
-  return choices.split(",").flatMap((choice) => expandBraces(before + choice + after, only));
+  if (!only.test(/\{.*\}/s.exec(pattern)?.[0] ?? "")) return [pattern];
+  for (const { 0: whole, 1: inside = "", index } of pattern.matchAll(BRACES)) {
+    if (!COMMA.test(inside)) continue;
+    const [before, after] = [pattern.slice(0, index), pattern.slice(index + whole.length)];
+    return inside.split(COMMA).flatMap((choice) => expandBraces(before + choice + after, only));
+  }
+  return [pattern];
+}
+
+/** In a list, each choice of `{a,b}` is an item of its own, and so must match. */
+export function choicesOf(item: string): string[] {
+  const groups = Array.from(item.matchAll(BRACES), ([, inside = ""]) => inside.split(COMMA).length);
+  enforce(
+    "choices",
+    groups.reduce((product, size) => product * size, 1),
+    `"${item}"`,
+  );
+  return [...new Set(expandBraces(item))];
 }

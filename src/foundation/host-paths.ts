@@ -3,7 +3,7 @@
 import { existsSync, lstatSync, readdirSync, realpathSync, statSync } from "node:fs";
 import { join, normalize } from "node:path";
 import { failure } from "./errors.ts";
-import { expandBraces, globMatcher, isGlob } from "./glob.ts";
+import { choicesOf, globMatcher, isGlob } from "./glob.ts";
 
 /** No wildcard matches these: they hold other people's files, or are macOS's copies of a file's attributes. */
 const NOT_THE_USERS = /^(\.git|node_modules|\._.*)$/s;
@@ -12,7 +12,7 @@ const NOT_THE_USERS = /^(\.git|node_modules|\._.*)$/s;
 export function hostChoices(item: string): string[] {
   const folders = Array.from(`${item}/`.matchAll(/\//g), ({ index }) => item.slice(0, index + 1));
   const existing = folders.findLast((path) => existsSync(path)) ?? "";
-  return expandBraces(item.slice(existing.length)).map((rest) => existing + rest);
+  return choicesOf(item.slice(existing.length)).map((rest) => existing + rest);
 }
 
 export function isHostGlob(choice: string): boolean {

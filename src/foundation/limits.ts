@@ -22,6 +22,7 @@ export const LIMITS = {
   yamlSize: { most: 16 * MiB, of: "YAML size", bytes: true },
   yamlTokens: { most: 2_000_000, of: "tokens in a YAML file" },
   yamlAliases: { most: 100_000, of: "nodes reached through YAML aliases" },
+  choices: { most: 10_000, of: "choices in braces" },
   contentSize: { most: 64 * MiB, of: "file size for content patterns", bytes: true },
 } satisfies Record<string, Limit>;
 

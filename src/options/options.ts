@@ -1,5 +1,6 @@
 import { isRule, RULES, type Rule, type SourceLocation } from "../domain/findings.ts";
 import { GateError } from "../foundation/errors.ts";
+import { expandHostPath } from "../foundation/host-paths.ts";
 import { didYouMean } from "../foundation/wording.ts";
 import { type Platform, parsePlatform } from "../oci/platform.ts";
 import { canonicalHost, parseTag, type Tag, tagName } from "../oci/reference.ts";
@@ -68,8 +69,8 @@ export function parseOptions(raw: RawOptions): Options {
     workloadImages: list("workload-images", String),
     baseline: one("baseline", parseBaseline),
     baselineOptional: one("baseline-optional", parseBoolean) ?? false,
-    baselineWorkloads: list("baseline-workloads", String),
-    structureTests: list("structure-tests", String),
+    baselineWorkloads: list("baseline-workloads", expandHostPath).flat(),
+    structureTests: list("structure-tests", expandHostPath).flat(),
     trialStart: one("trial-start", parseBoolean) ?? false,
     config: one("config", String),
     failOn: one("fail-on", parseFailOn) ?? "error",

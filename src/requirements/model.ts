@@ -101,7 +101,8 @@ interface Kinds {
     follow: boolean;
     expect?: FileExpectation;
   };
-  absent: { pattern: string; literal?: boolean };
+  /** With `inLayers`, a file that a later layer removed counts too. */
+  absent: { pattern: string; literal?: boolean; inLayers?: boolean };
   /** The container's user and working directory must be usable. */
   user: { container: Container; nonRoot?: "required" | "assigned-by-openshift" };
   /** Text from outside the image that must be free of invisible characters. */

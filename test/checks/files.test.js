@@ -2,6 +2,7 @@ import { describe, expect, test } from "vitest";
 import { accounts } from "../support/bases.js";
 import { elf } from "../support/elf.js";
 import { check, findingsOf } from "../support/gate.js";
+import { folder } from "../support/scratch.js";
 import { directory, file, opaque, program, symlink, whiteout } from "../support/tar.js";
 
 describe("permissions are those of the container's user", () => {
@@ -55,11 +56,17 @@ describe("lists", () => {
         symlink("run/stale", "/nowhere"),
         symlink("var/run", "/run"),
         directory("proc"),
+        file("srv/{x,y}"),
       ],
     ],
   };
   test.each([
-    [{ executables: ["/opt/bin/*", "/bin/?", "/{opt/bin,nowhere}/a", "/**/a", "a"] }, []],
+    [{ executables: ["/opt/bin/*", "/bin/?", "/{opt/bin,bin}/a", "/**/a", "a"] }, []],
+    [{ executables: ["/{opt/bin,nowhere}/a", "{a,b}"] }, ["error not-found /nowhere/a", "error not-found b"]],
+    [{ files: "/{srv/*.{js,css},opt}" }, ["error not-found /srv/*.css"]],
+    [{ files: ["/{srv,opt}/../ro**rsa", "/srv/{x,y}", "/srv/[{]x[,]y[}]"] }, []],
+    [{ files: "/{opt,data}/bin", provided: "/data" }, []],
+    [{ writable: "/{dev/shm,srv/new}", "run-as": "7" }, ["error not-writable /srv/new"]],
     [{ executables: "/opt/*" }, ["error not-found /opt/*"]],
     [{ executables: "/opt/bin/sub" }, ["error not-executable /opt/bin/sub"]],
     [{ files: ["/var/log/out", "/etc/hosts", "/proc/self/exe", "/srv/[id] (1).js", "/root/*/*", "/opt"] }, []],
@@ -84,6 +91,26 @@ describe("lists", () => {
     [{ files: "/data/*.json", provided: "/data/a.yaml" }, ["error not-found /data/*.json"]],
     [{ files: "/data/x.json", provided: "/data/*.yaml" }, ["error not-found /data/x.json"]],
   ])("%j", async (inputs, expected) => expect(await findingsOf(spec, inputs)).toEqual(expected));
+
+  test("braces with very many choices are refused", () =>
+    expect(check(spec, { files: `/${"{a,b}".repeat(30)}` })).rejects.toThrow("limit on choices in braces"));
+
+  test("each choice must match in a rules file too, and in paths on the host", async () => {
+    const tests = JSON.stringify({
+      schemaVersion: "2.0.0",
+      fileExistenceTests: [{ name: "a", path: "/opt", shouldExist: true }],
+    });
+    const ruled = (text) => ({
+      config: `${folder({ "rules.yaml": `version: 1\n${text}`, "a.json": tests })}/rules.yaml`,
+    });
+    expect(await findingsOf(spec, ruled('files: [{path: "/{opt,gone}", type: directory}]'))).toEqual([
+      "error not-found /gone",
+    ]);
+    expect(await findingsOf(spec, ruled('structure-tests: ["{a,*}.json"]'))).toEqual([]);
+    expect((await check(spec, ruled('structure-tests: ["{a,b*}.json"]'))).error).toMatch(/b\*\.json: no such file/);
+    const given = `${folder({ "a.json": tests })}/{a,b}.json`;
+    expect((await check(spec, { "structure-tests": given })).error).toMatch(/\/b\.json: no such file/);
+  });
 
   test("one fault is one finding, however many need it", async () => {
     const { findings, checks } = await check(

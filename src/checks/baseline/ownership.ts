@@ -1,7 +1,16 @@
 import { type DirectoryNode, descendants, type FileNode, type Node } from "../../filesystem/nodes.ts";
 import { argvOf } from "../../requirements/image-config.ts";
 import type { Subject } from "../../startup/process/subject.ts";
-import { countBaseLayers, countOldLayers, historyOf, isCopy, type LayerSteps, type Step, stepsIn } from "./history.ts";
+import {
+  countBaseLayers,
+  countOldLayers,
+  historyOf,
+  isCopy,
+  type Landmarks,
+  type LayerSteps,
+  type Step,
+  stepsIn,
+} from "./history.ts";
 import {
   bringsDistribution,
   dependencyFolderOf,
@@ -99,21 +108,33 @@ export function inventoryOf(subject: Subject): Inventory {
   return { programs, data, steps, commands: new Set(layers.map(summaryOf)), commandOf };
 }
 
-function readLayers({ image, tree, bare }: Subject): {
+/** How many layers are the base image's. With no history, they end with the one that brought the distribution. */
+export function baseLayersOf(subject: Subject): number {
+  const [history, landmarks] = [historyOf(subject.image), landmarksOf(subject)];
+  return history ? countBaseLayers(history, subject.image, landmarks) : landmarks.distribution + 1;
+}
+
+function landmarksOf({ image, tree, bare }: Subject): Landmarks {
+  const program = bare.file(argvOf(image.config)[0] ?? "/");
+  const distribution = tree.layers.findIndex(({ root }) => bringsDistribution(root));
+  return { distribution, main: program ? tree.layerOf(program) : -1 };
+}
+
+function readLayers(subject: Subject): {
   contents: Content[];
   layers: LayerSteps[];
   steps: Inventory["steps"];
 } {
+  const { image, tree } = subject;
   const history = historyOf(image);
   if (!history) return { contents: [], layers: [], steps: { base: [], own: [] } };
   const { layers } = history;
-  const distribution = tree.layers.findIndex(({ root }) => bringsDistribution(root));
-  const program = bare.file(argvOf(image.config)[0] ?? "/");
-  const base = countBaseLayers(history, image, { distribution, main: program ? tree.layerOf(program) : -1 });
+  const landmarks = landmarksOf(subject);
+  const base = countBaseLayers(history, image, landmarks);
   const old = countOldLayers(history, base);
   const contents = tree.layers.map(({ root }, index): Content => {
     if (index < base) return "base";
-    if (base === 0 && distribution < 0) return "copied";
+    if (base === 0 && landmarks.distribution < 0) return "copied";
     return index < old ? "installed" : contentOfLayer(layers[index] as LayerSteps, root);
   });
   const baseSteps = layers.slice(0, base).flatMap(({ earlier, step }) => [...earlier, step]);

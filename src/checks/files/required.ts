@@ -37,22 +37,3 @@ function checkPath(
     ...(lookup.node.type === "file" ? checkTextFile(path, lookup.node) : []),
   ];
 }
-
-export function checkAbsent({ bare, tree }: Subject, { pattern, literal }: Requirement<"absent">): Fault[] {
-  const paths = literal || !isGlob(pattern) ? [pattern] : expandGlob(bare, pattern).paths;
-  return paths.flatMap((path): Fault[] => {
-    const found = bare.lookup(path, { follow: false });
-    if (found.status !== "found") return [];
-    const layer = tree.layerOf(found.node);
-    return [
-      {
-        rule: "forbidden-file",
-        severity: "error",
-        path,
-        message: `${path} is in the image, but must be absent`,
-        hint: "keep it out of the build with .dockerignore or a secret mount: if a later step deletes it, it stays in its layer",
-        evidence: layer < 0 ? [] : [{ label: "history", text: `added in ${tree.describeLayer(layer)}` }],
-      },
-    ];
-  });
-}

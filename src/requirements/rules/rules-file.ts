@@ -5,6 +5,7 @@ import { inFile, parseYaml } from "../../documents/yaml.ts";
 import type { Need } from "../../domain/results.ts";
 import type { RunContext } from "../../foundation/context.ts";
 import { GateError } from "../../foundation/errors.ts";
+import { expandHostPath } from "../../foundation/host-paths.ts";
 import { isObject } from "../../foundation/json.ts";
 import type { Platform } from "../../oci/platform.ts";
 import { readList } from "../../options/lists.ts";
@@ -56,8 +57,11 @@ export async function loadRulesFile(context: RunContext, path: string, inputs: O
       inputs.baseline ?? (baseline?.transport === "files" ? { ...baseline, path: beside(baseline.path) } : baseline),
     baselineOptional: inputs.baselineOptional || rules["baseline-optional"],
     trialStart: inputs.trialStart || rules["trial-start"],
-    baselineWorkloads: [...hostPaths("baseline-workloads").map(beside), ...inputs.baselineWorkloads],
-    structureTests: [...hostPaths("structure-tests").map(beside), ...inputs.structureTests],
+    baselineWorkloads: [
+      ...hostPaths("baseline-workloads").map(beside).flatMap(expandHostPath),
+      ...inputs.baselineWorkloads,
+    ],
+    structureTests: [...hostPaths("structure-tests").map(beside).flatMap(expandHostPath), ...inputs.structureTests],
     ignore: [
       ...rules.ignore.flatMap(({ rule, path: globs, reason }, index) => {
         const entry = { rule, reason, source: needOf("ignore", index).source };
