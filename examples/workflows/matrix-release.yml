@@ -14,6 +14,9 @@ jobs:
         image: [manager, agent]
         arch: [amd64, arm64]
     runs-on: ${{ matrix.arch == 'arm64' && 'ubuntu-24.04-arm' || 'ubuntu-24.04' }}
+    env:
+      # Each job's files have their own names, so that all of them can be downloaded into one folder.
+      PART: ${{ matrix.image }}-${{ matrix.arch }}
     steps:
       - uses: actions/checkout@v7
       - uses: docker/setup-buildx-action@v4
@@ -27,22 +30,22 @@ jobs:
           target: ${{ matrix.image }}
           platforms: linux/${{ matrix.arch }}
           labels: ${{ steps.meta.outputs.labels }}
-          outputs: type=oci,dest=${{ runner.temp }}/image.tar
+          outputs: type=oci,dest=${{ runner.temp }}/${{ env.PART }}.tar
       - uses: OWNER/imagegate@main # OWNER is a placeholder
         with:
-          image: oci-archive:${{ runner.temp }}/image.tar
+          image: oci-archive:${{ runner.temp }}/${{ env.PART }}.tar
           # This job builds only one platform, although the baseline has two.
           platforms: linux/${{ matrix.arch }}
           # For a patch release on an older branch, name that branch's last release, such as :v1.4, and not :latest.
           baseline: docker://quay.io/example/${{ matrix.image }}:latest
           tags: ${{ steps.meta.outputs.tags }}
-          reports: json=${{ runner.temp }}/report.json
+          reports: json=${{ runner.temp }}/${{ env.PART }}.json
       - uses: actions/upload-artifact@v7
         with:
-          name: checked-${{ matrix.image }}-${{ matrix.arch }}
+          name: checked-${{ env.PART }}
           path: |
-            ${{ runner.temp }}/image.tar
-            ${{ runner.temp }}/report.json
+            ${{ runner.temp }}/${{ env.PART }}.tar
+            ${{ runner.temp }}/${{ env.PART }}.json
           retention-days: 7
 
   push:
@@ -55,6 +58,8 @@ jobs:
       - uses: actions/download-artifact@v8
         with:
           pattern: checked-*
+          path: checked
+          merge-multiple: true
       - uses: docker/login-action@v4
         with:
           registry: quay.io
@@ -65,8 +70,8 @@ jobs:
         with:
           # One line per image: a glob that matches nothing stops the release.
           push-reports: |
-            checked-manager-*/report.json
-            checked-agent-*/report.json
+            checked/manager-*.json
+            checked/agent-*.json
           platforms: linux/amd64,linux/arm64
       - uses: sigstore/cosign-installer@v4.1.2 # It has no v4 tag.
       - run: jq -r 'to_entries[] | "\(.key | sub(":[^:]*$"; ""))@\(.value)"' <<<"$DIGESTS" | sort -u | xargs cosign sign --yes
