@@ -4,16 +4,17 @@ import type { RunContext } from "./foundation/context.ts";
 import { failure, GateError } from "./foundation/errors.ts";
 import { count } from "./foundation/wording.ts";
 import { identify } from "./image/identity.ts";
-import { allPlatforms, type Image } from "./image/model.ts";
+import type { Image } from "./image/model.ts";
 import { openImage } from "./image/open.ts";
 import { platformName } from "./oci/platform.ts";
 import type { Options } from "./options/options.ts";
-import { finalReport, journalOf } from "./report/journal.ts";
+import { finalReport } from "./report/journal.ts";
 import { EXIT, errorReport, type Report } from "./report/model.ts";
 import { readBaseline } from "./requirements/baseline.ts";
 import type { Baseline } from "./requirements/model.ts";
 import { makePlan, type Plan } from "./requirements/plan.ts";
 import { runChecks } from "./run-checks.ts";
+import type { PushRequest } from "./run-push.ts";
 import { Subject } from "./startup/process/subject.ts";
 import { Ledger } from "./verdict/ledger.ts";
 
@@ -57,7 +58,7 @@ async function checkAndPush(options: Options, context: RunContext, progress: Pro
   if (image.platforms.length === 0)
     throw new GateError("nothing to check: skip-platforms names every platform of the image");
   report.platforms = [...new Set(image.platforms.map(({ platform }) => platformName(platform)))];
-  const publisher = options.push ? await import("./publish/publish.ts") : undefined;
+  const publisher = options.push ? await import("./run-push.ts") : undefined;
   publisher?.assertPublishable(image);
   const unpacking = unpack(context, options, unpacker, image);
   const readingBaseline = readBaseline(context, plan, image, unpacker);
@@ -66,32 +67,22 @@ async function checkAndPush(options: Options, context: RunContext, progress: Pro
   const subjects = await unpacking;
   if (plan.options.baseline) context.log.phase(`Reading the baseline ${plan.options.baseline.text}`);
 
-  await runChecks(context, withBaseline(plan, await readingBaseline, image), image, subjects, ledger);
-  // Only now, so that an image which fails its checks causes no request. `platforms` declares any loss intended.
-  if (publisher && !ledger.isBlocked && plan.platforms.length === 0) {
-    const settings = { insecureRegistries, hasBaseline: Boolean(plan.options.baseline) };
-    ledger.record(await publisher.guardPlatforms(context, tags, allPlatforms(image), settings));
-  }
-  const { push } = image.origin;
-  const direct =
-    publisher && !push && !ledger.isBlocked
-      ? await publisher.planShipments(context, [{ images: [image], tags }], options)
-      : undefined;
-  ledger.record(direct?.outcomes ?? []);
+  const baseline = await readingBaseline;
+  await runChecks(context, withBaseline(plan, baseline, image), image, subjects, ledger);
+  const request: PushRequest = {
+    deliveries: [{ images: [image], tags, role: "whole", hasBaseline: baseline !== undefined }],
+    expected: plan.platforms.map(({ platform }) => platform),
+    baselines: baseline && "release" in baseline ? [baseline.release] : [],
+    engine: image.origin.push,
+    options,
+  };
+  const push = await publisher?.preparePush(context, request, ledger, report);
   ledger.noteUnusedIgnores();
   if (ledger.isBlocked) {
     Object.assign(report, { result: "failed", exitCode: EXIT.blocked });
     return;
   }
-
-  if (publisher) {
-    context.signal.throwIfAborted();
-    context.log.phase(`Pushing ${count(tags.length, "tag")}`);
-    report.exitCode = EXIT.pushFailed;
-    const journal = journalOf(context, report);
-    if (push) await publisher.pushThroughEngine(context, image, push, { tags, insecureRegistries, journal });
-    if (direct) await publisher.pushDirectly(context, direct.shipments, insecureRegistries, journal);
-  }
+  await push?.();
   Object.assign(report, { result: "passed", exitCode: EXIT.passed });
 }
 

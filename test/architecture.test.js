@@ -5,7 +5,7 @@ import { ROOT } from "./support/processes.js";
 
 const ORDER =
   `foundation domain oci archive documents options registry engine image filesystem startup requirements checks verdict
-  smoke publish report init.ts run-checks.ts gate.ts release run.ts cli action`.split(/\s+/);
+  smoke publish report init.ts run-checks.ts run-push.ts gate.ts release run.ts cli action`.split(/\s+/);
 
 const read = (name) => readFileSync(join(ROOT, "src", name), "utf8");
 const files = readdirSync(join(ROOT, "src"), { recursive: true }).filter((name) => name.endsWith(".ts"));

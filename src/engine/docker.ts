@@ -60,11 +60,7 @@ export class DockerEngine {
 
   /** The engine's messages while it pushes one tag. */
   push(repository: string, tag: string, host: string, login: Login | undefined): AsyncIterable<JsonObject> {
-    // Docker 20.10 refuses a push without this header, even to an open registry.
-    const authconfig = {
-      serveraddress: host,
-      ...(login?.identityToken ? { identitytoken: login.identityToken } : login),
-    } as Docker.AuthConfig;
+    const authconfig = authConfigOf(host, login);
     return this.messages(this.client.getImage(repository).push({ tag, authconfig }));
   }
 
@@ -133,6 +129,12 @@ export class DockerEngine {
     const reason = reasonOf(error).replace(/^\(HTTP code \d+\) .*? - /, "");
     return new GateError(code ? `the engine at ${this.url}: ${reason}` : reason, { cause: error });
   }
+}
+
+/** Docker 20.10 refuses a push without this header, even to an open registry. */
+export function authConfigOf(host: string, login: Login | undefined): Docker.AuthConfig {
+  const secret = login?.identityToken ? { identitytoken: login.identityToken } : login;
+  return { serveraddress: host, ...secret } as Docker.AuthConfig;
 }
 
 function problemIn(message: JsonObject): string | undefined {

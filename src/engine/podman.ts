@@ -1,7 +1,7 @@
 import { readFileSync, writeFileSync } from "node:fs";
 import type { RunContext } from "../foundation/context.ts";
 import { GateError } from "../foundation/errors.ts";
-import { asArray, asObject, asString, tryJson } from "../foundation/json.ts";
+import { asArray, asObject, asString, type JsonObject, tryJson } from "../foundation/json.ts";
 import { findProgram, runProgram } from "../foundation/programs.ts";
 import { type Tag, tagName } from "../oci/reference.ts";
 import { basicToken, type Login } from "../registry/credentials.ts";
@@ -58,9 +58,22 @@ export class Podman {
   async push(id: string, tag: Tag, login: Login | undefined, insecure: boolean): Promise<string> {
     const digestFile = this.context.temporaryPath("digest");
     const flags = [`--digestfile=${digestFile}`, ...(insecure ? ["--tls-verify=false"] : [])];
-    const auths = login && { [tag.host]: { auth: basicToken(login), identitytoken: login.identityToken } };
-    await this.copy(["push"], [...flags, id, `docker://${tagName(tag)}`], auths);
+    await this.copy(["push"], [...flags, id, `docker://${tagName(tag)}`], this.authFile(tag, login));
     return readFileSync(digestFile, "utf8").trim();
+  }
+
+  /** The index that a tag holds in its registry. Empty for a single image, of which Podman tells nothing. */
+  async inspectRemote(tag: Tag, login: Login | undefined, insecure: boolean): Promise<JsonObject> {
+    // Older versions have neither --authfile nor --tls-verify here.
+    const env: NodeJS.ProcessEnv = { ...process.env, REGISTRY_AUTH_FILE: this.authFile(tag, login) };
+    if (insecure) {
+      env.CONTAINERS_REGISTRIES_CONF = this.context.temporaryPath("registries");
+      writeFileSync(env.CONTAINERS_REGISTRIES_CONF, `[[registry]]\nlocation = "${tag.host}"\ninsecure = true\n`);
+    }
+    const args = ["manifest", "inspect", `docker://${tagName(tag)}`];
+    const { ok, stdout, errorText } = await runProgram(this.context, this.path, [...this.storeFlags, ...args], { env });
+    if (ok || /not a list type|single images? as manifest list/i.test(errorText)) return asObject(tryJson(stdout));
+    throw new GateError(`${this.name} failed: ${errorText}`);
   }
 
   private async isList(name: string): Promise<boolean> {
@@ -75,9 +88,14 @@ export class Podman {
    * Always with a login file of our own. Podman does not support credsStore, and fails even a local copy when
    * DOCKER_CONFIG names a folder without a config.json.
    */
-  private async copy(command: string[], operands: string[], auths = {}): Promise<void> {
-    const authFile = this.context.temporaryPath("auth");
-    writeFileSync(authFile, JSON.stringify({ auths }), { mode: 0o600 });
+  private authFile(tag?: Tag, login?: Login): string {
+    const path = this.context.temporaryPath("auth");
+    const auths = tag && login ? { [tag.host]: { auth: basicToken(login), identitytoken: login.identityToken } } : {};
+    writeFileSync(path, JSON.stringify({ auths }), { mode: 0o600 });
+    return path;
+  }
+
+  private async copy(command: string[], operands: string[], authFile = this.authFile()): Promise<void> {
     const args = [...command, "--quiet", `--authfile=${authFile}`, ...operands];
     const limitMs = COPY_PATIENCE * this.context.patience.stallMs;
     const { ok, errorText } = await runProgram(this.context, this.path, [...this.storeFlags, ...args], { limitMs });

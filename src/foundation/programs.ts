@@ -29,10 +29,14 @@ export async function runProgram(
   context: RunContext,
   path: string,
   args: string[],
-  { input = "", limitMs = context.patience.stallMs }: { input?: string; limitMs?: number } = {},
+  {
+    input = "",
+    limitMs = context.patience.stallMs,
+    env,
+  }: { input?: string; limitMs?: number; env?: NodeJS.ProcessEnv } = {},
 ): Promise<ProgramResult> {
   context.signal.throwIfAborted();
-  const child = spawn(path, args, { signal: context.signal, killSignal: "SIGKILL" });
+  const child = spawn(path, args, { env, signal: context.signal, killSignal: "SIGKILL" });
   const [stdout, stderr] = [gather(child.stdout), gather(child.stderr)];
   const closePipes = (): void => {
     for (const stream of [child.stdin, child.stdout, child.stderr]) stream.destroy();

@@ -46,7 +46,18 @@ export function samePlatform(one: Platform, other: Platform): boolean {
 }
 
 /** Whether a name such as app:v1-aarch64 includes the platform's architecture, or one of its aliases. */
-export function mentionsArchitecture(name: string, { architecture }: Platform): boolean {
-  const aliases = [...ALIASES].flatMap(([alias, [meaning]]) => (meaning === architecture ? [alias] : []));
-  return [architecture, ...aliases].some((each) => name.toLowerCase().includes(each));
+export function mentionsArchitecture(name: string, platform: Platform): boolean {
+  return spellingsOf(platform).some((each) => name.toLowerCase().includes(each));
+}
+
+/** 1.2.0 for 1.2.0-arm64, linux-arm64-1.2.0 and 1.2.0-armv7. */
+export function withoutArchitecture(name: string, platform: Platform): string {
+  const spellings = spellingsOf(platform).sort((a, b) => b.length - a.length);
+  const words = spellings.map((each) => each.replace(/\W/g, "."));
+  const mention = `(linux[-_./])?(${words.join("|")})(32)?([-_./]?v\\d(?![\\d.]))?`;
+  return name.replace(new RegExp(`[-_.+]${mention}(?![a-z\\d])|^${mention}[-_.]`, "i"), "");
+}
+
+function spellingsOf({ architecture }: Platform): string[] {
+  return [architecture, ...[...ALIASES].flatMap(([alias, [meaning]]) => (meaning === architecture ? [alias] : []))];
 }

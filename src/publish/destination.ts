@@ -6,12 +6,5 @@ export interface Journal {
   sending(tag: Tag): void;
   /** It certainly was not written. */
   refused(tag: Tag): void;
-  /** `digest` is empty if the tag does not hold the checked image. */
   written(tag: Tag, digest: string): void;
-}
-
-export interface Destination {
-  tags: Tag[];
-  insecureRegistries: string[];
-  journal: Journal;
 }

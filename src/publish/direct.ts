@@ -1,77 +1,59 @@
 import type { RunContext } from "../foundation/context.ts";
 import { failure, GateError } from "../foundation/errors.ts";
 import { count } from "../foundation/wording.ts";
-import { allManifests, type Image, type Manifest } from "../image/model.ts";
+import { allBlobs, allManifests, type Manifest } from "../image/model.ts";
 import { repositoryName, type Tag } from "../oci/reference.ts";
 import type { RepositoryClient } from "../registry/client.ts";
 import { Refusal } from "../registry/refusal.ts";
+import type { Registries } from "../registry/registries.ts";
 import { GaveUpError } from "../registry/retry.ts";
-import { assembleIndex } from "./assemble.ts";
-import { compressLayers } from "./compress.ts";
 import type { Journal } from "./destination.ts";
-import type { Referrer } from "./find-referrers.ts";
+import { attachedTo } from "./find-referrers.ts";
 import { linkReferrers } from "./link-referrers.ts";
+import type { Cargo, PackedShipment } from "./pack.ts";
 import { type ReadBack, readBack } from "./read-back.ts";
-import type { Shipment } from "./shipment.ts";
+import type { Part } from "./shipment.ts";
 import { explainChange, explainRefusal, isUnexplained, Uploader } from "./upload.ts";
 
-/** A shipment with the exact bytes that its tags will hold. */
-interface Load extends Shipment {
-  root: Manifest;
-}
-
 /** A tag whose repository already has everything that `root` refers to. */
-interface StagedTag {
+export interface StagedTag {
   tag: Tag;
   root: Manifest;
   client: RepositoryClient;
+  /** Copies the referrers that had to wait for `root`. */
+  finish?: () => Promise<void>;
 }
 
-/** Copies byte for byte. All content reaches every repository before the first tag moves. */
-export async function pushDirectly(
-  context: RunContext,
-  shipments: Shipment[],
-  insecureRegistries: string[],
-  journal: Journal,
-): Promise<void> {
-  const loads = await load(context, shipments);
-  for (const each of await stage(context, loads, new Uploader(context, insecureRegistries))) {
-    await moveTag(context, each, journal).catch((error: unknown) => {
-      throw failure(`cannot write the tag ${each.tag.text}`, error);
-    });
-  }
-}
-
-/** Compresses each image once, however many tags it has, and assembles the indexes. */
-async function load(context: RunContext, shipments: Shipment[]): Promise<Load[]> {
-  const compressed = new Map<Image, Image>();
-  for (const image of new Set(shipments.flatMap(({ parts }) => parts.map((part) => part.image)))) {
-    const ready = await compressLayers(context, image).catch((error: unknown) => {
-      throw failure("cannot compress the layers", explainChange(error));
-    });
-    compressed.set(image, ready);
-  }
-  return shipments.map(({ parts: checked, tags }) => {
-    const parts = checked.map((part) => ({ ...part, image: compressed.get(part.image) ?? part.image }));
-    const images = parts.map(({ image }) => image);
-    return { parts, tags, root: images[0] && images.length === 1 ? images[0].root : assembleIndex(images) };
-  });
-}
-
-/** Sends the content and then links its referrers. Resolves to the tags in the order to write them in. */
-async function stage(context: RunContext, shipments: Load[], uploader: Uploader): Promise<StagedTag[]> {
+/** Sends the content, byte for byte, and then links its referrers. Resolves to the tags in the order to write them in. */
+export async function stage(registries: Registries, { shipments, sources }: Cargo): Promise<StagedTag[]> {
+  const { context } = registries;
+  const uploader = new Uploader(context, sources);
   const staged: StagedTag[] = [];
-  const toLink = new Map<RepositoryClient, Referrer[]>();
+  const toLink: [RepositoryClient, Part[]][] = [];
   const explain = (client: RepositoryClient, doing: string) => (error: unknown) => {
     const { message } = failure(`cannot ${doing} to ${repositoryName(client.repository)}`, explainChange(error));
     throw new GateError(`${message}. No tag ${doing === "push" ? "" : "of the image "}was written`);
+  };
+  const sendReferrers = async (client: RepositoryClient, parts: Part[]): Promise<void> => {
+    for (const { image, referrers } of parts)
+      await uploader.send(
+        client,
+        image,
+        referrers.map(({ manifest }) => manifest),
+      );
+  };
+  const link = async (client: RepositoryClient, parts: Part[]): Promise<void> => {
+    const referrers = parts.flatMap((part) => part.referrers);
+    if (referrers.length === 0) return;
+    await linkReferrers(context, client, referrers);
+    context.log.info(`${repositoryName(client.repository)}: ${count(referrers.length, "referrer")} copied`);
   };
 
   for (const shipment of shipments) {
     const { root, parts, tags } = shipment;
     const served = new Set<RepositoryClient>();
     for (const tag of tags) {
-      const client = uploader.clientFor(tag);
+      const client = registries.client(tag, "push");
       if (served.has(client)) {
         staged.push({ tag, root, client });
         continue;
@@ -80,29 +62,47 @@ async function stage(context: RunContext, shipments: Load[], uploader: Uploader)
       const signed = parts.filter(({ image: { origin }, referrers }) => {
         return referrers.length > 0 && origin.repository && repositoryName(origin.repository) !== repositoryName(tag);
       });
-      // The first tag needs no test by digest: if it is refused, nothing has moved. But referrers should follow their subject.
+      // The first tag needs no test by digest: if it is refused, nothing has moved. But referrers must follow their subject.
       const needsTrial = (staged.length > 0 || signed.length > 0) && !isExpiringIndex(shipment);
       const isAccepted = await sendContent(uploader, client, shipment)
         .then(() => !needsTrial || tryRoot(context, client, root))
         .catch(explain(client, "push"));
-      staged[isAccepted ? "push" : "unshift"]({ tag, root, client });
 
-      for (const { image, referrers } of signed) {
-        const manifests = referrers.map(({ manifest }) => manifest);
-        await uploader.send(client, image, manifests).catch(explain(client, "copy the referrers"));
-        toLink.set(client, [...new Set([...(toLink.get(client) ?? []), ...referrers])]);
+      // If the root arrives only with its tag, the manifests that are attached to it wait. Their blobs need not.
+      const waiting = needsTrial && isAccepted ? [] : [root];
+      const late = signed.map(({ image, referrers }) => ({ image, referrers: attachedTo(waiting, referrers) }));
+      const isEarly = (referrer: Part["referrers"][number]): boolean =>
+        !late.some((part) => part.referrers.includes(referrer));
+      const early = signed.map(({ image, referrers }) => ({ image, referrers: referrers.filter(isEarly) }));
+      for (const { image, referrers } of late) {
+        const blobs = referrers.flatMap(({ manifest }) => allBlobs(manifest));
+        await uploader.sendBlobs(client, image, blobs).catch(explain(client, "copy the referrers"));
       }
+      await sendReferrers(client, early).catch(explain(client, "copy the referrers"));
+      toLink.push([client, early]);
+      const finish = (): Promise<void> => sendReferrers(client, late).then(() => link(client, late));
+      staged[isAccepted ? "push" : "unshift"]({ tag, root, client, finish });
     }
   }
-  for (const [client, referrers] of toLink) {
-    await linkReferrers(context, client, referrers).catch(explain(client, "copy the referrers"));
-    context.log.info(`${repositoryName(client.repository)}: ${count(referrers.length, "referrer")} copied`);
-  }
+  for (const [client, parts] of toLink) await link(client, parts).catch(explain(client, "copy the referrers"));
   return staged;
 }
 
+export async function moveTag(context: RunContext, staged: StagedTag, journal: Journal): Promise<void> {
+  await writeTag(context, staged, journal).catch((error: unknown) => {
+    throw failure(`cannot write the tag ${staged.tag.text}`, error);
+  });
+  await staged.finish?.().catch((error: unknown) => {
+    throw failure(`${staged.tag.text} was written, but its referrers were not copied`, error);
+  });
+}
+
 /** Sends everything except the root manifest. */
-async function sendContent(uploader: Uploader, client: RepositoryClient, { root, parts }: Load): Promise<void> {
+async function sendContent(
+  uploader: Uploader,
+  client: RepositoryClient,
+  { root, parts }: PackedShipment,
+): Promise<void> {
   for (const { image } of parts) {
     const own = new Set(allManifests(image.root));
     const children = root.children.filter((child) => own.has(child));
@@ -111,7 +111,7 @@ async function sendContent(uploader: Uploader, client: RepositoryClient, { root,
 }
 
 /** Older Quay ignores this label on an index that it first saw without a tag. */
-function isExpiringIndex({ root, parts }: Load): boolean {
+function isExpiringIndex({ root, parts }: PackedShipment): boolean {
   const platforms = parts.flatMap(({ image }) => image.platforms);
   return root.children.length > 0 && platforms.every(({ config }) => config.labels.has("quay.expires-after"));
 }
@@ -128,14 +128,13 @@ async function tryRoot(context: RunContext, client: RepositoryClient, root: Mani
     if (isUnexplained(error)) return false;
     throw explainRefusal(error, root);
   }
-  const found = await readBack(context, client, digest, ({ data }) => data.equals(root.bytes));
+  const found = await readBack(context, client, digest, root.bytes);
   if (found.state !== "expected") throw new GateError(`the manifest was not confirmed: ${found.reason}`);
   return true;
 }
 
-async function moveTag(context: RunContext, { tag, root, client }: StagedTag, journal: Journal): Promise<void> {
-  const look = (mostReads?: number): Promise<ReadBack> =>
-    readBack(context, client, tag.tag, ({ data }) => data.equals(root.bytes), mostReads);
+async function writeTag(context: RunContext, { tag, root, client }: StagedTag, journal: Journal): Promise<void> {
+  const look = (mostReads?: number): Promise<ReadBack> => readBack(context, client, tag.tag, root.bytes, mostReads);
   journal.sending(tag);
   const answer = await client.putManifest(tag.tag, root.descriptor, root.bytes).catch((error: Error) => error);
   // Also after a failure: the answer may have been lost, or an immutable tag may hold this image already.

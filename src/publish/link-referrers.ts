@@ -17,7 +17,7 @@ type Document = Pick<Manifest, "descriptor" | "bytes">;
 export async function linkReferrers(context: RunContext, client: RepositoryClient, all: Referrer[]): Promise<void> {
   const write = async (tag: string, document: Document | undefined): Promise<void> => {
     if (!document || (await client.putManifest(tag, document.descriptor, document.bytes))) return;
-    const found = await readBack(context, client, tag, ({ data }) => data.equals(document.bytes));
+    const found = await readBack(context, client, tag, document.bytes);
     if (found.state !== "expected") throw new GateError(`the tag ${tag} was not confirmed: ${found.reason}`);
   };
   const entries = new Map<string, JsonObject[]>();

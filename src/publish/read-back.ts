@@ -1,38 +1,36 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { RunContext } from "../foundation/context.ts";
 import { NotFoundError } from "../foundation/errors.ts";
-import { type RepositoryClient, type StoredManifest, WrongAnswerError } from "../registry/client.ts";
+import { digestOf } from "../oci/digest.ts";
+import { type RepositoryClient, WrongAnswerError } from "../registry/client.ts";
 import { Refusal } from "../registry/refusal.ts";
 
 /** A registry behind a cache may show a new tag a moment late. */
 const MOST_READS = 3;
 
-export type ReadBack =
-  | { state: "expected"; manifest: StoredManifest }
-  | { state: "different"; manifest?: StoredManifest; reason: string }
-  | { state: "forbidden" | "unreachable"; reason: string };
+export type ReadBack = { state: "expected" } | { state: "different" | "forbidden" | "unreachable"; reason: string };
 
-/** Asks the registry what a tag or digest holds now. */
+/** Asks the registry whether a tag or digest now holds these bytes. */
 export async function readBack(
   context: RunContext,
   client: RepositoryClient,
   reference: string,
-  isExpected: (manifest: StoredManifest) => boolean,
+  expected: Buffer,
   mostReads = MOST_READS,
 ): Promise<ReadBack> {
   for (let reads = 1; ; reads++) {
-    const found = await client
-      .getManifest(reference, MOST_READS)
-      .then(
-        (manifest): ReadBack =>
-          isExpected(manifest)
-            ? { state: "expected", manifest }
-            : { state: "different", manifest, reason: `the registry has different content there (${manifest.digest})` },
-        fromError,
-      );
+    const found = await readOnce(client, reference, expected).catch(fromError);
     if (found.state !== "different" || reads >= mostReads) return found;
     await sleep(context.patience.retryMs * reads, undefined, { signal: context.signal });
   }
+}
+
+/** HEAD comes first: Docker Hub counts a GET as a pull, and refuses it at the pull limit. */
+async function readOnce(client: RepositoryClient, reference: string, expected: Buffer): Promise<ReadBack> {
+  const head = await client.headManifest(reference).catch(() => undefined);
+  const digest = head?.digest ?? digestOf((await client.getManifest(reference, MOST_READS)).data);
+  if (digest === digestOf(expected, digest)) return { state: "expected" };
+  return { state: "different", reason: `the registry has different content there (${digest})` };
 }
 
 function fromError(error: Error): ReadBack {

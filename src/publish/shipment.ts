@@ -38,7 +38,9 @@ export async function planShipments(
   }));
   const copied = new Set(shipments.flatMap(({ parts }) => parts.flatMap(({ referrers }) => referrers)));
   const outcomes = [...found].flatMap(([image, referrers]) => {
-    const left = referrers.filter((referrer) => !copied.has(referrer));
+    // BuildKit's attestations name a subject, but they are entries of the index, and go with it.
+    const own = new Set(allManifests(image.root).map(({ descriptor }) => descriptor.digest));
+    const left = referrers.filter((each) => !copied.has(each) && !own.has(each.manifest.descriptor.digest));
     return notCopied(image, left, settings.copyReferrers);
   });
   return { shipments, outcomes };

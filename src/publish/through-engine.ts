@@ -1,79 +1,73 @@
+import type { TagPlatforms } from "../checks/platforms.ts";
 import type { EnginePush } from "../engine/push.ts";
-import type { RunContext } from "../foundation/context.ts";
-import { failure, GateError } from "../foundation/errors.ts";
-import { asObject, tryJson } from "../foundation/json.ts";
-import type { Image } from "../image/model.ts";
-import type { Tag } from "../oci/reference.ts";
-import { RepositoryClient, type StoredManifest } from "../registry/client.ts";
-import type { Destination } from "./destination.ts";
-import { readBack } from "./read-back.ts";
+import { GateError, reasonOf } from "../foundation/errors.ts";
+import type { Repository, Tag } from "../oci/reference.ts";
+import { refusalIn } from "../registry/refusal.ts";
+import type { Registries } from "../registry/registries.ts";
+import type { Journal } from "./destination.ts";
+
+// The last resort, for a registry that only the engine can use: it may have another network, or certificates of its own.
 
 /** An engine gives only the text of an error. These mean that the registry accepted no manifest. */
 const REFUSED = /unauthorized|denied|authentication|credentials|immutable|connection refused|no such host|x509/i;
 
-export async function pushThroughEngine(
-  context: RunContext,
-  image: Image,
-  push: EnginePush,
-  destination: Destination,
-): Promise<void> {
-  for (const tag of destination.tags) {
-    await pushTag(context, image, push, tag, destination).catch((error: unknown) => {
-      throw failure(`cannot push ${tag.text}`, error);
+/** Why this process cannot reach the registry or log in to it. Undefined if it can. */
+export async function obstacleTo(registries: Registries, repository: Repository): Promise<string | undefined> {
+  const logIn = (access: "pull" | "push"): Promise<void> => registries.client(repository, access).logIn();
+  try {
+    // On Quay, a push token creates the repository. Others refuse a pull token for a repository that is new.
+    await logIn("pull").catch((error: unknown) => {
+      if (!isAboutLogin(error)) throw error;
+      return logIn("push");
     });
+    return undefined;
+  } catch (error) {
+    registries.context.signal.throwIfAborted();
+    // A registry that is busy or broken is no better for the engine.
+    return refusalIn(error) && !isAboutLogin(error) ? undefined : registries.context.redact(reasonOf(error));
   }
 }
 
-async function pushTag(
-  context: RunContext,
-  image: Image,
-  push: EnginePush,
+/** nginx answers 400 to a client that lacks a certificate. */
+function isAboutLogin(error: unknown): boolean {
+  return [400, 401, 403].includes(refusalIn(error)?.status ?? 0);
+}
+
+export async function askEngineForPlatforms(engine: EnginePush, tag: Tag, insecure: string[]): Promise<TagPlatforms> {
+  const found = await engine.look(tag, insecure);
+  if (found.state === "forbidden") return { forbidden: found.reason };
+  if (found.state === "missing" || found.ownDigest) return { platforms: [] };
+  if (found.platforms.length === 0) throw new GateError(`${engine.name} does not say which platform it has`);
+  return { platforms: found.platforms };
+}
+
+export async function pushThroughEngine(
+  engine: EnginePush,
   tag: Tag,
-  { insecureRegistries, journal }: Destination,
+  insecure: string[],
+  journal: Journal,
 ): Promise<void> {
-  const client = new RepositoryClient(context, tag, "pull", insecureRegistries);
   let wasSent = false;
-  const receipt = await push(tag, insecureRegistries, () => {
-    journal.sending(tag);
+  const onSend = (): void => {
+    if (!wasSent) journal.sending(tag);
     wasSent = true;
-  }).catch((error: Error) => error);
-
-  if (receipt instanceof Error) {
-    if (!wasSent) throw receipt;
-    // Quay refuses an immutable tag even for the image that it already has.
-    const found = await readBack(context, client, tag.tag, (manifest) => isImage(manifest, image), 1);
-    if (found.state === "expected") return journal.written(tag, found.manifest.digest);
-    // The message repeats the destination, which may have a name such as authentication-operator.
-    const reason = receipt.message.replace(/\S*\/\S*/g, (word) => (word.includes(tag.path) ? "" : word));
-    // An engine that stalled may still be pushing.
-    const isOver = found.state === "different" && !/\bstalled\b/.test(reason);
-    if (isOver || REFUSED.test(reason)) journal.refused(tag);
-    throw receipt;
+  };
+  const receipt = await engine.push(tag, insecure, onSend).catch((error: Error) => error);
+  if (!(receipt instanceof Error)) {
+    journal.written(tag, receipt.digest);
+    if (!receipt.stray) return;
+    throw new GateError(
+      `another process moved the local tag, so the registry's tag held an unchecked image (${receipt.stray}) for a moment. ` +
+        "It now holds the checked image. Give jobs that share an engine different tags",
+    );
   }
 
-  const { digest, isTied } = receipt;
-  const isChecked = (manifest: StoredManifest): boolean =>
-    isImage(manifest, image) || (isTied && manifest.digest === digest);
-  const found = await readBack(context, client, tag.tag, isChecked);
-  if (found.state === "expected") return journal.written(tag, found.manifest.digest);
-  if (found.state !== "different" && isTied) {
-    // The engine may have a network, certificates or a login that this process lacks.
-    context.log.info(`Only the engine confirms ${tag.text}. It could not be read back: ${found.reason}`);
-    return journal.written(tag, digest);
-  }
-  if (found.state !== "different" || found.manifest?.digest !== digest) {
-    throw new GateError(`it was not confirmed: ${found.reason}`);
-  }
-  journal.written(tag, "");
-  throw new GateError(
-    `the local tag was moved during the push, so the registry's tag (now ${digest}) is not the checked image. ` +
-      "Delete it, or push again",
-  );
-}
-
-/** An engine may write a manifest of its own, but the config names every layer's content. */
-function isImage({ digest, data }: StoredManifest, { root, platforms: [only, ...others], skipped }: Image): boolean {
-  if (digest === root.descriptor.digest) return true;
-  const config = asObject(asObject(tryJson(data)).config).digest;
-  return only !== undefined && others.length + skipped.length === 0 && config === only.configBlob.digest;
+  if (!wasSent) throw receipt;
+  const found = await engine.look(tag, insecure).catch(() => undefined);
+  // Quay refuses an immutable tag even for the image that it already has.
+  if (found?.state === "present" && found.ownDigest) return journal.written(tag, found.ownDigest);
+  // The message repeats the destination, which may have a name such as authentication-operator.
+  const reason = receipt.message.replace(/\S*\/\S*/g, (word) => (word.includes(tag.path) ? "" : word));
+  if (REFUSED.test(reason)) journal.refused(tag);
+  throw receipt;
 }

@@ -1,6 +1,7 @@
 import { mapLimited } from "../foundation/concurrency.ts";
 import type { RunContext } from "../foundation/context.ts";
 import { failure, GateError } from "../foundation/errors.ts";
+import { asObject, asString, tryJson } from "../foundation/json.ts";
 import { count, formatBytes } from "../foundation/wording.ts";
 import { allBlobs, allManifests, type Image, type Manifest } from "../image/model.ts";
 import { readBlob } from "../image/resolve.ts";
@@ -8,7 +9,7 @@ import { type Descriptor, isForeign } from "../oci/descriptor.ts";
 import { DigestError, shortDigest, verified } from "../oci/digest.ts";
 import { platformName } from "../oci/platform.ts";
 import { type Repository, repositoryName } from "../oci/reference.ts";
-import { RepositoryClient } from "../registry/client.ts";
+import type { RepositoryClient } from "../registry/client.ts";
 import { Refusal } from "../registry/refusal.ts";
 import { GaveUpError } from "../registry/retry.ts";
 
@@ -16,28 +17,19 @@ const PARALLEL_UPLOADS = 4;
 
 /** Sends content by digest, and never a tag. It remembers what is where, so that nothing is sent twice. */
 export class Uploader {
-  private readonly clients = new Map<string, RepositoryClient>();
   /** The repositories that were given each digest in this run. */
   private readonly holders = new Map<string, Repository[]>();
 
+  /** `sources` has the repository of each blob that is reused. */
   constructor(
     private readonly context: RunContext,
-    private readonly insecureRegistries: string[],
+    private readonly sources: Map<string, Repository | undefined>,
   ) {}
-
-  clientFor(repository: Repository): RepositoryClient {
-    const name = repositoryName(repository);
-    const client =
-      this.clients.get(name) ?? new RepositoryClient(this.context, repository, "push", this.insecureRegistries);
-    this.clients.set(name, client);
-    return client;
-  }
 
   /** Sends these manifests with all that they refer to. `from` holds the blobs. */
   async send(client: RepositoryClient, from: Image, manifests: Manifest[], blobs: Descriptor[] = []): Promise<void> {
     await this.sendBlobs(client, from, [...blobs, ...manifests.flatMap(allBlobs)]);
-    // Children come before their parents.
-    for (const manifest of manifests.flatMap(allManifests)) {
+    for (const manifest of inOrder(manifests)) {
       const { descriptor, bytes } = manifest;
       if (this.holds(client, descriptor)) continue;
       await client.putManifest(descriptor.digest, descriptor, bytes).catch((error: unknown) => {
@@ -47,14 +39,14 @@ export class Uploader {
         const explained = failure(`the manifest of ${what}`, explainRefusal(error, manifest));
         if (!isUnexplained(error) || !platform) throw explained;
         throw new GateError(
-          `${explained.message}. Quay gives the reason only for a tag: push that platform alone to see it`,
+          `${explained.message}. Quay gives the reason only for a tag: to see it, push that platform alone to a tag that nobody uses`,
         );
       });
       this.note(client, descriptor);
     }
   }
 
-  private async sendBlobs(client: RepositoryClient, from: Image, all: Descriptor[]): Promise<void> {
+  async sendBlobs(client: RepositoryClient, from: Image, all: Descriptor[]): Promise<void> {
     const { context } = this;
     const { host, path } = client.repository;
     const name = repositoryName(client.repository);
@@ -73,7 +65,7 @@ export class Uploader {
     }
     const tally = { present: 0, mounted: 0, uploaded: 0 };
     await mapLimited(blobs, PARALLEL_UPLOADS, async (blob) => {
-      const holders = [from.origin.repository, ...(this.holders.get(blob.digest) ?? [])];
+      const holders = [from.origin.repository, this.sources.get(blob.digest), ...(this.holders.get(blob.digest) ?? [])];
       const mountFrom = holders.findLast((holder) => holder?.host === host && holder.path !== path)?.path;
       const outcome = await client
         .putBlob(blob, () => upload(blob), mountFrom)
@@ -97,6 +89,22 @@ export class Uploader {
   private note({ repository }: RepositoryClient, { digest }: Descriptor): void {
     this.holders.set(digest, [...(this.holders.get(digest) ?? []), repository]);
   }
+}
+
+/** Children come before their parents, and a subject before what is attached to it: gitlab.com insists on that. */
+function inOrder(roots: Manifest[]): Manifest[] {
+  const all = new Map(roots.flatMap(allManifests).map((each) => [each.descriptor.digest, each]));
+  const [seen, ordered] = [new Set<Manifest>(), [] as Manifest[]];
+  const visit = (manifest: Manifest | undefined): void => {
+    if (!manifest || seen.has(manifest)) return;
+    seen.add(manifest);
+    const subject = asString(asObject(asObject(tryJson(manifest.bytes)).subject).digest);
+    for (const digest of [subject, ...manifest.children.map(({ descriptor }) => descriptor.digest)])
+      visit(all.get(digest ?? ""));
+    ordered.push(manifest);
+  };
+  for (const manifest of all.values()) visit(manifest);
+  return ordered;
 }
 
 export function isUnexplained(error: unknown): boolean {

@@ -3,7 +3,7 @@ import type { RunContext } from "../foundation/context.ts";
 import { GateError } from "../foundation/errors.ts";
 import { asObject, asString, tryJson } from "../foundation/json.ts";
 import type { Repository } from "../oci/reference.ts";
-import { basicToken, findLogin, type Login } from "./credentials.ts";
+import { basicToken, findLogin, type Login, type LoginOrder } from "./credentials.ts";
 import { isLoopback } from "./hosts.ts";
 import type { HttpClient, HttpResponse } from "./http.ts";
 import { refusalOf } from "./refusal.ts";
@@ -32,6 +32,7 @@ export class Authorizer {
     private readonly http: HttpClient,
     private readonly repository: Repository,
     private readonly scopes: string[],
+    private readonly logins: LoginOrder | undefined,
   ) {}
 
   /** The Authorization header to send now, if any. */
@@ -60,7 +61,7 @@ export class Authorizer {
   }
 
   private async obtain(challenge: Challenge): Promise<Grant | undefined> {
-    this.lookup ??= findLogin(this.context, this.repository);
+    this.lookup ??= findLogin(this.context, this.repository, this.logins);
     this.login = await this.lookup;
     if (challenge.scheme === "basic") {
       return this.login && { value: `Basic ${basicToken(this.login)}`, expires: Number.POSITIVE_INFINITY };

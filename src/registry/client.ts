@@ -7,6 +7,7 @@ import { type Descriptor, INDEX_TYPES, MANIFEST_TYPES, MEDIA_TYPES } from "../oc
 import { digestOf, isDigest } from "../oci/digest.ts";
 import { DOCKER_HUB, type Repository } from "../oci/reference.ts";
 import { Authorizer } from "./authorizer.ts";
+import type { LoginOrder } from "./credentials.ts";
 import { isInsecure } from "./hosts.ts";
 import { HttpClient, type HttpRequest, type HttpResponse, locationOf, NetworkError } from "./http.ts";
 import { Refusal, refusalOf } from "./refusal.ts";
@@ -20,6 +21,8 @@ const UNKNOWN_CODES = ["MANIFEST_UNKNOWN", "NAME_UNKNOWN", "NOT_FOUND", "TAG_EXP
 
 /** How registries without the referrers API answer a request for it. */
 const NO_SUCH_API = [400, 404, 405, 406, 501];
+
+const MOST_TAG_PAGES = 20;
 
 export type StoredManifest = Descriptor & { data: Buffer };
 
@@ -41,9 +44,28 @@ export class RepositoryClient {
     readonly repository: Repository,
     private readonly access: "pull" | "push",
     insecure: string[],
+    private readonly logins?: LoginOrder,
   ) {
     this.http = new HttpClient(context, insecure);
-    this.authorizer = new Authorizer(context, this.http, repository, [this.scope]);
+    this.authorizer = new Authorizer(context, this.http, repository, [this.scope], logins);
+  }
+
+  /** Does what `docker login` does, and fails if the registry cannot be reached or refuses the login. */
+  async logIn(): Promise<void> {
+    await withRetries(this.context, () => this.brief({ method: "GET", to: "/v2/", accept: [200, 404] }), 3);
+  }
+
+  /** Undefined if there is none. Not every registry names the digest. */
+  async headManifest(reference: string): Promise<{ digest: string | undefined } | undefined> {
+    const call: Call = {
+      method: "HEAD",
+      to: `manifests/${reference}`,
+      headers: { accept: ACCEPT },
+      accept: [200, 404],
+    };
+    const { status, headers } = await withRetries(this.context, () => this.brief(call), 2);
+    const digest = headers["docker-content-digest"];
+    return status === 200 ? { digest: isDigest(digest) ? digest : undefined } : undefined;
   }
 
   async getManifest(reference: string, mostTries?: number): Promise<StoredManifest> {
@@ -53,6 +75,11 @@ export class RepositoryClient {
         to: `manifests/${reference}`,
         headers: { accept: ACCEPT },
         accept: [200],
+      }).catch(async (error: unknown) => {
+        // At its pull limit, Docker Hub refuses a GET even for a tag that does not exist. HEAD still works.
+        const isLimited = error instanceof Refusal && error.status === 429;
+        if (!isLimited || (await this.headManifest(reference).catch(() => true))) throw error;
+        throw new NotFoundError(`${this.repository.host} has no manifest ${reference} in ${this.repository.path}`);
       });
       const data = await collect(response.body, LIMITS.manifestSize.most);
       enforce("manifestSize", data.length, `manifest ${reference}`);
@@ -98,16 +125,27 @@ export class RepositoryClient {
         const response = await this.call(call);
         return [response, await collect(response.body, LIMITS.manifestSize.most)];
       };
-      const [{ status, headers, url }, data] = await withRetries(this.context, get, mostTries);
+      const [response, data] = await withRetries(this.context, get, mostTries);
       enforce("manifestSize", data.length, "the list of referrers");
       const page = tryJson(data);
-      if (pages === 1 && (status !== 200 || !isObject(page))) return undefined;
+      if (pages === 1 && (response.status !== 200 || !isObject(page))) return undefined;
       entries.push(...asArray(asObject(page).manifests));
       enforce("referrers", Math.max(entries.length, pages), "the image");
-      const next = /<([^>]*)>[^,]*rel="?next/.exec(String(headers.link))?.[1];
-      to = next && new URL(next, url);
+      to = nextPage(response);
     }
     return entries;
+  }
+
+  /** Of a very large repository, only the first pages. */
+  async listTags(): Promise<string[]> {
+    const tags: unknown[] = [];
+    let to: string | URL | undefined = "tags/list?n=1000";
+    for (let pages = 0; to && pages < MOST_TAG_PAGES; pages++) {
+      const response = await this.call({ method: "GET", to, accept: [200, 404] });
+      tags.push(...asArray(asObject(tryJson(await collect(response.body, LIMITS.manifestSize.most))).tags));
+      to = nextPage(response);
+    }
+    return tags.filter((tag) => typeof tag === "string").filter((tag) => /^\w[\w.-]*$/.test(tag));
   }
 
   /** True only if the registry says so: some logins may not ask. */
@@ -117,9 +155,9 @@ export class RepositoryClient {
   }
 
   /** An interrupted download resumes where it stopped. */
-  async *getBlob({ digest, size }: Descriptor): ByteStream {
+  async *getBlob({ digest, size }: Descriptor, start = 0): ByteStream {
     let backoff = new Backoff(this.context);
-    let received = 0;
+    let received = start;
     do {
       const before = received;
       try {
@@ -185,7 +223,8 @@ export class RepositoryClient {
   /** Has a token of its own, so that if a registry refuses the second scope, only the mount fails. */
   private async tryMount({ digest }: Descriptor, from: string): Promise<HttpResponse | undefined> {
     const scopes = [this.scope, `repository:${from}:pull`];
-    const authorizer = this.mounters.get(from) ?? new Authorizer(this.context, this.http, this.repository, scopes);
+    const authorizer =
+      this.mounters.get(from) ?? new Authorizer(this.context, this.http, this.repository, scopes, this.logins);
     this.mounters.set(from, authorizer);
     const to = `blobs/uploads/?${new URLSearchParams({ mount: digest, from })}`;
     return this.brief({ method: "POST", to, accept: [201, 202] }, authorizer).catch(() => undefined);
@@ -218,7 +257,13 @@ export class RepositoryClient {
       else if (accept.includes(response.status)) return response;
       else {
         const action = this.access === "push" ? "write" : "read";
-        throw await refusalOf(response, { repository: this.repository, login: authorizer.login, action });
+        const wasRedirected = response.url.origin !== base.origin;
+        throw await refusalOf(response, {
+          repository: this.repository,
+          login: authorizer.login,
+          action,
+          wasRedirected,
+        });
       }
     }
   }
@@ -242,4 +287,9 @@ export class RepositoryClient {
       return ping(plain);
     });
   }
+}
+
+function nextPage({ headers, url }: HttpResponse): URL | undefined {
+  const next = /<([^>]*)>[^,]*rel="?next/.exec(String(headers.link))?.[1];
+  return next ? new URL(next, url) : undefined;
 }

@@ -12,16 +12,19 @@ export interface Login {
   identityToken?: string;
 }
 
+/** Whose login files come first. */
+export type LoginOrder = "docker" | "podman";
+
 /** What engines and credential helpers call a registry. */
 export function serverAddressOf({ host }: Repository): string {
   return host === DOCKER_HUB ? "https://index.docker.io/v1/" : host;
 }
 
-/** The login that `docker login` or `podman login` left for a repository. `prefer` says whose files come first. */
+/** The login that `docker login` or `podman login` left for a repository. */
 export async function findLogin(
   context: RunContext,
   repository: Repository,
-  prefer: "docker" | "podman" = "podman",
+  prefer: LoginOrder = "podman",
 ): Promise<Login | undefined> {
   for (const config of configs(prefer)) {
     const login = await loginFrom(context, config, repository);
@@ -38,7 +41,7 @@ export function basicToken({ username, password }: Login): string {
   return Buffer.from(`${username}:${password}`).toString("base64");
 }
 
-function* configs(prefer: "docker" | "podman"): Iterable<JsonObject> {
+function* configs(prefer: LoginOrder): Iterable<JsonObject> {
   if (process.env.DOCKER_AUTH_CONFIG) yield parseConfigText(process.env.DOCKER_AUTH_CONFIG, "DOCKER_AUTH_CONFIG");
   const { docker, podman } = loginFiles();
   for (const path of prefer === "docker" ? [...docker, ...podman] : [...podman, ...docker]) {

@@ -26,6 +26,8 @@ export interface HttpResponse {
   discard(): void;
 }
 
+const PLAIN_HTTP_ADVICE = "On a network that you trust with your login, list it in insecure-registries";
+
 /** The connection failed. Unlike a refusal, that may be worth another try. */
 export class NetworkError extends GateError {
   readonly code: string;
@@ -33,11 +35,9 @@ export class NetworkError extends GateError {
   constructor(url: URL, cause: unknown) {
     const code = errorCode(cause) ?? "";
     const advice = /CERT|SIGNATURE/.test(code)
-      ? ". Trust its CA with NODE_EXTRA_CA_CERTS, or list it in insecure-registries"
+      ? ". If the registry has a private CA, trust it with NODE_EXTRA_CA_CERTS"
       : "";
-    const reason = isNotTls(code)
-      ? "it does not support HTTPS. To allow plain HTTP, list it in insecure-registries"
-      : "";
+    const reason = isNotTls(code) ? `it does not support HTTPS. ${PLAIN_HTTP_ADVICE}` : "";
     super(`${url.host}: ${reason || reasonOf(cause) || code}${advice}`, { cause });
     this.code = code;
   }
@@ -84,7 +84,7 @@ export class HttpClient {
   private async exchange({ method, url, headers, body, authorization }: HttpRequest): Promise<HttpResponse> {
     const insecure = isInsecure(url, this.insecure);
     if (url.protocol !== "https:" && !(url.protocol === "http:" && insecure)) {
-      throw new GateError(`${url.protocol}//${url.host} is not HTTPS. To allow it, list it in insecure-registries`);
+      throw new GateError(`${url.protocol}//${url.host} is not HTTPS. ${PLAIN_HTTP_ADVICE}`);
     }
     const { signal, patience } = this.context;
     signal.throwIfAborted();

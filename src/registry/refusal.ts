@@ -16,15 +16,34 @@ export class Refusal extends GateError {
     /** The registry's error codes. A proxy or a web server gives none. */
     readonly codes: string[],
     readonly hasDetail: boolean,
+    /** False for a page of a proxy or a firewall, and for the storage that a download was redirected to. */
+    private readonly isRegistrys: boolean,
   ) {
     super(message);
   }
+
+  /** The login may not do this. */
+  get isForbidden(): boolean {
+    return this.status === 401 || (this.status === 403 && this.isRegistrys);
+  }
+
+  get isMissing(): boolean {
+    return this.status === 404 && this.isRegistrys && this.action !== "log in";
+  }
+}
+
+/** The answer behind an error, also after retries. */
+export function refusalIn(error: unknown): Refusal | undefined {
+  if (error instanceof Refusal) return error;
+  return error instanceof Error ? refusalIn(error.cause) : undefined;
 }
 
 export interface Attempted {
   repository: Repository;
   login: Login | undefined;
   action: "read" | "write" | "log in";
+  /** Another host than the registry gave the answer. */
+  wasRedirected?: boolean;
 }
 
 export async function refusalOf(response: HttpResponse, attempted: Attempted): Promise<Refusal> {
@@ -50,6 +69,7 @@ export async function refusalOf(response: HttpResponse, attempted: Attempted): P
     parseRetryAfter(headers["retry-after"]),
     codes,
     errors.some(({ detail }) => detailOf(detail)),
+    !attempted.wasRedirected && (body.length === 0 || Object.keys(document).length > 0),
   );
 }
 
@@ -59,11 +79,11 @@ function detailOf(detail: unknown): string | undefined {
 
 function nextStep(status: number, reason: string, { repository, login, action }: Attempted): string | undefined {
   const name = repositoryName(repository);
-  if (/quota/i.test(reason)) return `Free some storage in ${name}, or raise its quota`;
   if (/IMMUTABLE/i.test(reason)) return "The tag exists and cannot be changed: push a different tag";
   if (/TAG_EXPIRED/.test(reason)) return "The tag has expired or was deleted";
   if (status === 429)
     return `It is limiting requests${login ? "" : "; logging in may raise the limit"}. Try again later`;
+  if (/quota/i.test(reason)) return `Delete images that nobody uses from ${name}, or raise its quota`;
   if (status === 405 && action === "write") return "The registry is read-only, or the namespace is disabled";
   if (status === 404 && action === "write") return `Create the repository ${name} first`;
   if (status === 404 && !reason.trim()) return "This answer is not from a registry: check the address, and any proxy";

@@ -1,7 +1,7 @@
 import { statSync } from "node:fs";
 import * as z from "zod";
 import { readText } from "../documents/text.ts";
-import { type Finding, RULES, type Rule } from "../domain/findings.ts";
+import { type Finding, RULES, type Rule, type Severity } from "../domain/findings.ts";
 import type { RunContext } from "../foundation/context.ts";
 import { GateError, reasonOf } from "../foundation/errors.ts";
 import { asObject, parseJson } from "../foundation/json.ts";
@@ -12,6 +12,7 @@ import { isDigest } from "../oci/digest.ts";
 import { parseTag, type Tag } from "../oci/reference.ts";
 import { FAIL_ON, type FailOn } from "../options/options.ts";
 import { EXIT, type ReleasedImage } from "../report/model.ts";
+import type { Check, Tally } from "../verdict/ledger.ts";
 import { isReport, isReportOfPush } from "./report-files.ts";
 
 // Reads the JSON report of an earlier check. It has been stored and passed on, so every field that is used is validated.
@@ -29,6 +30,14 @@ const FINDING = z.object({
   message: text,
   hint: text,
   ignored: z.boolean().optional(),
+});
+
+const CHECK = z.object({
+  platform: text.nullable(),
+  name: text,
+  status: z.string(),
+  note: text.optional().catch(undefined),
+  verified: z.boolean().catch(true),
 });
 
 const REPORT = z.object({
@@ -50,9 +59,9 @@ const REPORT = z.object({
     .nullable(),
   failOn: z.enum(FAIL_ON).nullable(),
   baseline: z.string().nullable(),
-  checks: z.array(z.object({ platform: text.nullable(), name: text, status: z.string() })),
+  checks: z.array(CHECK),
   findings: z.array(FINDING),
-  omitted: z.object({ error: z.number() }),
+  omitted: z.object({ error: z.number(), warning: z.number().catch(0), notice: z.number().catch(0) }),
 });
 
 type Parsed = z.infer<typeof REPORT>;
@@ -62,15 +71,19 @@ export interface Pass {
   identity: Identity;
   tags: Tag[];
   failOn: FailOn;
-  hasBaseline: boolean;
+  baseline: string | null;
 }
 
 export interface CheckReport {
   /** Its line in the release's report. */
   entry: ReleasedImage;
   pass?: Pass;
-  /** Why it was blocked. */
+  /** Why it was blocked, or what it passed with. */
   findings: Finding[];
+  /** How many more of those it has. */
+  omitted?: Tally["omitted"];
+  /** Its checks that were skipped, or could not be followed to their end. */
+  unverified?: Check[];
 }
 
 /** This does not throw for a report that cannot be used: the summary lists every image, each with its own verdict. */
@@ -90,9 +103,12 @@ export async function readCheckReport(context: RunContext, file: string): Promis
     const { image, platforms, checkedDigest } = report;
     const tags = report.tags.map(parseTag);
     Object.assign(entry, { image, platforms, skippedPlatforms: skippedIn(report), checkedDigest, tags: report.tags });
-    if (report.result === "failed") return { entry: { ...entry, result: "failed" }, findings: reasonsOf(report, file) };
+    if (report.result === "failed")
+      return { entry: { ...entry, result: "failed" }, ...repeated(report, file, report.failOn ?? "error") };
     const pass = passOf(report, tags);
-    return { entry: { ...entry, result: "passed", note: noteOnPass(report) }, pass, findings: [] };
+    const unverified = unverifiedIn(report, file);
+    const note = noteOnPass(report, unverified);
+    return { entry: { ...entry, result: "passed", note }, pass, ...repeated(report, file, "notice"), unverified };
   } catch (error) {
     context.signal.throwIfAborted();
     if (!(error instanceof GateError)) throw error;
@@ -129,9 +145,12 @@ function parse(content: string): Parsed {
 
 /** The platforms that `skip-platforms` named. */
 function skippedIn({ checks }: Parsed): string[] {
-  return checks.flatMap(({ platform, name, status }) =>
-    platform && status === "skipped" && name === `platform ${platform}` ? [platform] : [],
-  );
+  return checks.filter(isSkippedPlatform).flatMap(({ platform }) => platform ?? []);
+}
+
+/** Stored reports mark it in no other way. */
+function isSkippedPlatform({ platform, name, status }: z.infer<typeof CHECK>): boolean {
+  return status === "skipped" && name === `platform ${platform}`;
 }
 
 function passOf(report: Parsed, tags: Tag[]): Pass {
@@ -141,19 +160,51 @@ function passOf(report: Parsed, tags: Tag[]): Pass {
   }
   if (!checkedDigest || !source) throw new GateError("it does not say which image was checked. Check the image again");
   // An empty `tags`, as from a failed metadata step, would otherwise leave this image out of the release.
-  if (tags.length === 0) throw new GateError("it names no tags. Give tags to the check, or leave this report out");
-  return { identity: { checkedDigest, source }, tags, failOn: failOn ?? "error", hasBaseline: baseline !== null };
+  if (tags.length === 0) throw new GateError("it names no tags. Give tags to its check");
+  return { identity: { checkedDigest, source }, tags, failOn: failOn ?? "error", baseline };
 }
 
-function noteOnPass({ findings, omitted, failOn }: Parsed): string | null {
-  const errors = findings.filter(({ severity, ignored }) => severity === "error" && !ignored).length + omitted.error;
-  return errors > 0 ? `it has ${count(errors, "error")}, but was checked with fail-on: ${failOn}` : null;
+function noteOnPass({ findings, omitted, failOn }: Parsed, unverified: Check[]): string | null {
+  const amountOf = (level: Severity): number =>
+    findings.filter(({ severity, ignored }) => severity === level && !ignored).length + omitted[level];
+  const [errors, warnings] = [amountOf("error"), amountOf("warning")];
+  const parts = [
+    errors > 0 && `it has ${count(errors, "error")}, but was checked with fail-on: ${failOn}`,
+    warnings > 0 && count(warnings, "warning"),
+    unverified.length > 0 && `${count(unverified.length, "check")} not verified`,
+  ];
+  return parts.filter(Boolean).join("; ") || null;
 }
 
-function reasonsOf({ findings, failOn, image }: Parsed, file: string): Finding[] {
-  const blocks = (severity: FailOn): boolean => FAIL_ON.indexOf(severity) <= FAIL_ON.indexOf(failOn ?? "error");
-  return findings
-    .filter(({ severity, ignored }) => !ignored && blocks(severity))
+/** The findings of `lowest` severity and above. A report lists the most severe first. */
+function repeated(report: Parsed, file: string, lowest: FailOn): Pick<CheckReport, "findings" | "omitted"> {
+  const counts = (severity: Severity): boolean => FAIL_ON.indexOf(severity) <= FAIL_ON.indexOf(lowest);
+  const all = report.findings.filter(({ severity, ignored }) => !ignored && counts(severity));
+  const omitted = { error: 0, warning: 0, notice: 0 };
+  for (const severity of ["error", "warning", "notice"] as const) {
+    const cut = all.slice(MOST_FINDINGS_REPEATED).filter((finding) => finding.severity === severity);
+    if (counts(severity)) omitted[severity] = cut.length + report.omitted[severity];
+  }
+  const findings = all
     .slice(0, MOST_FINDINGS_REPEATED)
-    .map(({ ignored: _, ...finding }) => ({ ...finding, neededBy: [`${image} (${file})`] }));
+    .map(({ ignored: _, ...finding }) => ({ ...finding, neededBy: [`${report.image} (${file})`] }));
+  return { findings, omitted };
+}
+
+/** A platform of `skip-platforms` is left out: the report's entry names it. */
+function unverifiedIn({ checks }: Parsed, file: string): Check[] {
+  return checks
+    .filter(
+      (check) =>
+        (check.status === "skipped" || !check.verified) && check.status !== "failed" && !isSkippedPlatform(check),
+    )
+    .map(({ platform, name, status, note }) => ({
+      platform,
+      name: `${name} (${file})`,
+      ...(status === "skipped" ? { status, note: note ?? "it was skipped" } : { status: "passed" }),
+      verified: false,
+      reached: [],
+      routes: [],
+      findings: [],
+    }));
 }

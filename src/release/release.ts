@@ -1,20 +1,19 @@
-import type { CheckResult } from "../domain/results.ts";
+import { checkExpectedPlatforms } from "../checks/platforms.ts";
 import type { RunContext } from "../foundation/context.ts";
 import { GateError } from "../foundation/errors.ts";
 import { enforce } from "../foundation/limits.ts";
-import { count, someOf } from "../foundation/wording.ts";
-import { parseTag, tagName } from "../oci/reference.ts";
+import { someOf } from "../foundation/wording.ts";
+import { parseTag, type Reference, tagName, tryReference } from "../oci/reference.ts";
 import { FAIL_ON, type FailOn } from "../options/options.ts";
 import type { ReleaseOptions } from "../options/release-options.ts";
-import { planShipments, pushDirectly } from "../publish/publish.ts";
-import { finalReport, journalOf } from "../report/journal.ts";
+import { finalReport } from "../report/journal.ts";
 import { EXIT, type ReleaseReport, releaseErrorReport } from "../report/model.ts";
+import { preparePush } from "../run-push.ts";
 import { Ledger, type Tally } from "../verdict/ledger.ts";
 import { type CheckReport, readCheckReport } from "./check-report.ts";
 import { reopenAll } from "./members.ts";
-import { assertPlatforms, compareWithTags } from "./platforms.ts";
 import { findReportFiles } from "./report-files.ts";
-import { groupByTag } from "./targets.ts";
+import { deliveryOf, groupByTag } from "./targets.ts";
 
 export { isPlaceOfCheckReport } from "./report-files.ts";
 
@@ -62,23 +61,18 @@ async function verifyAndPush(
   context.log.phase("Checking the release");
   const ledger = new Ledger(options.failOn ?? strictest(checked), options.ignore);
   progress.ledger = ledger;
-  const record = (outcomes: CheckResult[]): void => ledger.record(outcomes);
-  record(assertPlatforms(targets, options));
-  if (ledger.isBlocked) return block();
-  record(await compareWithTags(context, targets, options));
-  if (ledger.isBlocked) return block();
-  const contents = targets.map(({ members, tags }) => ({ images: members.map(({ image }) => image), tags }));
-  const { shipments, outcomes } = await planShipments(context, contents, options);
-  record(outcomes);
-  if (ledger.isBlocked) return block();
-
-  if (options.push) {
-    context.signal.throwIfAborted();
-    context.log.phase(`Pushing ${count(report.tags.length, "tag")}`);
-    report.exitCode = EXIT.pushFailed;
-    await pushDirectly(context, shipments, options.insecureRegistries, journalOf(context, report));
-  }
+  const deliveries = targets.map((target) => deliveryOf(target, targets));
+  ledger.record(checkExpectedPlatforms(deliveries, options.platforms));
+  const request = { deliveries, expected: options.platforms, baselines: baselinesInRegistries(checked), options };
+  const push = await preparePush(context, request, ledger, report);
+  if (!push) return block();
+  if (options.push) await push();
   Object.assign(report, { result: "passed", exitCode: EXIT.passed });
+}
+
+function baselinesInRegistries(checked: CheckReport[]): Reference[] {
+  const names = new Set(checked.flatMap(({ pass }) => /^docker:\/\/(.*)/.exec(pass?.baseline ?? "")?.[1] ?? []));
+  return [...names].flatMap((name) => tryReference(name) ?? []);
 }
 
 /** If reports write one tag in different ways, the first spelling is used everywhere. */
@@ -112,10 +106,10 @@ function strictest(checked: CheckReport[]): FailOn {
   return FAIL_ON.findLast((level) => level !== "never" && used(level)) ?? "error";
 }
 
-/** Each report is a check of the release, so that JUnit and SARIF too show what blocked it. */
+/** Each report is a check of the release, so that JUnit and SARIF too show what blocked it, and what is in doubt. */
 function withReports(own: Tally, checked: CheckReport[]): Tally {
-  const [checks, findings] = [[...own.checks], [...own.findings]];
-  for (const { entry, findings: reasons } of checked) {
+  const [checks, findings, omitted] = [[...own.checks], [...own.findings], { ...own.omitted }];
+  for (const { entry, findings: reasons, omitted: more, unverified = [] } of checked) {
     checks.push({
       platform: null,
       name: `report ${entry.report}`,
@@ -125,6 +119,8 @@ function withReports(own: Tally, checked: CheckReport[]): Tally {
       routes: [],
       findings: reasons.map((finding) => findings.push(finding) - 1),
     });
+    for (const check of unverified) checks.push(check);
+    for (const severity of ["error", "warning", "notice"] as const) omitted[severity] += more?.[severity] ?? 0;
   }
-  return { checks, findings, omitted: own.omitted };
+  return { checks, findings, omitted };
 }

@@ -1,7 +1,9 @@
+import type { Delivery } from "../checks/platforms.ts";
 import { GateError } from "../foundation/errors.ts";
 import { allPlatforms } from "../image/model.ts";
 import { platformName } from "../oci/platform.ts";
 import { type Tag, tagName } from "../oci/reference.ts";
+import { bundleLabels } from "../requirements/bundle/labels.ts";
 import type { Member } from "./members.ts";
 
 /** Tags that get the same content: one image as it is, or an index of several. */
@@ -27,6 +29,19 @@ export function groupByTag(members: Member[]): Target[] {
   return [...targets.values()];
 }
 
+export function deliveryOf({ members, tags }: Target, all: Target[]): Delivery {
+  const [only, ...others] = members;
+  const single = others.length === 0 ? only : undefined;
+  const isPart = single && all.some((target) => target.members.length > 1 && target.members.includes(single));
+  const isBundle = single?.image.platforms.every(({ config }) => bundleLabels(config));
+  return {
+    tags,
+    images: members.map(({ image }) => image),
+    role: isPart ? "part" : isBundle ? "bundle" : "whole",
+    hasBaseline: members.some(({ passes }) => passes.some(({ baseline }) => baseline !== null)),
+  };
+}
+
 function refuseOverlap(tag: Tag, members: Member[]): void {
   const owners = new Map<string, Member>();
   for (const member of members) {
@@ -35,7 +50,7 @@ function refuseOverlap(tag: Tag, members: Member[]): void {
       if (other) {
         throw new GateError(
           `${other.report} and ${member.report} both name ${tag.text}, and their images overlap: each has ${name}. ` +
-            "Give them different tags, or leave one report out",
+            "If they are different images, give them different tags. If one report is from an older run, remove it",
         );
       }
       owners.set(name, member);

@@ -1,7 +1,7 @@
 import type { Severity } from "../domain/findings.ts";
 import { printable } from "./escape.ts";
 import type { ReleasedImage, Report } from "./model.ts";
-import { detailsOf, findingsToShow, headline, omittedNote, type Shown, UNCONFIRMED } from "./outline.ts";
+import { detailsOf, findingsToShow, headline, isUnverified, omittedNote, type Shown, UNCONFIRMED } from "./outline.ts";
 import { platformsOf, stateOf, verdictOf } from "./release.ts";
 import { routeLines } from "./routes.ts";
 
@@ -21,6 +21,8 @@ export function renderText(report: Report, colour = false): string {
   if (report.images?.length) blocks.push(...report.images.map((image) => renderImage(report, image, paint)));
 
   const skipped = report.checks.filter(({ status }) => status === "skipped");
+  // In a check's own report, its findings and routes show these.
+  const unverified = report.images ? report.checks.filter((check) => isUnverified(report, check)) : [];
   const { word, text } = headline(report);
   const closing = [
     omittedNote(report),
@@ -29,6 +31,11 @@ export function renderText(report: Report, colour = false): string {
       .slice(0, MOST_SHOWN)
       .map(({ name, platform, note }) =>
         paint("faint", printable(`Not checked: ${name}${platform ? ` on ${platform}` : ""}: ${note}`)),
+      ),
+    ...unverified
+      .slice(0, MOST_SHOWN)
+      .map(({ name, platform }) =>
+        paint("faint", printable(`Not verified: ${name}${platform ? ` on ${platform}` : ""}`)),
       ),
     `${paint(report.result === "passed" ? "good" : "error", `${word}:`)} ${printable(text)}`,
     ...report.pushed.map((tag) => {

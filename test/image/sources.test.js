@@ -128,7 +128,7 @@ describe("a faulty engine", () => {
     server.close().closeAllConnections();
     return report;
   }
-  const push = { push: true, tags: "127.0.0.1:1/app:v1" };
+  const push = { push: true, tags: "127.0.0.1:1/app:v1", platforms: "linux/amd64" };
 
   test.each([
     ["stalled", 2, { json: () => {} }],

@@ -36,7 +36,7 @@ describe("a tag counts only when the registry confirms it", () => {
     ],
   ])("%s", async (_, intercept) => {
     const { push, tag } = await registryThat(intercept);
-    const report = await push(goodImage());
+    const report = await push(goodImage(), { platforms: "linux/amd64" });
     expect(report).toMatchObject({ exitCode: 3, pushed: [], digest: null, unconfirmed: [tag] });
     expect(report.error).toContain(`${tag} may have been written`);
     expect(report.error).not.toContain("Run again");
@@ -88,7 +88,7 @@ describe("Quay", () => {
 
 describe("a tag that would lose platforms", () => {
   test.each([
-    ["is a warning", () => ({}), 0, ["warning missing-platform linux/arm64 linux/arm64"]],
+    ["is an error", () => ({}), 1, ["error missing-platform linux/arm64 linux/arm64"]],
     [
       "is an error with a baseline",
       (baseline) => ({ baseline }),
@@ -107,7 +107,54 @@ describe("a tag that would lose platforms", () => {
   test("is seen when it holds one platform only", async () => {
     const { push } = await registryThat();
     await push(goodImage("arm64"));
-    expect(brief(await push(goodImage()))).toEqual(["warning missing-platform linux/arm64 linux/arm64"]);
+    expect(brief(await push(goodImage()))).toEqual(["error missing-platform linux/arm64 linux/arm64"]);
+  });
+
+  const answering = (part, status, body, headers) => (request, reply) =>
+    is(request, "GET", part) && reply(status, body, headers);
+  test.each([
+    ["a lasting 503", answering("/manifests/v1", 503)],
+    ["a firewall's 403", answering("/manifests/v1", 403, "<html>Blocked</html>")],
+    ["a proxy's 404", answering("/manifests/v1", 404, "404 page not found")],
+    ["a web page", answering("/manifests/v1", 200, "<html></html>")],
+    ["a config that is gone", answering("/blobs/", 404, errors("BLOB_UNKNOWN"))],
+  ])("is not written after %s", async (_, fault) => {
+    let isFaulty = false;
+    const [{ push, manifests }, before] = [
+      await registryThat((...args) => isFaulty && fault(...args)),
+      goodImage("arm64"),
+    ];
+    await push(before);
+    isFaulty = true;
+    expect(await push(goodImage())).toMatchObject({ exitCode: 3, unconfirmed: [], error: saying("lose a platform") });
+    expect(manifests.get("app/v1").body).toEqual(before.bytes);
+  });
+});
+
+describe("at Docker Hub's pull limit", () => {
+  async function limited() {
+    const registry = await registryThat((request, reply) => {
+      if (is(request, "GET", "/manifests/")) return reply(429, errors("TOOMANYREQUESTS"));
+      const found = request.method === "HEAD" && registry.manifests.get(`app/${request.url.pathname.split("/").pop()}`);
+      return found && reply(200, "", { "docker-content-digest": sha256(found.body) });
+    });
+    return registry;
+  }
+
+  test("new tags are written and confirmed, also a second time", async () => {
+    const [{ push }, built] = [await limited(), goodImage()];
+    for (const _ of [1, 2]) {
+      const { error, pushed } = await push(built, {}, ["app:v1", "app:latest"]);
+      expect([error, pushed.length]).toEqual([null, 2]);
+    }
+  });
+
+  test("a tag with another image moves only if that is the baseline, and then loses no platform", async () => {
+    const [{ push }, before] = [await limited(), goodIndex()];
+    await push(before);
+    expect(await push(goodImage())).toMatchObject({ exitCode: 3, pushed: [] });
+    expect(await push(goodImage(), { baseline: nameOf(before) })).toMatchObject({ exitCode: 1, pushed: [] });
+    expect(await push(goodIndex(), { baseline: nameOf(before) })).toMatchObject({ exitCode: 0 });
   });
 });
 

@@ -143,3 +143,31 @@ test("an assembled index takes its platforms' referrers, and says that those of 
   expect(await push(reports, COPY)).toMatchObject({ exitCode: 0, findings: [{ hint: "sign the new index" }] });
   expect([listed("api", arm64.child.digest), listed("api", amd64.root.digest)]).toMatchObject([[signature], []]);
 });
+
+test("an attestation that is an entry of the index is copied with it, after its subject", async () => {
+  const { child } = await staged("api");
+  const attestation = artifact("api", "provenance", { subject: child });
+  const manifests = [attestation, { ...child, platform: { os: "linux", architecture: "amd64" } }];
+  put("api", "rc", { mediaType: MEDIA_TYPES.index, manifests });
+  intercept = insistOnSubjects;
+  expect(await promote("api:rc", "to:v1", { "fail-on": "notice" })).toMatchObject({ exitCode: 0, findings: [] });
+  expect(registry.manifests.has(`to/${attestation.digest}`)).toBe(true);
+});
+
+test("the referrers of an expiring index follow its first tag", async () => {
+  const { root, child } = await staged("api", goodImage("amd64", { Labels: { "quay.expires-after": "1d" } }));
+  const [onIndex, onChild] = [root, child].map((subject) => artifact("api", subject.digest, { subject }));
+  intercept = insistOnSubjects;
+  expect((await promote("api:rc", "api-to:v1", COPY)).error).toBeNull();
+  const writes = registry.requests
+    .filter(({ method, url }) => method === "PUT" && url.pathname.startsWith("/v2/api-to/manifests/"))
+    .map(({ url }) => url.pathname.split("/").pop());
+  expect(writes).toEqual([child.digest, onChild.digest, "v1", onIndex.digest]);
+});
+
+/** As gitlab.com does. */
+function insistOnSubjects({ method, url, body }, reply) {
+  const repository = method === "PUT" && /^\/v2\/(.*)\/manifests\//.exec(url.pathname)?.[1];
+  const subject = repository && JSON.parse(body).subject?.digest;
+  return subject && !registry.manifests.has(`${repository}/${subject}`) && reply(400, errors("MANIFEST_BLOB_UNKNOWN"));
+}

@@ -4,8 +4,9 @@ import { createServer, request } from "node:http";
 import { join } from "node:path";
 import { gzipSync } from "node:zlib";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { startEngineOnlyFront } from "../support/engine-only-front.js";
 import { action, brief, cli } from "../support/gate.js";
-import { index, layoutFiles } from "../support/images.js";
+import { dockerArchive, image, index, layoutFiles } from "../support/images.js";
 import { dockerConfig, loggedIn, pathWithHelper } from "../support/logins.js";
 import { sh } from "../support/processes.js";
 import { goodImage, goodIndex } from "../support/samples.js";
@@ -107,7 +108,7 @@ withReal(
         ).toContain("changed");
       });
 
-      test("pushes with the user's login, and tells a refusal inside a 200 stream from success", async () => {
+      test("pushes with the user's login, and fails with a wrong one", async () => {
         const flags = ["--push", "--tag", `${locked.host}/${store}/operator:v1`];
         const push = (more) => cli("docker-daemon:operator:fixed", flags, { env: { ...env, ...more } });
         const refused = await push(loggedIn(locked.host, "team+robot", "wrong"));
@@ -141,30 +142,60 @@ withReal(
         expect([code, report.error]).toEqual([2, expect.stringContaining("load: true")]);
       });
 
-      test("notices a tag that another process moves just before the push", async () => {
-        const tag = `${registry.host}/${store}/raced:v1`;
+      /** Pushes the fixed image, while another job takes the local tag just before the engine's first push. */
+      async function pushInRace(tag) {
+        const calls = [];
         const proxy = createServer(async (incoming, response) => {
-          if (incoming.url.includes("/push")) await docker(DOCKER_HOST, ["tag", "operator:broken", tag]);
-          const options = {
-            socketPath: DOCKER_HOST.slice("unix://".length),
-            path: incoming.url,
-            method: incoming.method,
-            headers: incoming.headers,
-          };
-          incoming.pipe(
-            request(options, (answer) => answer.pipe(response.writeHead(answer.statusCode, answer.headers))),
+          const { url: path, method, headers } = incoming;
+          const kind = /\/(push|get)\b/.exec(path)?.[1];
+          if (kind === "push" && !calls.includes(kind)) await docker(DOCKER_HOST, ["tag", "operator:broken", tag]);
+          if (kind) calls.push(kind);
+          const onward = request({ socketPath: DOCKER_HOST.slice("unix://".length), path, method, headers }, (answer) =>
+            answer.on("error", () => {}).pipe(response.writeHead(answer.statusCode, answer.headers)),
           );
+          response.on("close", () => onward.destroy());
+          incoming.pipe(onward.on("error", () => {}));
         });
-        const { report } = await cli("docker-daemon:operator:fixed", ["--push", "--tag", tag], {
+        const result = await cli("docker-daemon:operator:fixed", ["--push", "--tag", tag], {
           env: { DOCKER_HOST: `tcp://${await listen(proxy)}` },
         });
         proxy.close();
-        expect(report).toMatchObject({
-          exitCode: 3,
-          digest: null,
-          pushed: [tag],
-          error: expect.stringContaining("was moved during the push"),
-        });
+        return { ...result, calls };
+      }
+      const hasFix = async (name) => (await cli(`docker://${name}`, ["--executable", executables])).code === 0;
+
+      test("exports once, and does not push by a local tag that another job can move", async () => {
+        const tag = `${registry.host}/${store}/raced:v1`;
+        const { code, calls } = await pushInRace(tag);
+        expect([code, calls, await hasFix(tag)]).toEqual([0, ["get"], true]);
+      });
+
+      test("where only the engine reaches the registry, the tag ends with the checked image and loses no platform", async () => {
+        const front = await startEngineOnlyFront(registry.host);
+        const name = `${store}/engine-only`;
+        const { report, stderr, calls } = await pushInRace(`${front}/${name}:v1`);
+        expect(stderr).toContain("left to the engine");
+        expect([calls, report.pushed.length]).toEqual([["get", "push", "push"], 1]);
+        expect(await hasFix(`${registry.host}/${name}:v1`)).toBe(true);
+
+        await cli(index(goodImage(), goodImage("arm64")), ["--push", "--tag", `${registry.host}/${name}:both`]);
+        const lost = await cli("docker-daemon:operator:fixed", ["--push", "--tag", `${front}/${name}:both`], { env });
+        expect(brief(lost.report)).toEqual(["error missing-platform linux/arm64 linux/arm64"]);
+      });
+
+      test("sends only the new layer, if the engine has pushed the others to that registry", async () => {
+        const [old, tag] = [`${registry.host}/${store}/base:v1`, `${registry.host}/${store}/on-base:v1`];
+        const [base, top] = [goodImage().tars[0], goodImage().tars[0]];
+        const load = (name, ...layers) =>
+          docker(DOCKER_HOST, ["load"], { input: dockerArchive(image({ layers, Entrypoint: ["/app"] }), [name]) });
+        await load(old, base);
+        await docker(DOCKER_HOST, ["push", old]);
+        await load("on-base:v1", base, top);
+        const { stderr } = await cli("docker-daemon:on-base:v1", ["--push", "--tag", tag], { env });
+        const layersOf = async (name) =>
+          JSON.parse(await sh("crane", ["manifest", name])).layers.map(({ digest }) => digest);
+        expect((await layersOf(tag)).slice(0, -1), stderr).toEqual(await layersOf(old));
+        expect(await sh("crane", ["validate", "--remote", tag])).toContain("PASS");
       });
     });
 

@@ -2,8 +2,9 @@ import { existsSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
 import { findProgram } from "../../src/foundation/programs.ts";
+import { startEngineOnlyFront } from "../support/engine-only-front.js";
 import { brief, cli, nameOf } from "../support/gate.js";
-import { dockerArchive } from "../support/images.js";
+import { dockerArchive, index } from "../support/images.js";
 import { launch, sh } from "../support/processes.js";
 import { brokenImage, goodImage } from "../support/samples.js";
 import { folder, saved } from "../support/scratch.js";
@@ -44,6 +45,23 @@ withReal(["podman", "buildah", "docker-registry", "crane", "htpasswd", "DOCKER_C
       digest: await sh("crane", ["digest", tag]),
     });
     expect((await push("containers-storage:nothing:v1")).report.error).toContain(`${tool} has no such image`);
+
+    const front = await startEngineOnlyFront(registry.host);
+    const leaveTo = (name) =>
+      cli("pod-good:v1", ["--push", "--tag", `${front}/${tool}:${name}`], { env: { ...env, PATH } });
+    const { report, stderr } = await leaveTo("v2");
+    expect([report.error, stderr]).toEqual([null, expect.stringContaining("left to the engine")]);
+    await cli(index(goodImage(), goodImage("arm64")), ["--push", "--tag", `${registry.host}/${tool}:both`]);
+    expect(brief((await leaveTo("both")).report)).toEqual(["error missing-platform linux/arm64 linux/arm64"]);
+  });
+
+  test("sends an image itself, with its annotations", async () => {
+    const context = folder({ Containerfile: "FROM localhost/pod-good:v1\nLABEL a=b\n" });
+    await podman("build", "--network=none", "--pull=never", "--annotation=note=kept", "-t", "pod-noted:v1", context);
+    const tag = `${registry.host}/noted:v1`;
+    const { stderr } = await cli("containers-storage:pod-noted:v1", ["--push", "--tag", tag], { env });
+    expect(stderr).toContain("blobs uploaded");
+    expect(JSON.parse(await sh("crane", ["manifest", tag])).annotations.note).toBe("kept");
   });
 
   test("pushes with what podman login left", async () => {

@@ -3,7 +3,7 @@ import { MEDIA_TYPES } from "../../src/oci/descriptor.ts";
 import { brief, check, nameOf, startCli } from "../support/gate.js";
 import { attestation, dockerArchive, image, index, sha256 } from "../support/images.js";
 import { errors, startMemoryRegistry } from "../support/memory-registry.js";
-import { push, reportOf } from "../support/releases.js";
+import { edited, push, reportOf } from "../support/releases.js";
 import { brokenImage, goodImage } from "../support/samples.js";
 import { saved } from "../support/scratch.js";
 import { file } from "../support/tar.js";
@@ -129,7 +129,7 @@ test("platforms holds for every image, but not for a bundle or a part's own tag"
   expect(stored("manager/v1-arm64").layers).toHaveLength(1);
 });
 
-test("the guard against lost platforms looks at the index, as strictly as the checks did", async () => {
+test("the guard against lost platforms looks at the index", async () => {
   const previous = index(goodImage(), goodImage("arm64"));
   const tag = at("app:latest");
   await check(previous, { push: true, tags: tag });
@@ -146,9 +146,44 @@ test("the guard against lost platforms looks at the index, as strictly as the ch
     findings: [],
   });
   expect(await push(amd64)).toMatchObject({
-    exitCode: 0,
-    findings: [{ rule: "missing-platform", severity: "warning" }],
+    exitCode: 1,
+    findings: [{ rule: "missing-platform", severity: "error" }],
   });
+});
+
+test.each([
+  ["revision", "a".repeat(40), "b".repeat(40), 1],
+  ["version", "1.1.0", "1.0.0", 1],
+  ["version", "1.1", "1.1.1", 1],
+  ["version", "1.1.0-amd64", "1.0.0-arm64", 1],
+  ["version", "1.1.0-amd64", "1.1.0-linux-aarch64", 0],
+  ["revision", "a".repeat(40), "a".repeat(7), 0],
+  ["revision", "a".repeat(40), undefined, 0],
+])("parts with the %s %s and %s give exit %i, in a release and in one step", async (name, one, other, exitCode) => {
+  const label = `org.opencontainers.image.${name}`;
+  const parts = [goodImage("amd64", { Labels: { [label]: one } }), goodImage("arm64", { Labels: { [label]: other } })];
+  const tags = at("app:v1");
+  for (const report of [await push(await reportsOf(parts, tags)), await check(index(...parts), { push: true, tags })])
+    expect([report.exitCode, brief(report)]).toEqual([exitCode, exitCode ? [`error config-mismatch ${label}`] : []]);
+  expect(registry.tags("app")).toHaveLength(1 - exitCode);
+});
+
+test("the summary shows what a check warned of, and what it did not verify", async () => {
+  const passed = await reportOf(goodImage(), at("app:v1"));
+  const finding = { rule: "not-writable", severity: "warning", platform: null, path: "/data", hint: "" };
+  const report = edited(passed, {
+    findings: [{ ...finding, message: "the user may not write it" }],
+    checks: [
+      { platform: "linux/amd64", name: "entrypoint", status: "passed", verified: false },
+      { platform: "linux/amd64", name: "trial start", status: "skipped", note: "no emulator", verified: false },
+    ],
+  });
+  for (const format of ["text", "markdown"]) {
+    const { code, stdout } = await startCli(["push", report, "--report", `${format}=-`]).done;
+    expect(code).toBe(0);
+    for (const words of ["1 warning; 2 checks not verified", "the user may not write it", "entrypoint", "no emulator"])
+      expect(stdout).toContain(words);
+  }
 });
 
 test("a repository that refuses content keeps every tag from moving", async () => {
