@@ -4,8 +4,9 @@ import { expect, test } from "vitest";
 import { ROOT } from "./support/processes.js";
 
 const ORDER =
-  `foundation domain oci archive documents options registry engine image filesystem startup requirements checks verdict
-  smoke publish report init.ts run-checks.ts run-push.ts gate.ts release run.ts cli action`.split(/\s+/);
+  `foundation domain oci archive documents options registry engine image filesystem startup kubernetes requirements checks
+  containers smoke trial install verdict publish report init.ts read-images.ts run-checks.ts run-push.ts gate.ts release
+  run.ts cli action`.split(/\s+/);
 
 const read = (name) => readFileSync(join(ROOT, "src", name), "utf8");
 const files = readdirSync(join(ROOT, "src"), { recursive: true }).filter((name) => name.endsWith(".ts"));
@@ -17,6 +18,21 @@ test("no step imports a later one", () => {
   const rankOf = (path) => ORDER.indexOf(path.split(sep)[0]);
   const backwards = imports.filter(([from, to]) => rankOf(to) > rankOf(from)).map((pair) => pair.join(" imports "));
   expect([files.filter((name) => rankOf(name) < 0), backwards]).toEqual([[], []]);
+});
+
+test.each([
+  ["startup", /^(kubernetes|requirements)\//],
+  ["kubernetes", /^startup\//],
+  ["containers", /^(requirements|checks)\//],
+  ["smoke", /^kubernetes\//],
+  ["trial", /^smoke\//],
+])("%s/ knows nothing of %s", (folder, others) => {
+  expect(imports.filter(([from, to]) => from.startsWith(`${folder}/`) && others.test(to))).toEqual([]);
+});
+
+test("what only loads or runs makes no finding", () => {
+  const loaders = files.filter((name) => /^(documents|kubernetes|containers)\//.test(name));
+  expect(loaders.filter((name) => /\b(Fault|CheckResult|undecided)\b/.test(read(name)))).toEqual([]);
 });
 
 test("no subfolders import each other in a cycle", () => {

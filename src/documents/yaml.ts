@@ -98,7 +98,11 @@ class Converter {
     if (isSeq(node)) return node.items.map((item) => this.convert(item as ParsedNode));
     if (!isMap(node)) {
       const { value, source, type } = node as ParsedNode & { value: unknown; source: string; type?: string };
-      return { value, text: typeof value === "string" ? value : source, isQuoted: type !== "PLAIN" };
+      return {
+        value,
+        text: typeof value === "string" ? value : source,
+        isQuoted: type !== "PLAIN" || node.tag === "tag:yaml.org,2002:str",
+      };
     }
     const own = new Map<string, Item>();
     const merged: [string, Item][] = [];

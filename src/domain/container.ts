@@ -35,6 +35,8 @@ export interface UserSetting {
   group: string | undefined;
   /** What set it, for messages. */
   setBy: string;
+  /** Set where no workload has chosen it: it is the image's USER, or the input `run-as`. */
+  default?: "image" | "run-as";
   /** Whether memberships in the image's /etc/group count. */
   imageGroups: boolean;
   extraGroups: string[];
@@ -44,11 +46,10 @@ export interface UserSetting {
 export interface Container {
   user: UserSetting;
   env: ReadonlyMap<string, string>;
-  /**
-   * Set for a container of a pod, whose environment is complete: a variable that is not in `env` is unset, unless one
-   * of these globs matches its name. For the image alone, a user may set any variable.
-   */
-  otherVariables?: string[];
+  /** A manifest says how it is run. For the image alone, users may set and mount anything. */
+  isInPod: boolean;
+  /** A variable that is not in `env` is unset, unless one of these globs matches its name. */
+  otherVariables: string[];
   hasReadOnlyRoot?: boolean;
   workingDir: string;
   mounts: Mount[];
@@ -70,4 +71,30 @@ export interface Container {
 export function parseUser(text: string, setBy: string): UserSetting {
   const [name = "", group] = text.split(":");
   return { name, group: group || undefined, setBy, imageGroups: !group, extraGroups: [] };
+}
+
+export function imageUser(text: string): UserSetting {
+  return { ...parseUser(text, "USER"), default: "image" };
+}
+
+/** What NVIDIA's runtime hook mounts from the host's driver. */
+const NVIDIA_LIBRARIES = [
+  "lib{cuda,cudadebugger,nvcuvid,nvoptix,vdpau_nvidia}.so*",
+  "lib{GLX,EGL,GLESv2,GLESv1_CM}_nvidia.so*",
+  "libnvidia-*.so*",
+];
+const NVIDIA_PROGRAMS = "/usr/bin/nvidia-{smi,debugdump,persistenced,cuda-mps-control,cuda-mps-server}";
+
+export function withGpuDriver(container: Container, isRequested = false): Container {
+  const devices = container.env.get("NVIDIA_VISIBLE_DEVICES");
+  if (!isRequested && (!devices || devices === "void")) return container;
+  return {
+    ...container,
+    mounts: [...container.mounts, providedAt(NVIDIA_PROGRAMS)],
+    providedLibraries: [...container.providedLibraries, ...NVIDIA_LIBRARIES],
+  };
+}
+
+export function providedAt(path: string): Mount {
+  return { path, content: "unknown", label: "provided" };
 }

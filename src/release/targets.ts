@@ -1,9 +1,9 @@
 import type { Delivery } from "../checks/platforms.ts";
 import { GateError } from "../foundation/errors.ts";
 import { allPlatforms } from "../image/model.ts";
+import { bundleLabels } from "../kubernetes/sources/bundle-labels.ts";
 import { platformName } from "../oci/platform.ts";
 import { type Tag, tagName } from "../oci/reference.ts";
-import { bundleLabels } from "../requirements/bundle/labels.ts";
 import type { Member } from "./members.ts";
 
 /** Tags that get the same content: one image as it is, or an index of several. */

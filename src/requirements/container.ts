@@ -1,18 +1,10 @@
 import { DEFAULT_CAPABILITIES, NOT_ON_CRI_O } from "../domain/capabilities.ts";
-import { type Container, DEFAULT_PATH, type Mount, parseUser } from "../domain/container.ts";
+import { type Container, DEFAULT_PATH, imageUser, parseUser, providedAt, withGpuDriver } from "../domain/container.ts";
 import { UNKNOWN } from "../domain/unknown.ts";
 import { rooted } from "../foundation/names.ts";
 import type { ImageConfig } from "../image/config.ts";
 
 const FROM_THE_RUNTIME = ["/dev", "/proc", "/sys", "/etc/hosts", "/etc/hostname", "/etc/resolv.conf", "/etc/mtab"];
-
-/** What NVIDIA's runtime hook mounts from the host's driver. */
-const NVIDIA_LIBRARIES = [
-  "lib{cuda,cudadebugger,nvcuvid,nvoptix,vdpau_nvidia}.so*",
-  "lib{GLX,EGL,GLESv2,GLESv1_CM}_nvidia.so*",
-  "libnvidia-*.so*",
-];
-const NVIDIA_PROGRAMS = "/usr/bin/nvidia-{smi,debugdump,persistenced,cuda-mps-control,cuda-mps-server}";
 
 export interface RunSettings {
   runAs: string | undefined;
@@ -31,8 +23,10 @@ export function defaultContainer(
   const variables = provided.filter((item) => item.startsWith("$")).map((item) => [item.slice(1), UNKNOWN] as const);
   const env = new Map([["PATH", DEFAULT_PATH], ...config.env, ...variables]);
   return withGpuDriver({
-    user: runAs ? parseUser(runAs, "run-as") : parseUser(config.user, "USER"),
+    user: runAs ? { ...parseUser(runAs, "run-as"), default: "run-as" } : imageUser(config.user),
     env,
+    isInPod: false,
+    otherVariables: ["*"],
     workingDir: rooted(config.workingDir),
     mounts: [...FROM_THE_RUNTIME.map((path) => ({ ...providedAt(path), isStandard: true })), ...paths.map(providedAt)],
     providedLibraries: names,
@@ -43,18 +37,4 @@ export function defaultContainer(
     },
     noNewPrivileges: false,
   });
-}
-
-export function withGpuDriver(container: Container, isRequested = false): Container {
-  const devices = container.env.get("NVIDIA_VISIBLE_DEVICES");
-  if (!isRequested && (!devices || devices === "void")) return container;
-  return {
-    ...container,
-    mounts: [...container.mounts, providedAt(NVIDIA_PROGRAMS)],
-    providedLibraries: [...container.providedLibraries, ...NVIDIA_LIBRARIES],
-  };
-}
-
-export function providedAt(path: string): Mount {
-  return { path, content: "unknown", label: "provided" };
 }

@@ -23,9 +23,11 @@ export function nameCommand(argv: string[]): string {
   );
 }
 
-/** Whether this is the start that ENTRYPOINT and CMD describe. */
+/** The ID of the start that ENTRYPOINT and CMD describe. */
+export const DEFAULT_START = "default start";
+
 export function isDefaultStart(requirement: Requirement): requirement is Requirement<"command"> {
-  return requirement.kind === "command" && ["ENTRYPOINT", "CMD"].includes(requirement.need.by);
+  return requirement.kind === "command" && requirement.id === DEFAULT_START;
 }
 
 /** The image's own ENTRYPOINT, CMD, HEALTHCHECK and USER. These are always checked. */
@@ -33,7 +35,7 @@ export const imageRequirements: RequirementSource = ({ config }, container) => {
   const { user } = container;
   const name = `user ${[user.name || "root", user.group].filter(Boolean).join(":")}`;
   const requirements: Requirement[] = [{ kind: "user", name, need: { by: user.setBy }, container }];
-  const command = (by: string, argv: string[]): void => {
+  const command = (by: string, argv: string[], role: { id: string } | { runsLater: true }): void => {
     if (argv.length === 0) return;
     requirements.push({
       kind: "command",
@@ -41,14 +43,14 @@ export const imageRequirements: RequirementSource = ({ config }, container) => {
       need: { by },
       argv,
       container,
-      ...(by === "HEALTHCHECK" && { runsLater: true }),
+      ...role,
     });
   };
 
-  command(entrypointOf(config).length > 0 ? "ENTRYPOINT" : "CMD", argvOf(config));
+  command(entrypointOf(config).length > 0 ? "ENTRYPOINT" : "CMD", argvOf(config), { id: DEFAULT_START });
   const [form, ...probe] = config.healthcheck;
   const shell = config.shell.length > 0 ? config.shell : ["/bin/sh", "-c"];
-  if (form === "CMD") command("HEALTHCHECK", probe);
-  if (form === "CMD-SHELL") command("HEALTHCHECK", [...shell, ...probe]);
+  if (form === "CMD") command("HEALTHCHECK", probe, { runsLater: true });
+  if (form === "CMD-SHELL") command("HEALTHCHECK", [...shell, ...probe], { runsLater: true });
   return requirements;
 };

@@ -1,7 +1,7 @@
 import type { RE2JS } from "re2js";
 import type { Container } from "../domain/container.ts";
 import type { SourceLocation } from "../domain/findings.ts";
-import type { Need } from "../domain/results.ts";
+import type { CheckResult, Need } from "../domain/results.ts";
 import type { FileTree } from "../filesystem/tree.ts";
 import type { Image, PlatformImage } from "../image/model.ts";
 
@@ -123,7 +123,7 @@ interface Kinds {
 }
 
 export type Requirement<K extends keyof Kinds = keyof Kinds> = {
-  [Kind in K]: { kind: Kind /** The name of its check in reports. */; name: string; need: Need } & Kinds[Kind];
+  [Kind in K]: { kind: Kind; need: Need } & Pick<CheckResult, "name" | "id"> & Kinds[Kind];
 }[K];
 
 /** Yields the requirements on one platform. `container` is how the image runs by default. */
@@ -134,37 +134,3 @@ export type Baseline = { need: Need; sources: RequirementSource[] } & (
   | { release: Image }
   | { name: string; notFound: string }
 );
-
-/** The `image` field of a container in the workloads. */
-export interface ImageField {
-  need: Need;
-  /** As it was typed, with any template actions. */
-  written: string;
-  /** With UNKNOWN for each part that is filled in later. */
-  pattern: string;
-  repository: string | undefined;
-  /** Whether it names the image that is checked. */
-  isOurs: boolean;
-  /** False in a custom resource, whose controller may read the field in its own way. */
-  isFinal: boolean;
-  /** Set if it is filled in later and may be this image: the entry of `workload-images` that would match it. */
-  possibleName: string | undefined;
-}
-
-/** A CRD in a chart's crds/ folder. */
-export interface Crd {
-  name: string;
-  spec: string;
-  source: SourceLocation;
-  /** Its file in the chart, where `source` is rendered output. */
-  file?: string;
-}
-
-/** What the workloads say about the release as a whole. It is checked once, and not on each platform. */
-export interface WorkloadFacts {
-  images: ImageField[];
-  /** The entries of `workload-images` that match no container. */
-  unmatchedNames: string[];
-  /** Set with `baseline-workloads`. */
-  crds: { current: Crd[]; previous: Crd[] } | { missingChart: string } | undefined;
-}

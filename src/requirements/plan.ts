@@ -1,18 +1,20 @@
-import type { Container } from "../domain/container.ts";
-import type { CheckResult, Need } from "../domain/results.ts";
-import type { FileTree } from "../filesystem/tree.ts";
+import { type Container, providedAt } from "../domain/container.ts";
+import type { Need } from "../domain/results.ts";
 import type { RunContext } from "../foundation/context.ts";
 import { GateError } from "../foundation/errors.ts";
-import type { PlatformImage } from "../image/model.ts";
+import type { Image, PlatformImage } from "../image/model.ts";
+import type { Pod } from "../kubernetes/pod/model.ts";
+import { bundleLabels } from "../kubernetes/sources/bundle-labels.ts";
+import type { Workloads } from "../kubernetes/workloads.ts";
 import { type Platform, platformName } from "../oci/platform.ts";
 import type { Options } from "../options/options.ts";
-import { bundleLabels } from "./bundle/labels.ts";
-import { defaultContainer, providedAt } from "./container.ts";
-import { imageRequirements, isDefaultStart } from "./image-config.ts";
+import { Subject } from "../startup/process/subject.ts";
+import { defaultContainer } from "./container.ts";
+import { argvOf, entrypointOf, imageRequirements, isDefaultStart } from "./image-config.ts";
 import { type ListItem, listRequirements, writableRequirements } from "./lists.ts";
 import type { Requirement, RequirementSource } from "./model.ts";
-import { DEFAULT_TRIAL_SECONDS, defaultStart, type TrialPod } from "./trial.ts";
-import type { Workloads } from "./workloads/workloads.ts";
+
+const DEFAULT_TRIAL_SECONDS = 5;
 
 /** Everything that the user asks for. It is read and validated before the image. */
 export interface Plan {
@@ -22,7 +24,6 @@ export interface Plan {
   readonly platforms: readonly { platform: Platform; need: Need }[];
   readonly sources: readonly RequirementSource[];
   readonly workloads: Workloads | undefined;
-  readonly outcomes: readonly CheckResult[];
   readonly limited: readonly { name: string; platforms: Platform[] }[];
   /** How long a container must stay up in a trial start. */
   readonly trialSeconds: number;
@@ -43,7 +44,7 @@ export async function makePlan(context: RunContext, inputs: Options): Promise<Pl
   if (!hasWorkloads && options.workloadImages.length > 0)
     throw new GateError("workload-images is given, but no workloads");
   const workloads = hasWorkloads
-    ? await (await import("./workloads/workloads.ts")).readWorkloads(context, options)
+    ? await (await import("../kubernetes/workloads.ts")).readWorkloads(context, options)
     : undefined;
   const suites: RequirementSource[] = [];
   for (const path of options.structureTests)
@@ -58,36 +59,66 @@ export async function makePlan(context: RunContext, inputs: Options): Promise<Pl
     ],
     sources: [imageRequirements, listRequirements(items), ...(rules ? [rules.source] : []), ...suites],
     workloads,
-    outcomes: workloads?.outcomes ?? [],
     limited: rules?.limited ?? [],
     trialSeconds: rules?.trialSeconds ?? DEFAULT_TRIAL_SECONDS,
   };
 }
 
-export async function requirementsOn(
-  plan: Plan,
-  { image, tree }: { image: PlatformImage; tree: FileTree },
-): Promise<Requirement[]> {
+/** What is to be checked on one platform, and what a trial starts there. */
+export interface PlatformPlan {
+  subject: Subject;
+  requirements: Requirement[];
+  /** Those of the workloads that run this image here, or without workloads the image's own command. */
+  pods: Pod[];
+  /** For a trial start: the same pods, with the previous release's image. */
+  baseline?: { image: Image; subject: Subject; pods: Pod[] };
+}
+
+export async function planOn(plan: Plan, subject: Subject): Promise<PlatformPlan> {
+  const pods = await podsOn(plan, subject.image);
+  const requirements = await requirementsOn(plan, subject, plan.workloads ? pods : []);
+  const compared = plan.options.trialStart ? requirements.find((each) => each.kind === "baseline") : undefined;
+  if (!compared) return { subject, requirements, pods };
+  const { release: image, previous, tree } = compared;
+  const baseline = { image, subject: new Subject(previous, tree), pods: await podsOn(plan, previous) };
+  return { subject, requirements, pods, baseline };
+}
+
+async function podsOn(plan: Plan, image: PlatformImage): Promise<Pod[]> {
+  const { config, platform } = image;
+  const defaults = {
+    entrypoint: entrypointOf(config),
+    cmd: config.cmd,
+    user: config.user,
+    container: containerOf(plan, image),
+  };
+  if (plan.workloads) return plan.workloads.podsOn(platform, defaults);
+  return plan.options.trialStart ? [(await import("../kubernetes/pod/resolve.ts")).podOfImage(defaults)] : [];
+}
+
+async function requirementsOn(plan: Plan, { image, tree }: Subject, pods: Pod[]): Promise<Requirement[]> {
   const container = containerOf(plan, image);
-  const workloads = plan.workloads?.on(image, container);
+  const ours = pods.flatMap(({ containers }) => containers.filter(({ isOurs }) => isOurs));
+  const onEntrypoint = ours.filter(({ command }) => command.words[0]?.text === argvOf(image.config)[0]);
+  const workloads =
+    plan.workloads &&
+    (await import("./workloads.ts")).fromWorkloads(plan.workloads.installation, pods, plan.options.writable);
   const labels = bundleLabels(image.config);
   const withWorkloads = (requirement: Requirement): Requirement => {
     if (requirement.kind === "baseline") return { ...requirement, mentions: workloads?.mentions ?? [] };
-    if (!workloads?.onEntrypoint.length || !isDefaultStart(requirement)) return requirement;
+    if (onEntrypoint.length === 0 || !isDefaultStart(requirement)) return requirement;
     // What the pods mount is not missing from the image. The pods' own checks cover it.
-    const volumes = workloads.onEntrypoint
-      .flatMap(({ setting }) => setting.mounts)
-      .filter((mount) => !container.mounts.includes(mount) && !mount.isStandard);
+    const volumes = onEntrypoint.flatMap((each) => each.volumes).filter(({ isStandard }) => !isStandard);
     const mounts = [...container.mounts, ...volumes.map(({ path }) => providedAt(path))];
     return { ...requirement, container: { ...container, mounts }, isRunByWorkloads: true };
   };
   const fromSources = plan.sources.flatMap((source) => source(image, container, tree)).map(withWorkloads);
   const requirements = [
     ...fromSources.filter(({ kind }) => kind !== "baseline"),
-    ...(labels ? (await import("./bundle/bundle.ts")).bundleRequirements(labels, container, tree) : []),
+    ...(labels ? (await import("./bundle.ts")).bundleRequirements(labels, container, tree) : []),
     ...(workloads?.requirements ?? []),
     // A workload's containers have their own `writable` requirements.
-    ...(workloads?.containers.length ? [] : writableRequirements(plan.options.writable, container)),
+    ...(ours.length > 0 ? [] : writableRequirements(plan.options.writable, container)),
     // The first finding about a file is the one that is shown, and a failed start says more than a comparison.
     ...fromSources.filter(({ kind }) => kind === "baseline"),
   ];
@@ -97,13 +128,6 @@ export async function requirementsOn(
     );
   }
   return requirements;
-}
-
-/** What a trial starts: the containers of the workloads, or without workloads the image's own command. */
-export function trialsOn(plan: Plan, image: PlatformImage): TrialPod[] {
-  const container = containerOf(plan, image);
-  const own = defaultStart(image.config, container);
-  return plan.workloads?.on(image, container).trials(own.variables) ?? [[own]];
 }
 
 function containerOf({ options, workloads }: Plan, { config }: PlatformImage): Container {

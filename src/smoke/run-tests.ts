@@ -1,6 +1,11 @@
 import type Docker from "dockerode";
-import { unmetPatterns } from "../checks/patterns.ts";
+import { matches, unmetPatterns } from "../checks/patterns.ts";
+import { exitCodeLine, isFormatError, RunningContainer } from "../containers/container.ts";
+import { findHost } from "../containers/host.ts";
+import { commit, provideImage, type Target } from "../containers/images.ts";
+import { lastLines, type Output } from "../containers/output.ts";
 import type { Fault } from "../domain/findings.ts";
+import type { CheckResult } from "../domain/results.ts";
 import type { DockerEngine } from "../engine/docker.ts";
 import type { RunContext } from "../foundation/context.ts";
 import { GateError } from "../foundation/errors.ts";
@@ -9,18 +14,6 @@ import { platformName } from "../oci/platform.ts";
 import { argvOf } from "../requirements/image-config.ts";
 import type { Requirement, SmokeTest, TextExpectation } from "../requirements/model.ts";
 import type { Subject } from "../startup/process/subject.ts";
-import type { Ledger } from "../verdict/ledger.ts";
-import {
-  commit,
-  exitCodeLine,
-  isFormatError,
-  lastLines,
-  type Observation,
-  type Output,
-  observe,
-  type Run,
-} from "./container.ts";
-import { findHost, provideImage, type Target } from "./engine.ts";
 
 export interface PlannedTest {
   subject: Subject;
@@ -29,18 +22,16 @@ export interface PlannedTest {
   standsAlone: boolean;
 }
 
-export async function runSmokeTests(
+/** Patterns see this much of each stream. */
+const KEPT = { head: 8 * 2 ** 20, tail: 4096 };
+const LOOK_EVERY_MS = 100;
+
+/** Yields each result as it comes, so that a later failure of the engine loses none. */
+export async function* runSmokeTests(
   context: RunContext,
   image: Image,
   tests: PlannedTest[],
-  ledger: Ledger,
-): Promise<void> {
-  const skip = ({ subject, requirement }: PlannedTest, why: string): void =>
-    ledger.record([{ platform: platformName(subject.image.platform), name: requirement.name, skipped: why }]);
-  if (ledger.isBlocked) {
-    for (const test of tests) skip(test, "an earlier check failed");
-    return;
-  }
+): AsyncIterable<CheckResult> {
   context.log.phase("Running smoke tests");
   const { engine, architecture } = await findHost(context, image, "smoke tests");
   const tested = new Set<Subject>();
@@ -52,16 +43,16 @@ export async function runSmokeTests(
     let canRun = true;
     for (const planned of tests.filter((test) => test.subject === subject)) {
       const { name, need, test } = planned.requirement;
-      const seen: Observation | undefined = canRun ? await runWithSetup(engine, target, test) : undefined;
+      const seen: RunningContainer | undefined = canRun ? await runWithSetup(engine, target, test) : undefined;
       // The only way to know whether the host has an emulator is to try.
       canRun = seen !== undefined && !(isForeign && isFormatError(seen));
       if (!seen || !canRun) {
-        skip(planned, `this ${architecture} host cannot run ${platform}`);
+        yield { platform, name, skipped: `this ${architecture} host cannot run ${platform}` };
         continue;
       }
       const faults = judge(planned, seen);
       context.log.info(`${platform}: ${name} ${faults.length > 0 ? "failed" : "passed"}`);
-      ledger.record([{ platform, name, need, faults }]);
+      yield { platform, name, need, faults };
       tested.add(subject);
     }
   }
@@ -77,50 +68,67 @@ export async function runSmokeTests(
 }
 
 /** A setup step's files carry forward. Its exit code is ignored, as container-structure-test does. */
-async function runWithSetup(engine: DockerEngine, target: Target, test: SmokeTest): Promise<Observation> {
+async function runWithSetup(engine: DockerEngine, target: Target, test: SmokeTest): Promise<RunningContainer> {
   let { image } = target;
-  const keepFiles = async (container: Docker.Container): Promise<void> => {
-    image = await commit(engine, container);
-  };
   for (const command of test.setup) {
-    const seen = await observe(engine, {
-      ...runOf({ ...target, image }, { ...test, command }),
-      beforeRemoval: keepFiles,
-    });
-    const hasEnded = seen.ending === "logged" || (typeof seen.ending === "object" && "exitCode" in seen.ending);
-    if (!hasEnded || isFormatError(seen)) return seen;
+    const step = await run(engine, { ...target, image }, { ...test, command });
+    const hasEnded = (hasLogged(test, step) || (step.exit && "code" in step.exit)) && !isFormatError(step);
+    if (hasEnded && step.handle) image = await commit(engine, step.handle);
+    await step.stop();
+    if (!hasEnded) return step;
   }
-  return observe(engine, runOf({ ...target, image }, test));
+  const last = await run(engine, { ...target, image }, test);
+  await last.stop();
+  return last;
 }
 
-function runOf({ image, platform }: Target, test: SmokeTest): Run {
-  const { command, args, host, until } = test;
+/** Until it ends, logs the expected pattern, or its time is up. */
+async function run(engine: DockerEngine, target: Target, test: SmokeTest): Promise<RunningContainer> {
+  const { until, timeoutSeconds } = test;
+  const limit = "staysUpSeconds" in until ? until.staysUpSeconds : timeoutSeconds;
+  const running = await RunningContainer.start(engine, {
+    purpose: "a smoke test",
+    settings: settingsOf(target, test),
+    kept: KEPT,
+  });
+  let searched = -1;
+  while (!running.exit && running.seconds < limit) {
+    const size = running.stdout.size + running.stderr.size;
+    if (size !== searched && hasLogged(test, running)) return running;
+    searched = size;
+    await running.wait(LOOK_EVERY_MS);
+  }
+  await running.isRunning();
+  return running;
+}
+
+function hasLogged({ until }: SmokeTest, { stdout, stderr }: RunningContainer): boolean {
+  return "log" in until && [stdout, stderr].some(({ text }) => matches(until.log, text));
+}
+
+function settingsOf({ image, platform }: Target, test: SmokeTest): Docker.ContainerCreateOptions {
+  const { command, args, host } = test;
   const [program, ...rest] = command ?? [];
   return {
-    purpose: "a smoke test",
-    seconds: "staysUpSeconds" in until ? until.staysUpSeconds : test.timeoutSeconds,
-    ...("log" in until && { log: until.log }),
-    settings: {
-      ...(platform && { platform }),
-      Image: image,
-      ...(program === undefined ? args && { Cmd: args } : { Entrypoint: [program], Cmd: [...rest, ...(args ?? [])] }),
-      Env: test.env.map(([key, value]) => `${key}=${value}`),
-      User: test.user ?? "",
-      WorkingDir: test.workdir ?? "",
-      Tty: host.tty ?? false,
-      HostConfig: {
-        ...(test.network ? {} : { NetworkMode: "none" }),
-        Privileged: host.privileged ?? false,
-        Binds: host.binds ?? [],
-        CapAdd: host.capabilities ?? [],
-      },
+    ...(platform && { platform }),
+    Image: image,
+    ...(program === undefined ? args && { Cmd: args } : { Entrypoint: [program], Cmd: [...rest, ...(args ?? [])] }),
+    Env: test.env.map(([key, value]) => `${key}=${value}`),
+    User: test.user ?? "",
+    WorkingDir: test.workdir ?? "",
+    Tty: host.tty ?? false,
+    HostConfig: {
+      ...(test.network ? {} : { NetworkMode: "none" }),
+      Privileged: host.privileged ?? false,
+      Binds: host.binds ?? [],
+      CapAdd: host.capabilities ?? [],
     },
   };
 }
 
-function judge({ subject, requirement: { name, test } }: PlannedTest, seen: Observation): Fault[] {
-  const { ending, stdout, stderr } = seen;
-  const hasStarted = typeof ending !== "object" || "exitCode" in ending;
+function judge({ subject, requirement: { name, test } }: PlannedTest, seen: RunningContainer): Fault[] {
+  const { exit, stdout, stderr } = seen;
+  const hasStarted = !exit || "code" in exit;
   const streams = hasStarted ? (["stdout", "stderr"] as const) : [];
   const problems = [
     ...endingProblems(test, seen),
@@ -140,22 +148,23 @@ function judge({ subject, requirement: { name, test } }: PlannedTest, seen: Obse
       evidence: [
         { label: "command", text: JSON.stringify([...argv, ...((test.command && test.args) ?? [])]) },
         ...exitCodeLine(seen),
-        ...lastLines("stdout", stdout),
-        ...lastLines("stderr", stderr),
+        ...lastLines("stdout", stdout.text),
+        ...lastLines("stderr", stderr.text),
       ],
     },
   ];
 }
 
-function endingProblems({ until, timeoutSeconds }: SmokeTest, { ending }: Observation): string[] {
-  if (ending === "logged") return [];
-  if (ending === "still-running") {
+function endingProblems(test: SmokeTest, seen: RunningContainer): string[] {
+  const [{ until, timeoutSeconds }, { exit }] = [test, seen];
+  if (hasLogged(test, seen)) return [];
+  if (!exit) {
     if ("staysUpSeconds" in until) return [];
     return [`it did not ${"log" in until ? `log /${until.log.text}/` : "end"} within ${timeoutSeconds} s`];
   }
-  if ("refusal" in ending) return [`it could not be started (${ending.refusal})`];
-  const exited = `it exited with ${ending.exitCode}`;
-  if ("exitCode" in until) return ending.exitCode === until.exitCode ? [] : [`${exited}, not ${until.exitCode}`];
+  if ("refusal" in exit) return [`it could not be started (${exit.refusal})`];
+  const exited = `it exited with ${exit.code}`;
+  if ("exitCode" in until) return exit.code === until.exitCode ? [] : [`${exited}, not ${until.exitCode}`];
   return [
     "log" in until
       ? `${exited} before it logged /${until.log.text}/`

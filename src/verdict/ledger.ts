@@ -4,7 +4,7 @@ import { showUnknown } from "../domain/unknown.ts";
 import { globMatcher } from "../foundation/glob.ts";
 import { shorten } from "../foundation/wording.ts";
 import type { FailOn, IgnoreEntry } from "../options/options.ts";
-import { addNeed, mergeReasons, RANK, type Reason } from "./merge.ts";
+import { addNeed, mergeReasons, RANK, type Reported } from "./merge.ts";
 
 export interface Check {
   /** Null for what concerns the whole image. */
@@ -37,13 +37,13 @@ interface Entry extends Pick<Check, "platform" | "name"> {
   need: Need | undefined;
   note: string | undefined;
   id: string | undefined;
-  found: Set<Reason>;
+  found: Set<Reported>;
   starts: StartSummary[];
 }
 
 /** Collects the outcome of every check, and gives the verdict. One fault is one finding, even if several checks find it. */
 export class Ledger {
-  private readonly reasons = new Map<string, Reason>();
+  private readonly reasons = new Map<string, Reported>();
   private readonly checks = new Map<string, Entry>();
   private readonly ignores: { entry: IgnoreEntry; matches: (text: string) => boolean; used: boolean }[];
 
@@ -139,7 +139,7 @@ export class Ledger {
     return !ignored && RANK[severity] <= RANK[this.failOn === "never" ? "error" : this.failOn];
   }
 
-  private add(platform: string | null, need: Need | undefined, { distinct, file, ...fault }: Fault): Reason {
+  private add(platform: string | null, need: Need | undefined, { distinct, file, ...fault }: Fault): Reported {
     const key = JSON.stringify([platform, fault.rule, fault.path, fault.subject, distinct || undefined]);
     const source = fault.source ?? need?.source;
     const fresh = tidy({ ...fault, platform, neededBy: [], ...(source && { source }) });
@@ -158,7 +158,7 @@ export class Ledger {
     return reason;
   }
 
-  private markIfIgnored(reason: Reason): Reason {
+  private markIfIgnored(reason: Reported): Reported {
     const { finding, file } = reason;
     const { rule, path, subject = file } = finding;
     for (const ignore of this.ignores) {

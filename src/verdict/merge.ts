@@ -9,7 +9,7 @@ const MOST_NEEDS = 20;
 const MOST_REASONS = 10;
 
 /** A fault as one rule reports it. `ignore` selects these, so accepting one reason leaves the others in force. */
-export interface Reason {
+export interface Reported {
   finding: Finding;
   /** The real path. */
   file: string;
@@ -17,9 +17,9 @@ export interface Reason {
 }
 
 /** The finding that each reason belongs to. */
-export function mergeReasons(reasons: Reason[]): Map<Reason, Finding> {
+export function mergeReasons(reasons: Reported[]): Map<Reported, Finding> {
   const removals = new Removals(reasons);
-  const groups = new Map<string, Reason[]>();
+  const groups = new Map<string, Reported[]>();
   for (const reason of reasons) {
     const key = keyOf(removals.causeOf(reason) ?? reason);
     const group = groups.get(key) ?? [];
@@ -39,18 +39,18 @@ export function addNeed(neededBy: string[], who: string): void {
     neededBy.push(neededBy.length < MOST_NEEDS ? who : "and others");
 }
 
-function keyOf({ finding, file, distinct }: Reason): string {
+function keyOf({ finding, file, distinct }: Reported): string {
   const { platform, ignored, rule, path, subject } = finding;
   return JSON.stringify([platform, ignored, rule, subject === undefined ? file : path, subject, distinct]);
 }
 
 /** The baseline's findings. They report as a removal what other rules may report as a failure. */
 class Removals {
-  private readonly byPath = new Map<string, Reason>();
+  private readonly byPath = new Map<string, Reported>();
   /** Null where two lost files have the name. */
-  private readonly byName = new Map<string, Reason | null>();
+  private readonly byName = new Map<string, Reported | null>();
 
-  constructor(reasons: Reason[]) {
+  constructor(reasons: Reported[]) {
     for (const reason of reasons.filter(({ finding, distinct }) => isRemoval(finding) && !distinct)) {
       const { finding, file } = reason;
       for (const path of [finding.path, ...(finding.subject ? [] : [file])]) {
@@ -62,9 +62,9 @@ class Removals {
     }
   }
 
-  causeOf({ finding, file, distinct }: Reason): Reason | undefined {
+  causeOf({ finding, file, distinct }: Reported): Reported | undefined {
     const { rule, severity, path, subject } = finding;
-    const at = (where: string, lacking?: string): Reason | undefined =>
+    const at = (where: string, lacking?: string): Reported | undefined =>
       this.byPath.get(within(finding, where, lacking));
     if (isRemoval(finding)) return distinct ? undefined : at(file);
     if (rule !== "not-found") return severity === "error" ? (at(file) ?? at(path, subject)) : undefined;

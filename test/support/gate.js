@@ -3,6 +3,8 @@ import { join } from "node:path";
 import { RunContext } from "../../src/foundation/context.ts";
 import { gate } from "../../src/gate.ts";
 import { parseOptions } from "../../src/options/options.ts";
+import { readImages } from "../../src/read-images.ts";
+import { makePlan } from "../../src/requirements/plan.ts";
 import { image, writeLayout } from "./images.js";
 import { launch, ROOT } from "./processes.js";
 import { folder } from "./scratch.js";
@@ -14,18 +16,26 @@ export function nameOf(target) {
   return typeof target === "string" ? target : writeLayout(folder(), target.descriptor ? target : image(target));
 }
 
-/** Runs the gate from its sources. `inputs` go by the Action's names. */
-export async function check(target, inputs = {}, { log, ...patience } = {}) {
+async function withOptions(target, inputs, { log, ...patience }, use) {
   const raw = Object.fromEntries(
     Object.entries({ image: nameOf(target), ...inputs }).map(([name, value]) => [name, [value].flat().map(String)]),
   );
   const context = new RunContext({ ...silentLog, ...log }, { retryMs: 1, ...patience });
   try {
-    return await gate(parseOptions(raw), context);
+    return await use(parseOptions(raw), context);
   } finally {
     await context.close();
   }
 }
+
+/** Runs the gate from its sources. `inputs` go by the Action's names. */
+export const check = (target, inputs = {}, settings = {}) => withOptions(target, inputs, settings, gate);
+
+/** The gate's own first steps: what it would check and start on the first platform. `use` may still read files. */
+export const planned = (target, inputs = {}, use = (platform) => platform) =>
+  withOptions(target, inputs, {}, async (options, context) =>
+    use((await readImages(context, await makePlan(context, options))).platforms[0]),
+  );
 
 /** A report in few words: one "severity rule path [subject]" for each finding, or why it could not check. */
 export function brief({ error, findings }) {

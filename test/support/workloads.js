@@ -1,11 +1,6 @@
 import { stringify } from "yaml";
-import { Unpacker } from "../../src/filesystem/unpacker.ts";
-import { RunContext } from "../../src/foundation/context.ts";
-import { openImage } from "../../src/image/open.ts";
-import { parseOptions } from "../../src/options/options.ts";
-import { makePlan, requirementsOn } from "../../src/requirements/plan.ts";
 import { userland } from "./bases.js";
-import { check, nameOf, silentLog } from "./gate.js";
+import { check, nameOf, planned } from "./gate.js";
 import { saved } from "./scratch.js";
 
 export const IMAGE = "quay.io/team/op";
@@ -38,21 +33,8 @@ export const checkWorkloads = (workloads, inputs = {}, config = {}) =>
 
 /** The requirements that the workloads become, before any is judged. */
 export async function requirementsOf(workloads, inputs = {}, config = {}) {
-  const given = { image: nameOf(imageWith(config)), workloads, "workload-images": IMAGE, ...inputs };
-  const options = parseOptions(
-    Object.fromEntries(Object.entries(given).map(([name, value]) => [name, [value].flat()])),
-  );
-  const context = new RunContext(silentLog);
-  try {
-    const plan = await makePlan(context, options);
-    const unpacker = new Unpacker(context);
-    const opened = await openImage(context, options.image, { insecureRegistries: [], sink: unpacker.sink });
-    const [[image, tree]] = await unpacker.unpack(opened);
-    const baseline = () => [{ kind: "baseline" }];
-    return await requirementsOn({ ...plan, sources: [...plan.sources, baseline] }, { image, tree });
-  } finally {
-    await context.close();
-  }
+  const image = nameOf(imageWith(config));
+  return (await planned(image, { workloads, "workload-images": IMAGE, baseline: image, ...inputs })).requirements;
 }
 
 /** The command of the container named "main". */

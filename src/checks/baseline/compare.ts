@@ -20,7 +20,7 @@ export function checkBaseline(
   const { config } = previous;
   const before = processOf(new Subject(previous, tree), {
     ...container,
-    user: container.user.setBy === "USER" ? parseUser(config.user, "USER") : container.user,
+    user: container.user.default === "image" ? parseUser(config.user, "USER") : container.user,
     env: new Map([...container.env, ...config.env]),
     workingDir: config.workingDir || "/",
   });

@@ -1,8 +1,8 @@
 import { posix } from "node:path";
+import { providedAt } from "../../domain/container.ts";
 import type { Need } from "../../domain/results.ts";
 import { View } from "../../filesystem/view.ts";
 import { rooted } from "../../foundation/names.ts";
-import { providedAt } from "../container.ts";
 import type { FileExpectation, Requirement } from "../model.ts";
 import { compilePattern } from "../pattern.ts";
 import type { Fields } from "./fields.ts";

@@ -117,7 +117,7 @@ const ANY_START: Premises = { isExact: false, isEnvironmentFinal: false };
 
 /** Whether a workload says all that this container mounts and sets. For the image alone, users may add anything. */
 export function isPod(container: Container): boolean {
-  return container.otherVariables !== undefined;
+  return container.isInPod;
 }
 
 /** A container's first process. An unknown user has its own check, and counts as any user here. */

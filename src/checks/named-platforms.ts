@@ -1,0 +1,30 @@
+import type { CheckResult } from "../domain/results.ts";
+import { allPlatforms, type Image } from "../image/model.ts";
+import { platformName, samePlatform } from "../oci/platform.ts";
+import { appliesTo } from "../requirements/lists.ts";
+import type { Plan } from "../requirements/plan.ts";
+import { checkPlatform } from "./image-structure.ts";
+
+export function skippedPlatforms({ skipped: platforms }: Image): CheckResult[] {
+  const skipped = "it is named in skip-platforms, so nothing in it was checked";
+  return platforms.map(platformName).map((platform) => ({ platform, name: `platform ${platform}`, skipped }));
+}
+
+/** Whether the image has the platforms that the user names. */
+export function checkNamedPlatforms(image: Image, { platforms: expected, limited }: Plan): CheckResult[] {
+  const present = image.platforms.map(({ platform }) => platform);
+  // A skipped platform is there, and already has its line in the report.
+  const checked = expected.filter(({ platform }) => !image.skipped.some((each) => samePlatform(each, platform)));
+  const unmet = limited.filter(({ platforms }) => !allPlatforms(image).some((each) => appliesTo(platforms, each)));
+  return [
+    ...checked.map(({ platform, need }) => {
+      const name = platformName(platform);
+      return { platform: name, name: `platform ${name}`, need, faults: checkPlatform(present, platform) };
+    }),
+    ...unmet.map(({ name, platforms }) => ({
+      name,
+      skipped: `it is for ${platforms.map(platformName).join(", ")}, which this image lacks`,
+    })),
+    ...(image.notes.length > 0 ? [{ name: "image structure", need: { by: "image" }, faults: image.notes }] : []),
+  ];
+}

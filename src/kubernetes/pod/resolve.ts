@@ -1,0 +1,132 @@
+import { type Container, withGpuDriver } from "../../domain/container.ts";
+import { isKnown, UNKNOWN, UNKNOWN_WORDS } from "../../domain/unknown.ts";
+import { isFalse, isOpen, isTrue, textOf, textsOf } from "../fields.ts";
+import { assertCommands, laterCommands, mainCommand } from "./commands.ts";
+import { Environment } from "./environment.ts";
+import { injectedVolumes, serviceAccountVolume } from "./injected.ts";
+import type { ImageDefaults, Pod, PodContainer, Variable } from "./model.ts";
+import { capabilitiesOf, hasNoNewPrivileges, hasReadOnlyRoot, hostAccessOf, nonRootOf, userOf } from "./security.ts";
+import { type ContainerSpec, containersOf, type PodTemplate, RESTARTING_KINDS } from "./templates.ts";
+import { plainWord, supplied } from "./values.ts";
+import { volumesOf, writtenBy } from "./volumes.ts";
+
+/** Linux's own value, which CRI-O and containerd 1.x leave as it is. */
+const FIRST_OPEN_PORT = 1024;
+
+/** The pod that the kubelet would start from a template, where the containers for which `isOurs` holds run `image`. */
+export function resolvePod(
+  template: PodTemplate,
+  id: number,
+  image: ImageDefaults,
+  isOurs: (container: ContainerSpec) => boolean,
+): Pod {
+  const { spec, label, namespace = "default", metadata } = template;
+  const otherImage = {
+    entrypoint: [UNKNOWN_WORDS],
+    cmd: [],
+    user: UNKNOWN,
+    container: { ...image.container, workingDir: UNKNOWN },
+  };
+  return {
+    id,
+    label,
+    namespace,
+    serviceAccount: textOf(spec.get("serviceAccountName")) ?? "default",
+    labels: textsOf(metadata[0]?.get("labels")),
+    annotations: textsOf(metadata[0]?.get("annotations")),
+    firstOpenPort: firstOpenPortOf(template),
+    containers: containersOf(template).map((each) => resolveContainer(each, isOurs(each) ? image : otherImage, isOurs)),
+    hasUnknownInit: isOpen(spec.get("initContainers")),
+  };
+}
+
+/** Stands for the image's own command, where no workload says how it is run. */
+export function podOfImage({ entrypoint, cmd, container: setting }: ImageDefaults): Pod {
+  const label = entrypoint.length > 0 ? "ENTRYPOINT" : "CMD";
+  const container: PodContainer = {
+    id: label,
+    name: "",
+    label,
+    role: "main",
+    isOurs: true,
+    setting,
+    command: { need: { by: label }, words: [...entrypoint, ...cmd].map(plainWord) },
+    laterCommands: [],
+    variables: new Map(providedVariables(setting)),
+    unlisted: [],
+    volumes: [serviceAccountVolume()],
+    writes: [],
+    mustStayUp: false,
+    stdin: false,
+    tty: false,
+    hostAccess: [],
+  };
+  const [labels, annotations] = [new Map(), new Map()];
+  const identity = { id: 0, label, namespace: "default", serviceAccount: "default", labels, annotations };
+  // Docker opens all ports.
+  return { ...identity, firstOpenPort: 0, containers: [container], hasUnknownInit: false };
+}
+
+function resolveContainer(
+  spec: ContainerSpec,
+  image: ImageDefaults,
+  isOurs: (container: ContainerSpec) => boolean,
+): PodContainer {
+  const { item, pod, name, label, role } = spec;
+  const base = image.container;
+  if (isOurs(spec)) assertCommands(spec);
+  const environment = new Environment(spec);
+  const volumes = [...injectedVolumes(pod), ...volumesOf(spec, environment, isOurs)];
+  const setting: Container = {
+    isInPod: true,
+    user: userOf(spec, base.user, image.user),
+    env: environment.over(base.env),
+    otherVariables: environment.others,
+    hasReadOnlyRoot: hasReadOnlyRoot(spec),
+    workingDir: textOf(item.get("workingDir")) || base.workingDir,
+    mounts: [...base.mounts, ...volumes],
+    hasUnknownMounts: isOpen(item.get("volumeMounts")),
+    providedLibraries: base.providedLibraries,
+    capabilities: capabilitiesOf(spec),
+    noNewPrivileges: hasNoNewPrivileges(spec),
+  };
+  return {
+    id: JSON.stringify([label, item.source]),
+    name,
+    label,
+    source: item.source,
+    role,
+    isOurs: isOurs(spec),
+    setting: withGpuDriver(setting, item.get("resources", "limits", "nvidia.com/gpu") !== undefined),
+    command: mainCommand(spec, environment, image),
+    laterCommands: laterCommands(spec, environment),
+    variables: new Map([...providedVariables(base), ...environment.variables]),
+    unlisted: environment.unlisted,
+    volumes,
+    writes: writtenBy(spec),
+    nonRoot: nonRootOf(spec),
+    userSource: (item.get("securityContext") ?? pod.spec.get("securityContext") ?? item).keySource,
+    mustStayUp: mustStayUp(spec),
+    stdin: isTrue(textOf(item.get("stdin"))),
+    tty: isTrue(textOf(item.get("tty"))),
+    hostAccess: hostAccessOf(spec),
+  };
+}
+
+/** Those that the user lists in `provided`. */
+function providedVariables({ env }: Container): [string, Variable][] {
+  return [...env].flatMap(([name, value]) => (isKnown(value) ? [] : [[name, supplied({ from: "variable", name })]]));
+}
+
+function mustStayUp({ pod, item, role }: ContainerSpec): boolean {
+  const policy = textOf(item.get("restartPolicy") ?? pod.spec.get("restartPolicy")) ?? "Always";
+  const mayWait = isOpen(item) || ["stdin", "tty"].some((key) => !isFalse(textOf(item.get(key)) ?? "false"));
+  return !mayWait && role !== "init" && policy === "Always" && RESTARTING_KINDS.includes(pod.kind ?? "");
+}
+
+function firstOpenPortOf({ spec }: PodTemplate): number {
+  const setting = spec
+    .get("securityContext", "sysctls")
+    ?.list?.find((each) => /^net.ipv4.ip_unprivileged_port_start$/.test(each.get("name")?.text ?? ""));
+  return setting ? Number(/^\d{1,4}$/.exec(textOf(setting.get("value")) ?? "")?.[0] ?? 0) : FIRST_OPEN_PORT;
+}

@@ -1,0 +1,33 @@
+import { resolve } from "node:path";
+import { escapeMarks } from "../../domain/unknown.ts";
+import type { RunContext } from "../../foundation/context.ts";
+import { GateError } from "../../foundation/errors.ts";
+import { enforce } from "../../foundation/limits.ts";
+import { findProgram, runProgram } from "../../foundation/programs.ts";
+
+const RENDERERS = {
+  chart: { tools: [["helm", "template"]], instead: "helm template -f values.yaml CHART" },
+  kustomization: {
+    tools: [
+      ["kustomize", "build"],
+      ["kubectl", "kustomize"],
+    ],
+    instead: "kustomize build FOLDER",
+  },
+};
+
+/** Renders with default values. */
+export async function render(context: RunContext, kind: keyof typeof RENDERERS, path: string): Promise<string> {
+  const { tools, instead } = RENDERERS[kind];
+  const cannot = (why: string): GateError =>
+    new GateError(
+      `cannot render the ${kind} ${path}: ${why}. You can pass rendered output instead: ${instead} > rendered.yaml`,
+    );
+  const [name = "", verb = ""] = tools.find(([tool = ""]) => findProgram(tool)) ?? [];
+  if (!name) throw cannot(`${tools.map(([tool]) => tool).join(" or ")} is not on PATH`);
+  // An absolute path cannot be taken for a flag, a chart repository or a URL.
+  const { ok, stdout, errorText } = await runProgram(context, findProgram(name) as string, [verb, resolve(path)]);
+  if (!ok) throw cannot(errorText.replace(/\s*Use --debug.*/, ""));
+  enforce("yamlSize", stdout.length, `the output of ${name} for ${path}`);
+  return escapeMarks(stdout);
+}

@@ -1,0 +1,97 @@
+import type { RunContext } from "../foundation/context.ts";
+import { GateError } from "../foundation/errors.ts";
+import { someOf } from "../foundation/wording.ts";
+import type { Platform } from "../oci/platform.ts";
+import { repositoryName, tryReference } from "../oci/reference.ts";
+import type { Options } from "../options/options.ts";
+import { type ChartCrds, readCrds } from "./crds.ts";
+import { type ImageField, imageFields, imageMatcher, imageOf } from "./image-names.ts";
+import { Installation } from "./installation.ts";
+import type { ImageDefaults, Pod } from "./pod/model.ts";
+import { mayRunOn } from "./pod/placement.ts";
+import { resolvePod } from "./pod/resolve.ts";
+import { capabilitiesOf } from "./pod/security.ts";
+import { type ContainerSpec, containersOf, templatesOf } from "./pod/templates.ts";
+import { findWorkloads } from "./sources/find-files.ts";
+import { type Manifests, readManifests } from "./sources/manifests.ts";
+import type { Omission } from "./sources/omissions.ts";
+
+/** The pods of an installation, and which of their containers run this image. */
+export interface Workloads {
+  installation: Installation;
+  /** What this image is called. */
+  names: string[];
+  omissions: Omission[];
+  images: ImageField[];
+  /** The containers of other images. */
+  others: { label: string; image: string }[];
+  /** The entries of `workload-images` that match no container. */
+  unmatchedNames: string[];
+  /** Set with `baseline-workloads`. */
+  crds: ChartCrds | undefined;
+  grantedCapabilities: string[];
+  /** The pods that run this image, and that may run on this platform. */
+  podsOn(platform: Platform, image: ImageDefaults): Pod[];
+}
+
+export async function readWorkloads(context: RunContext, options: Options): Promise<Workloads> {
+  const { sources, omissions } = await findWorkloads(context, options.workloads);
+  const crds = await readCrds(context, sources, options);
+  const manifests: Manifests[] = [];
+  for (const source of sources) manifests.push(await readManifests(context, source, options.insecureRegistries));
+
+  const names = options.workloadImages.length > 0 ? options.workloadImages : ownNames(options);
+  const workloads = workloadsOf(new Installation(manifests), names);
+  if (!workloads.images.some(({ isOurs }) => isOurs)) throw noMatch(workloads, omissions);
+  const unmatchedNames = options.workloadImages.length > 0 ? workloads.unmatchedNames : [];
+  return { ...workloads, omissions: [...omissions, ...workloads.omissions], unmatchedNames, crds };
+}
+
+/** `names` are what this image is called. */
+export function workloadsOf(installation: Installation, names: string[]): Workloads {
+  const templates = templatesOf(installation);
+  const all = templates.flatMap(containersOf);
+  const matchers = names.map(imageMatcher);
+  const ours = all.filter((container) => matchers.some((matches) => matches(container)));
+  const [ourItems, ourPods] = [new Set(ours.map(({ item }) => item)), new Set(ours.map(({ pod }) => pod))];
+  const isOurs = ({ item }: ContainerSpec): boolean => ourItems.has(item);
+  const granted = ours
+    .map(capabilitiesOf)
+    .flatMap(({ granted, doubtful }) => [...granted].filter((name) => !doubtful.has(name)));
+  return {
+    installation,
+    names,
+    omissions: installation.sources.flatMap(({ omissions }) => omissions),
+    images: imageFields(all, isOurs, names),
+    others: all.flatMap((each) =>
+      isOurs(each) ? [] : { label: each.label, image: imageOf(each).written.trim() || "(no image)" },
+    ),
+    unmatchedNames: names.filter((name) => !all.some(imageMatcher(name))),
+    crds: undefined,
+    grantedCapabilities: [...new Set(granted)],
+    podsOn: (platform, image) =>
+      templates.flatMap((each, id) =>
+        ourPods.has(each) && mayRunOn(each, platform) ? resolvePod(each, id, image, isOurs) : [],
+      ),
+  };
+}
+
+/** The repositories of `image` and `tags`. An archive's reference counts only if it is more than a tag. */
+function ownNames({ image, tags }: Options): string[] {
+  const name =
+    image.transport === "files" ? /.*[/:].*/.exec(image.ref ?? "")?.[0] : "name" in image ? image.name : undefined;
+  const own = image.transport === "registry" ? image.reference : tryReference(name?.replace(/^\[.*\]/, "") ?? "");
+  return [...new Set([...(own ? [own] : []), ...tags].map(repositoryName))];
+}
+
+function noMatch({ names, others }: Workloads, unread: Omission[]): GateError {
+  const reasons = unread.map(({ what, why, remedy }) => (remedy === undefined ? `${what}: ${why}` : why));
+  const note = reasons.length > 0 ? `. Note: ${reasons.join("; ")}` : "";
+  if (others.length === 0) return new GateError(`the workloads contain no container${note}`);
+  const wanted =
+    names.length > 0 ? `runs ${names.join(" or ")}` : "can be matched, because the image has no repository name";
+  const images = someOf([...new Set(others.map(({ image }) => image))], 20);
+  return new GateError(
+    `no container of the workloads ${wanted}. They run: ${images}. Give the right one as workload-images${note}`,
+  );
+}

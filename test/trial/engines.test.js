@@ -1,0 +1,268 @@
+import { randomUUID } from "node:crypto";
+import { afterEach, beforeAll, describe, expect, test } from "vitest";
+import { elf } from "../support/elf.js";
+import { startSlowEngine } from "../support/engine-proxy.js";
+import { brief, cli, nameOf, startCli } from "../support/gate.js";
+import { dockerArchive, index } from "../support/images.js";
+import { startMemoryRegistry } from "../support/memory-registry.js";
+import { launch, until } from "../support/processes.js";
+import { goodImage } from "../support/samples.js";
+import { folder } from "../support/scratch.js";
+import { BOTH_ENGINES, docker, ENGINES, startPodmanService, withReal } from "../support/services.js";
+import { directory, file, program, symlink } from "../support/tar.js";
+import { busybox, evidenceOf, installed, plain, trialChecks, trialFlags } from "../support/trials.js";
+import { configMap, container, deployment } from "../support/workloads.js";
+
+const DAEMON_SET = `- apiVersion: apps/v1
+  kind: DaemonSet
+  metadata:
+    name: {{ .Group.Name }}
+  spec:
+    template:
+      spec:
+        hostNetwork: true
+        containers:
+        - name: reloader
+          image: {{ .Misc.image }}
+          command: [sh, -c, /usr/local/bin/notify.sh]
+          env:
+          - {name: address, value: {{ .Group.Address }} }
+          volumeMounts:
+          - {name: config, mountPath: /etc/balancer}
+          - {name: modules, mountPath: /lib/modules, readOnly: true}
+          securityContext: {privileged: true}
+        volumes:
+        - {name: config, configMap: {name: {{ .Group.Name }} }}
+        - {name: modules, hostPath: {path: /lib/modules}}
+`;
+
+/** Each line must hold, or the container ends with 127 and that line as its output. */
+const asserting = (lines) => [
+  "sh",
+  "-c",
+  [
+    'for each; do eval "$each" 2>/dev/null || { echo "untrue: $each"; bad=1; }; done',
+    "[ $bad ] && exit 127; exec sleep 60",
+  ].join("\n"),
+  "sh",
+  ...lines.map((line) => line.replaceAll("$", "$$$$")),
+];
+
+test("with no engine, a trial start is exit 2", async () => {
+  const { code, report } = await cli(goodImage(), ["--trial-start"]);
+  expect([code, report.error]).toEqual([2, expect.stringContaining("trial starts need Docker or Podman")]);
+});
+
+withReal([...BOTH_ENGINES, "podman", "busybox", "kube-scheduler"], "trial starts", () => {
+  const podman = `unix://${folder()}/podman.sock`;
+  /** The label is handed down to containers and commits, so that what other tests leave is not counted. */
+  const mark = randomUUID();
+  const shell = (entries = [], config = {}) => plain([busybox(), entries], { Labels: { [mark]: "" }, ...config });
+  let scheduler;
+  beforeAll(async () => {
+    scheduler = nameOf(plain([installed("kube-scheduler")], { Entrypoint: ["kube-scheduler"], User: "65532" }));
+    process.env.ftp_proxy = "from-the-runner";
+    const stop = await startPodmanService(podman);
+    delete process.env.ftp_proxy;
+    return stop;
+  });
+
+  describe.each(Object.entries({ ...ENGINES, podman }))("%s", (_, DOCKER_HOST) => {
+    const options = { env: { DOCKER_HOST, FROM_THE_RUNNER: "yes" } };
+    const listed = (kind, ...more) => docker(DOCKER_HOST, [kind, "ls", "-q", "--filter", `label=${mark}`, ...more]);
+    afterEach(async () => expect(await Promise.all([listed("container", "-a"), listed("image")])).toEqual(["", ""]));
+
+    test("a real controller passes with good flags, and is blocked with a flag that it does not know", async () => {
+      const pods = [
+        deployment({ args: ["--leader-elect=false", "--v=2"] }, {}, { name: "good" }),
+        deployment({ args: ["--leader-elect=false", "--policy-configmap=old"] }, {}, { name: "bad" }),
+      ];
+      const registry = await startMemoryRegistry();
+      const push = ["--push", "--tag", `${registry.host}/op:v1`];
+      const { code, report } = await cli(scheduler, [...trialFlags(pods, 3), ...push], options);
+      registry.stop();
+      expect([code, registry.requests]).toEqual([1, []]);
+      expect(trialChecks(report)).toMatchObject([{ status: "passed", verified: true }, { status: "failed" }]);
+      expect(brief(report)).toEqual(["error trial-start-failed kube-scheduler --policy-configmap"]);
+      expect(evidenceOf(report.findings[0], "cause")).toContain("unknown flag: --policy-configmap");
+    });
+
+    test("the trial itself catches a lost notify.sh from a DaemonSet's template", async () => {
+      const flags = [...trialFlags([DAEMON_SET]), "--workload-image", "{{ .Misc.image }}"];
+      const quiet = ["--ignore", "not-found", "--ignore", "workload-image"];
+      const release = (path) => shell([program(path, "#!/bin/sh\nexec sleep 60\n")]);
+      const { code, report } = await cli(release("workspace/notify.sh"), [...flags, ...quiet], options);
+      const [finding] = report.findings;
+      expect([code, brief(report)[0]]).toEqual([1, "error trial-start-failed sh /usr/local/bin/notify.sh"]);
+      expect([finding.source.line, evidenceOf(finding, "exit code")]).toEqual([12, "127"]);
+      expect((await cli(release("usr/local/bin/notify.sh"), [...flags, ...quiet], options)).code).toBe(0);
+    });
+
+    test("a container gets its pod's setting, and nothing of the host", async () => {
+      const account = "/var/run/secrets/kubernetes.io/serviceaccount";
+      const mount = (name, mountPath, subPath) => ({ name, mountPath, subPath });
+      const status = (field, value) => `grep -q '^${field}:.${value}$' /proc/self/status`;
+      const init = (name, script, volumeMounts) => container({ name, command: ["sh", "-ec", script], volumeMounts });
+      const main = {
+        command: asserting([
+          '[ "$(id -u):$(id -g):$PWD" = 1234:5678:/tmp ] && id -G | grep -q 77',
+          status("CapBnd", "0*400"),
+          status("NoNewPrivs", "1"),
+          "! touch /x && ! touch /settings/x",
+          "! touch /tmp/x",
+          "touch /work/x /part/x",
+          '[ "$(cat /work/order /part/deep /etc/made.conf)" = 12deepmade ] && [ ! -e /work/hidden ]',
+          '[ "$(cat /settings/a /etc/single.conf /settings/inner/b)" = AAB ]',
+          '[ "$PLAIN $OWN $POD $SECRET" = "text image trial-0 imagegate-placeholder" ]',
+          `[ $KUBERNETES_SERVICE_HOST = 127.0.0.1 ] && grep -q CERTIFICATE ${account}/ca.crt && [ -s ${account}/token ]`,
+          '[ -z "$FROM_THE_RUNNER$ftp_proxy$(ls /node)" ] && [ ! -e /odd* ] && ! grep -q eth /proc/net/dev',
+          "cat /sys/fs/cgroup/pids.max /sys/fs/cgroup/pids/pids.max | grep -qx 1024",
+          "cat /sys/fs/cgroup/memory.max /sys/fs/cgroup/memory/memory.limit_in_bytes | grep -qx 2147483648",
+        ]),
+        workingDir: "/tmp",
+        env: [
+          { name: "PLAIN", value: "text" },
+          { name: "POD", valueFrom: { fieldRef: { fieldPath: "metadata.name" } } },
+          { name: "SECRET", valueFrom: { secretKeyRef: { name: "s", key: "k" } } },
+        ],
+        securityContext: {
+          runAsGroup: 5678,
+          readOnlyRootFilesystem: true,
+          allowPrivilegeEscalation: false,
+          capabilities: { drop: ["ALL"], add: ["NET_BIND_SERVICE", "SYS_ADMIN"] },
+        },
+        volumeMounts: [
+          mount("work", "/work"),
+          mount("work", "/part", "sub"),
+          mount("work", "/etc/made.conf", "made"),
+          mount("settings", "/settings"),
+          mount("settings", "/settings/inner"),
+          mount("settings", "/etc/single.conf", "a"),
+          mount("node", "/node"),
+          mount("node", "/odd,name:rw"),
+        ],
+      };
+      const pod = deployment(main, {
+        hostPID: true,
+        hostNetwork: true,
+        securityContext: { runAsUser: 1234, fsGroup: 77 },
+        initContainers: [
+          init("first", "sleep 0.2; printf 1 >/work/order; mkdir /work/sub; printf deep >/work/sub/deep", [
+            mount("work", "/work"),
+          ]),
+          init("second", "cat /etc/b >/dev/null; printf 2 >>/w/order; printf made >/w/made", [
+            mount("work", "/w"),
+            mount("settings", "/etc/b", "b"),
+          ]),
+        ],
+        volumes: [
+          { name: "work", emptyDir: {} },
+          { name: "settings", configMap: { name: "settings" } },
+          { name: "node", hostPath: { path: folder({ "of-the-host": "" }) } },
+        ],
+      });
+      const built = shell([file("work/hidden"), file("etc/made.conf"), directory("run"), symlink("var/run", "/run")], {
+        Env: ["OWN=image"],
+      });
+      const { report } = await cli(built, [...trialFlags([pod, configMap({ a: "A", b: "B" })], 2)], options);
+      expect([report.error, report.findings.map((each) => evidenceOf(each, "stdout") || each)]).toEqual([null, []]);
+      expect(trialChecks(report).map(({ verified }) => verified)).toEqual([true, true, true]);
+    });
+
+    test("removes its containers, volumes and image when it is cancelled", async () => {
+      const { child, done } = startCli(
+        ["check", nameOf(shell([], { Cmd: ["sleep", "600"] })), ...trialFlags([], 100)],
+        options,
+      );
+      await until(() => listed("container"), "the container");
+      const format = "{{range .Mounts}}{{.Name}}{{end}}";
+      const volume = await docker(DOCKER_HOST, ["inspect", "--format", format, await listed("container")]);
+      child.kill("SIGINT");
+      expect([(await done).code, volume]).toEqual([130, expect.stringMatching(/^imagegate-/)]);
+      expect(await docker(DOCKER_HOST, ["volume", "ls", "-q"])).not.toContain(volume);
+    });
+  });
+
+  const options = { env: { DOCKER_HOST: ENGINES.classic } };
+  /** Counts the requests that reach the engine. */
+  async function watched(target, flags) {
+    const requests = [];
+    const proxy = await startSlowEngine(ENGINES.classic, (line) => void requests.push({ line, at: performance.now() }));
+    const result = await cli(target, flags, { env: { DOCKER_HOST: proxy.url } });
+    proxy.stop();
+    return { ...result, requests };
+  }
+
+  // On a busy machine, the best of a few tries shows the cost.
+  test("one container takes its waiting time and at most 2 s more, and equal starts run once", {
+    retry: 4,
+  }, async () => {
+    const name = `trial:${mark}`;
+    await docker(ENGINES.classic, ["load"], { input: dockerArchive(shell([], { Cmd: ["sleep", "60"] }), [name]) });
+    const pods = ["a", "b"].map((each) => deployment({}, {}, { name: each }));
+    const { report, requests } = await watched(name, trialFlags(pods));
+    // A bare container takes about 0.4 s. Where the machine makes even that slow, the limit grows with it.
+    const began = performance.now();
+    await docker(ENGINES.classic, ["run", "--rm", "--network=none", name, "id"]);
+    const allowedMs = Math.max(2000, 4 * (performance.now() - began));
+    await docker(ENGINES.classic, ["rmi", name]);
+    expect(trialChecks(report).map(({ verified }) => verified)).toEqual([true, true]);
+    expect(requests.filter(({ line }) => line.endsWith("/start"))).toHaveLength(1);
+    const first = requests.findLast(({ line }) => line.endsWith("/version"));
+    const volume = /volumes\/(\S+?)\??$/.exec(requests.at(-1).line)[1];
+    expect(await docker(ENGINES.classic, ["volume", "ls", "-q"])).not.toContain(volume);
+    expect(requests.at(-1).at - first.at).toBeLessThan(1000 + allowedMs);
+  });
+
+  test("a failure points at its argument, stays text, and can be repeated with the command that it shows", async () => {
+    const name = `repeated:${mark}`;
+    const script = '#!/bin/sh\necho "::error::$(id -u) $TEXT" >&2\necho "unknown flag: $2" >&2\nexit 3\n';
+    await docker(ENGINES.classic, ["load"], { input: dockerArchive(shell([program("app", script)]), [name]) });
+    const env = [
+      { name: "TEXT", value: "it's\n$HOME" },
+      { name: "API_TOKEN", value: "hunter2" },
+    ];
+    const pod = deployment({ command: ["/app"], args: ["run", "--gone"], env, securityContext: { runAsUser: 7 } });
+    const { stdout, report } = await cli(name, trialFlags([pod]), options);
+    const [finding] = report.findings;
+    const again = await launch("bash", ["-c", evidenceOf(finding, "repeat")], {
+      env: { ...process.env, ...options.env },
+    }).done;
+    await docker(ENGINES.classic, ["rmi", name]);
+    expect([again.code, again.stderr]).toEqual([3, "::error::7 it's\n$HOME\nunknown flag: --gone\n"]);
+    expect(evidenceOf(finding, "stderr")).toBe(again.stderr.trimEnd());
+    expect(finding.source.line).toBe(16);
+    expect(stdout).not.toMatch(/^\s*::|hunter2/m);
+  });
+
+  test("a platform that the host cannot run is skipped aloud", async () => {
+    const foreign = plain([[program("app", elf({ arch: "s390x" }))]], { platform: "linux/s390x", Cmd: ["/app"] });
+    const { code, stdout, report } = await cli(index(shell([], { Cmd: ["id"] }), foreign), trialFlags(), options);
+    expect([code, trialChecks(report)]).toMatchObject([0, [{ verified: true }, { status: "skipped" }]]);
+    expect(stdout).toContain("this amd64 host cannot run linux/s390x");
+  });
+
+  test("a trial that passes settles what reading could not verify, also with fail-on: notice", async () => {
+    const volumeMounts = [{ name: "tools", mountPath: "/tools" }];
+    const copy = container({
+      name: "copy",
+      command: ["sh", "-c", "cat /server >/tools/run; busybox chmod +x /tools/run"],
+      volumeMounts,
+    });
+    const pod = deployment(
+      { command: ["/tools/run"], volumeMounts },
+      { initContainers: [copy], volumes: [{ name: "tools" }] },
+    );
+    const built = shell([file("server", "#!/bin/sh\nexec sleep 60\n")]);
+    const flags = [...trialFlags([pod]), "--fail-on", "notice"];
+    const read = await cli(built, flags.slice(2), options);
+    expect([read.code, new Set(brief(read.report))]).toEqual([1, new Set(["notice undecided /tools/run"])]);
+    const { code, report } = await cli(built, flags, options);
+    expect([code, report.findings, report.checks.filter(({ verified }) => !verified)]).toEqual([0, [], []]);
+  });
+
+  test("nothing is started once a static check has failed", async () => {
+    const { code, report, requests } = await watched(shell([], { Cmd: ["/gone"] }), ["--trial-start"]);
+    expect([code, requests, trialChecks(report)]).toMatchObject([1, [], [{ status: "skipped" }]]);
+  });
+});
