@@ -5,23 +5,22 @@ import { gate } from "./gate.ts";
 import type { RawOptions } from "./options/definitions.ts";
 import { parseOptions } from "./options/options.ts";
 import { parseReleaseOptions } from "./options/release-options.ts";
-import type { ReportTarget } from "./options/report-targets.ts";
+import type { ReportTarget, ReportTargets } from "./options/report-targets.ts";
 import { printable } from "./report/escape.ts";
 import { EXIT, errorReport, type Report, releaseErrorReport } from "./report/model.ts";
+import { olderReportAt } from "./report/recognise.ts";
 import { canBeRewritten, writeReport } from "./report/write.ts";
 
 // One check or release as both front ends run it: the options, the gate, the reports and the exit code.
 
-export interface Invocation {
+/** Its `problem` is a usage error that the front end has already found. */
+export interface Invocation extends ReportTargets {
   raw: RawOptions;
   /** True to push the reports of earlier checks, and false to check an image. */
   isRelease: boolean;
-  targets: ReportTarget[];
-  /** A usage error that the front end has already found. */
-  problem: GateError | undefined;
   log: Log;
   /** The front end's own ways to show the outcome. They follow the reports, and each sees the error of an earlier one. */
-  outputs: ((report: Report) => void)[];
+  outputs: ((report: Report, written: ReportTarget[]) => void)[];
 }
 
 export async function run(lifetime: Lifetime, invocation: Invocation): Promise<number> {
@@ -29,9 +28,11 @@ export async function run(lifetime: Lifetime, invocation: Invocation): Promise<n
   const releases = isRelease ? await import("./release/release.ts") : undefined;
   const failed = (error: string): Report =>
     releases ? releaseErrorReport(error) : errorReport(raw.image?.[0] ?? "", error);
+  // A run that is not understood still replaces the older reports that it may have meant, and no other file.
+  const wanted = [...invocation.targets, ...invocation.guesses.flatMap((path) => olderReportAt(path) ?? [])];
   // A push must not destroy a report that it may be about to read.
-  const inputs = invocation.targets.filter((target) => releases?.isPlaceOfCheckReport(target, raw));
-  const targets = invocation.targets.filter((target) => !inputs.includes(target));
+  const inputs = wanted.filter((target) => releases?.isPlaceOfCheckReport(target, raw));
+  const targets = wanted.filter((target) => !inputs.includes(target));
   const files = targets.filter(canBeRewritten);
   const write = (report: Report, target: ReportTarget): Promise<void> =>
     writeReport(report, target, lifetime.deadline());
@@ -60,7 +61,7 @@ export async function run(lifetime: Lifetime, invocation: Invocation): Promise<n
   }
   for (const output of outputs) {
     try {
-      output(report);
+      output(report, targets);
     } catch (error) {
       report = undelivered(report, error);
       process.stderr.write(`imagegate: ${printable(reasonOf(error))}\n`);

@@ -22,20 +22,34 @@ export function readInputs(): RawOptions {
     const values = isSingle ? text.split("\n") : [text.replace(QUOTED_OR_COMMENT, "$1")];
     raw[name] = values.map((value) => value.trim()).filter(Boolean);
   }
+  // `auto` is the default in action.yml. It tells an unset `push` from an expression that came out empty.
+  if (raw.push?.join() === "auto") raw.push = [];
+  else if (raw.push?.length === 0 && process.env.INPUT_PUSH !== undefined) raw.push = [""];
   return raw;
 }
 
+/** The output `report-path` of a step that was skipped is empty. Passing over it would push only a part of the release. */
+export function skippedReport(): GateError | undefined {
+  const text = getInput("push-reports", { trimWhitespace: false });
+  if (!/imagegate-report-[\da-f-]{36}\.json/.test(text) || !/^[ \t]*\n/m.test(text.replaceAll("\r", "")))
+    return undefined;
+  return new GateError("push-reports has an empty line. Check that every check ran, or remove the line");
+}
+
 /** The runner only warns about an input that action.yml does not declare, so a typo would turn a check off. */
-export function misspeltInput(): GateError | undefined {
-  for (const [variable, value = ""] of Object.entries(process.env)) {
+export function misspeltInputs(): { problem: GateError | undefined; strays: string[] } {
+  const typos = Object.entries(process.env).flatMap(([variable, value = ""]) => {
     const typed = /^INPUT_(.+)/.exec(variable)?.[1]?.toLowerCase();
-    if (!typed || !value.trim() || Object.hasOwn(DEFINITIONS, typed)) continue;
+    if (!typed || !value.trim() || Object.hasOwn(DEFINITIONS, typed)) return [];
     const meant = nearestInput(typed);
     // Some runners set each input a second time, with underscores.
-    if (meant && getInput(meant) !== value.trim())
-      return new GateError(`there is no input "${typed}". Did you mean "${meant}"?`);
-  }
-  return undefined;
+    return meant && getInput(meant) !== value.trim() ? [{ typed, meant, value }] : [];
+  });
+  const [first] = typos;
+  return {
+    problem: first && new GateError(`there is no input "${first.typed}". Did you mean "${first.meant}"?`),
+    strays: typos.flatMap(({ meant, value }) => (meant === "reports" ? value : [])),
+  };
 }
 
 /** Stricter than a suggestion: variables of other tools, such as INPUT_PATH, must not stop a run. */

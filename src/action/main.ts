@@ -13,22 +13,23 @@ import { EXIT, type Report } from "../report/model.ts";
 import { renderText } from "../report/text.ts";
 import { run } from "../run.ts";
 import { annotate } from "./annotations.ts";
-import { misspeltInput, readInputs } from "./inputs.ts";
+import { misspeltInputs, readInputs, skippedReport } from "./inputs.ts";
 import { WorkflowLog } from "./log.ts";
 
-/** `report-path` always names a file: the user's own, or one that the runner removes after the job. */
+/** `report-path` names a file: the user's own, or one that the runner removes after the job. */
 function jsonTarget(targets: ReportTarget[]): ReportTarget {
   const path = join(process.env.RUNNER_TEMP || tmpdir(), `imagegate-report-${randomUUID()}.json`);
   return targets.find((target) => target.format === "json" && target.path !== "-") ?? { format: "json", path };
 }
 
-function setOutputs(report: Report, reportPath: string): void {
+function setOutputs(report: Report, written: ReportTarget[]): void {
   core.setOutput("result", report.result);
   core.setOutput("digest", report.digest ?? "");
   core.setOutput("digests", JSON.stringify(report.digests));
   core.setOutput("checked-digest", report.checkedDigest ?? "");
   core.setOutput("registry-paths", JSON.stringify(report.pushed));
-  core.setOutput("report-path", resolve(reportPath));
+  // A push refuses to write over a check's report, and that one may say "passed".
+  core.setOutput("report-path", written.includes(json) ? resolve(json.path) : "");
 }
 
 function writeSummary(report: Report): void {
@@ -42,7 +43,8 @@ function writeSummary(report: Report): void {
 
 const lifetime = new Lifetime(EXIT.couldNotCheck);
 const raw = readInputs();
-const { targets, problem } = parseReportTargets(raw);
+const typos = misspeltInputs();
+const { targets, guesses, problem: inReports } = parseReportTargets(raw, typos.strays);
 const json = jsonTarget(targets);
 const others = targets.filter((target) => target !== json && !(target.format === "text" && target.path === "-"));
 const log = new WorkflowLog();
@@ -52,7 +54,8 @@ function printText(report: Report): void {
   print(renderText(report, Boolean(process.env.GITHUB_ACTIONS) && !process.env.NO_COLOR));
 }
 
-const outputs = [printText, (report: Report) => setOutputs(report, json.path), annotate, writeSummary];
+const outputs = [printText, setOutputs, annotate, writeSummary];
 const isRelease = Boolean(raw["push-reports"]?.length);
-const invocation = { raw, isRelease, targets: [json, ...others], problem: misspeltInput() ?? problem, log, outputs };
+const problem = typos.problem ?? inReports ?? skippedReport();
+const invocation = { raw, isRelease, targets: [json, ...others], guesses, problem, log, outputs };
 await lifetime.end(await run(lifetime, invocation));

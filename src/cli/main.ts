@@ -1,5 +1,5 @@
 #!/usr/bin/env node
-import { GateError, reasonOf } from "../foundation/errors.ts";
+import { reasonOf } from "../foundation/errors.ts";
 import { Lifetime } from "../foundation/lifetime.ts";
 import { print } from "../foundation/pipe.ts";
 import { VERSION } from "../foundation/version.ts";
@@ -16,8 +16,8 @@ import { TerminalLog, usesColour } from "./terminal.ts";
 const lifetime = new Lifetime(EXIT.couldNotCheck);
 const log = new TerminalLog();
 
-function checkOrPush({ command, raw, problem }: Arguments): Promise<number> {
-  const reports = parseReportTargets(raw);
+function checkOrPush({ command, raw, problem, strays }: Arguments): Promise<number> {
+  const reports = parseReportTargets(raw, strays);
   // Text for standard output is printed below, where it can have colour.
   const toStdout = reports.targets.find(({ path }) => path === "-");
   const targets = reports.targets.filter((target) => target !== toStdout || target.format !== "text");
@@ -28,13 +28,18 @@ function checkOrPush({ command, raw, problem }: Arguments): Promise<number> {
     else process.stderr.write(renderText(report, usesColour(process.stderr)));
   };
   const isRelease = command === "push";
-  return run(lifetime, { raw, isRelease, targets, problem: problem ?? reports.problem, log, outputs: [present] });
+  return run(lifetime, {
+    raw,
+    isRelease,
+    ...reports,
+    targets,
+    problem: problem ?? reports.problem,
+    log,
+    outputs: [present],
+  });
 }
 
-async function init({ raw, problem }: Arguments): Promise<string> {
-  if (problem) throw problem;
-  const unused = Object.keys(raw).find((name) => name !== "image" && name !== "insecure-registries");
-  if (unused) throw new GateError("init takes an image, and no flag but --insecure-registry");
+async function init({ raw }: Arguments): Promise<string> {
   const { starterRules } = await import("../init.ts");
   return lifetime.within(log, async (context) => {
     const rules = await context.untilStopped(starterRules(parseOptions(raw), context));

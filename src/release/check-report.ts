@@ -12,8 +12,9 @@ import { isDigest } from "../oci/digest.ts";
 import { parseTag, type Tag } from "../oci/reference.ts";
 import { FAIL_ON, type FailOn } from "../options/options.ts";
 import { EXIT, type ReleasedImage } from "../report/model.ts";
+import { isReport } from "../report/recognise.ts";
 import type { Check, Tally } from "../verdict/ledger.ts";
-import { isReport, isReportOfPush } from "./report-files.ts";
+import { isReportOfPush } from "./report-files.ts";
 
 // Reads the JSON report of an earlier check. It has been stored and passed on, so every field that is used is validated.
 

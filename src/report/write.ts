@@ -1,12 +1,13 @@
-import { mkdirSync, statSync } from "node:fs";
+import { existsSync, mkdirSync, statSync, unlinkSync } from "node:fs";
 import { dirname } from "node:path";
-import { failure } from "../foundation/errors.ts";
+import { errorCode, failure } from "../foundation/errors.ts";
 import { print, writePath } from "../foundation/pipe.ts";
 import type { ReportFormat, ReportTarget } from "../options/report-targets.ts";
 import { json } from "./escape.ts";
 import { renderJunit } from "./junit.ts";
 import { renderMarkdown } from "./markdown.ts";
 import type { Report } from "./model.ts";
+import { olderReportAt } from "./recognise.ts";
 import { renderSarif } from "./sarif.ts";
 import { renderText } from "./text.ts";
 
@@ -23,17 +24,39 @@ export async function writeReport(report: Report, { format, path }: ReportTarget
   const text = RENDERERS[format](report);
   if (path === "-") return print(text);
   try {
-    mkdirSync(dirname(path), { recursive: true });
+    makeFolder(dirname(path));
     await writePath(path, text, signal);
   } catch (error) {
+    removeOlderReport(path);
     throw failure(`cannot write the ${format} report to ${path}`, error);
+  }
+}
+
+/** One folder at a time: Node's `recursive` never ends where mkdir answers ENOENT, as it does in /proc. */
+function makeFolder(path: string): void {
+  if (existsSync(path) || dirname(path) === path) return;
+  makeFolder(dirname(path));
+  try {
+    mkdirSync(path);
+  } catch (error) {
+    // Another job may have made it.
+    if (errorCode(error) !== "EEXIST") throw error;
+  }
+}
+
+/** A file that may not be written, such as one that root left, may still be removed from its folder. */
+function removeOlderReport(path: string): void {
+  try {
+    if (olderReportAt(path)) unlinkSync(path);
+  } catch {
+    // The failure to write it is reported.
   }
 }
 
 /** False for standard output, devices and pipes, where a second report would follow the first. */
 export function canBeRewritten({ path }: ReportTarget): boolean {
   try {
-    return path !== "-" && !path.startsWith("/dev/") && !statSync(path).isFIFO();
+    return path !== "-" && !/^\/dev\/(?!shm\/)/.test(path) && !statSync(path).isFIFO();
   } catch {
     return true;
   }

@@ -1,11 +1,11 @@
-import { existsSync, readFileSync } from "node:fs";
+import { existsSync, readFileSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { afterEach, beforeEach, expect, test } from "vitest";
-import { brief, check, nameOf, startCli } from "../support/gate.js";
+import { action, brief, check, nameOf, startCli } from "../support/gate.js";
 import { index } from "../support/images.js";
 import { startMemoryRegistry } from "../support/memory-registry.js";
 import { push, reportOf } from "../support/releases.js";
-import { goodImage } from "../support/samples.js";
+import { brokenImage, goodImage } from "../support/samples.js";
 import { folder } from "../support/scratch.js";
 
 // Mistakes that would push only a part of a release, or push when a dry run was intended.
@@ -36,6 +36,33 @@ test.each([
   const { code, stderr } = await startCli(["push", ...args], { cwd }).done;
   expect([code, stderr, registry.requests]).toEqual([2, expect.stringContaining(reason), []]);
   expect(existsSync(join(cwd, "agent.json"))).toBe(false);
+});
+
+test.each([
+  ["*.json", ".agent.json", 1],
+  ["**/*.json", ".out/agent.json", 1],
+  ["*", "agent/report.json", 2],
+  ["**", "agent/report.json", 1],
+])("the glob %s does not overlook a blocked %s", async (glob, name, exitCode) => {
+  const cwd = await withManagerReport({ [name]: readFileSync(await reportOf(brokenImage(), at("agent:v1"))) });
+  expect([(await push([join(cwd, glob)])).exitCode, registry.requests]).toEqual([exitCode, []]);
+});
+
+test("a glob does not overlook a dangling link, or follow links in a circle", async () => {
+  const cwd = await withManagerReport();
+  symlinkSync(".", join(cwd, "again"));
+  symlinkSync("gone", join(cwd, "agent.json"));
+  expect((await push([join(cwd, "**/*.json")])).error).toMatch(/agent\.json: no such file[^,]*$/);
+});
+
+test("the Action pushes nothing for an empty push, or beside the empty output of a skipped check", async () => {
+  const path = (await action({ image: nameOf(goodImage()), tags: at("app:v1"), push: "" })).outputs["report-path"];
+  for (const inputs of [{ push: "" }, { "push-reports": `${path}\n\n` }, { "push-reports": `\n${path}\n` }]) {
+    const { code, stdout } = await action({ "push-reports": path, ...inputs });
+    expect([code, stdout, registry.requests]).toEqual([2, expect.stringContaining("empty"), []]);
+  }
+  const { outputs } = await action({ "push-reports": `# the app\r\n${path}\r\n`, push: "auto" });
+  expect(outputs["registry-paths"]).toContain(at("app:v1"));
 });
 
 test("choices in braces are pushed when all are there", async () => {
