@@ -65,12 +65,10 @@ export class Podman {
   /** The index that a tag holds in its registry. Empty for a single image, of which Podman tells nothing. */
   async inspectRemote(tag: Tag, login: Login | undefined, insecure: boolean): Promise<JsonObject> {
     // Older versions have neither --authfile nor --tls-verify here.
-    const env: NodeJS.ProcessEnv = { ...process.env, REGISTRY_AUTH_FILE: this.authFile(tag, login) };
-    if (insecure) {
-      env.CONTAINERS_REGISTRIES_CONF = this.context.temporaryPath("registries");
-      writeFileSync(env.CONTAINERS_REGISTRIES_CONF, `[[registry]]\nlocation = "${tag.host}"\ninsecure = true\n`);
-    }
-    const args = ["manifest", "inspect", `docker://${tagName(tag)}`];
+    const env = { ...process.env, REGISTRY_AUTH_FILE: this.authFile(tag, login) };
+    const settings = this.context.temporaryPath("registries");
+    if (insecure) writeFileSync(settings, `[[registry]]\nlocation = "${tag.host}"\ninsecure = true\n`);
+    const args = [...(insecure ? [`--registries-conf=${settings}`] : []), "manifest", "inspect", tagName(tag)];
     const { ok, stdout, errorText } = await runProgram(this.context, this.path, [...this.storeFlags, ...args], { env });
     if (ok || /not a list type|single images? as manifest list/i.test(errorText)) return asObject(tryJson(stdout));
     throw new GateError(`${this.name} failed: ${errorText}`);

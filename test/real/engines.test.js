@@ -183,20 +183,22 @@ withReal(
         expect(brief(lost.report)).toEqual(["error missing-platform linux/arm64 linux/arm64"]);
       });
 
-      test("sends only the new layer, if the engine has pushed the others to that registry", async () => {
-        const [old, tag] = [`${registry.host}/${store}/base:v1`, `${registry.host}/${store}/on-base:v1`];
-        const [base, top] = [goodImage().tars[0], goodImage().tars[0]];
-        const load = (name, ...layers) =>
-          docker(DOCKER_HOST, ["load"], { input: dockerArchive(image({ layers, Entrypoint: ["/app"] }), [name]) });
-        await load(old, base);
-        await docker(DOCKER_HOST, ["push", old]);
-        await load("on-base:v1", base, top);
-        const { stderr } = await cli("docker-daemon:on-base:v1", ["--push", "--tag", tag], { env });
-        const layersOf = async (name) =>
-          JSON.parse(await sh("crane", ["manifest", name])).layers.map(({ digest }) => digest);
-        expect((await layersOf(tag)).slice(0, -1), stderr).toEqual(await layersOf(old));
-        expect(await sh("crane", ["validate", "--remote", tag])).toContain("PASS");
-      });
+      // The containerd store would push the plain layers of these images as they are.
+      if (store === "classic")
+        test("sends only the new layer, if the engine has pushed the others to that registry", async () => {
+          const [old, tag] = [`${registry.host}/${store}/base:v1`, `${registry.host}/${store}/on-base:v1`];
+          const [base, top] = [goodImage().tars[0], goodImage().tars[0]];
+          const load = (name, ...layers) =>
+            docker(DOCKER_HOST, ["load"], { input: dockerArchive(image({ layers, Entrypoint: ["/app"] }), [name]) });
+          await load(old, base);
+          await docker(DOCKER_HOST, ["push", old]);
+          await load("on-base:v1", base, top);
+          const { stderr } = await cli("docker-daemon:on-base:v1", ["--push", "--tag", tag], { env });
+          const layersOf = async (name) =>
+            JSON.parse(await sh("crane", ["manifest", name])).layers.map(({ digest }) => digest);
+          expect((await layersOf(tag)).slice(0, -1), stderr).toEqual(await layersOf(old));
+          expect(await sh("crane", ["validate", "--remote", tag])).toContain("PASS");
+        });
     });
 
     test("the containerd store: of a partly pulled index, checks what is there and pushes nothing", async () => {
