@@ -61,20 +61,32 @@ function checkTag(delivery: Delivery, tag: Tag, before: TagPlatforms, expected: 
   if (expected.length > 0 && role === "part" && !namesItsPlatform) {
     return [...unread, missingFrom([tag], present, expected, (each) => (lost.includes(each) ? "error" : "warning"))];
   }
-  const faults = lost.map(
-    (platform): Fault => ({
-      rule: hasBaseline ? "removed-since-baseline" : "missing-platform",
-      severity: "error",
-      path: platform,
-      subject: platform,
-      message: `${tag.text} has ${platform} now, and this push removes it`,
-      hint:
-        expected.length > 0
-          ? `give this tag an image for ${platform} too, or use a new tag`
-          : `add it to the build. In a matrix, push the reports of all jobs together. ${DECLARE}`,
-    }),
-  );
+  const hint =
+    expected.length > 0
+      ? "give this tag an image for that platform too, or use a new tag"
+      : `add it to the build. In a matrix, push the reports of all jobs together. ${DECLARE}`;
+  const rule = hasBaseline ? "removed-since-baseline" : "missing-platform";
+  const faults = lost.map((each) => loss(rule, each, `${tag.text} has ${each} now, and this push removes it`, hint));
   return faults.length > 0 ? [{ name, need: { by: `tag ${tag.text}` }, faults }] : unread;
+}
+
+/** An image for a single platform may be one job of a matrix, so only two indexes are compared. */
+export function lostSinceBaseline(release: Image, image: Image): Fault[] {
+  if (!isIndex(release) || !isIndex(image)) return [];
+  const checkedIn = ({ platforms }: Image): Platform[] => platforms.map(({ platform }) => platform);
+  return lostPlatforms(checkedIn(release), checkedIn(image), []).map((each) => {
+    const message = `the previous release was also built for ${each}, and this one is not`;
+    return loss("removed-since-baseline", each, message, `add it to the build. ${DECLARE}`);
+  });
+}
+
+/** Whether it was built as an index. */
+function isIndex({ root, origin, platforms, skipped }: Image): boolean {
+  return root.children.length > 0 && (!origin.wrapsInIndex || platforms.length + skipped.length > 1);
+}
+
+function loss(rule: Fault["rule"], platform: string, message: string, hint: string): Fault {
+  return { rule, severity: "error", path: platform, subject: platform, message, hint };
 }
 
 function lostPlatforms(before: Platform[], present: Platform[], expected: Platform[]): string[] {

@@ -1,8 +1,9 @@
-import { type Fault, undecided } from "../../domain/findings.ts";
+import { undecided } from "../../domain/findings.ts";
 import type { CheckResult } from "../../domain/results.ts";
 import { type Image, samePlatformIn } from "../../image/model.ts";
 import { platformName } from "../../oci/platform.ts";
 import type { Baseline } from "../../requirements/model.ts";
+import { lostSinceBaseline } from "../platforms.ts";
 
 /** Compares the releases as a whole. With `platforms`, the user says which are expected, and its own check reports any loss. */
 export function comparePlatforms(baseline: Baseline, image: Image, hasExpectedPlatforms: boolean): CheckResult[] {
@@ -14,30 +15,12 @@ export function comparePlatforms(baseline: Baseline, image: Image, hasExpectedPl
   }
 
   const { release } = baseline;
-  const onlyIn = (one: Image, other: Image): string[] =>
-    one.platforms.filter((each) => !samePlatformIn(other, each)).map(({ platform }) => platformName(platform));
-  const dropped = !hasExpectedPlatforms && isIndex(image) && isIndex(release) ? onlyIn(release, image) : [];
+  const added = image.platforms
+    .filter((each) => !samePlatformIn(release, each))
+    .map(({ platform }) => platformName(platform));
   const faults = [
-    ...onlyIn(image, release).map((platform) =>
-      undecided(platform, `the baseline has no ${platform} to compare with`, ""),
-    ),
-    ...dropped.map(droppedPlatform),
+    ...added.map((platform) => undecided(platform, `the baseline has no ${platform} to compare with`, "")),
+    ...(hasExpectedPlatforms ? [] : lostSinceBaseline(release, image)),
   ];
   return faults.length > 0 ? [{ name: "baseline platforms", need, faults }] : [];
-}
-
-/** Whether it was built as an index. */
-function isIndex({ root, origin, platforms, skipped }: Image): boolean {
-  return root.children.length > 0 && (!origin.wrapsInIndex || platforms.length + skipped.length > 1);
-}
-
-function droppedPlatform(platform: string): Fault {
-  return {
-    rule: "removed-since-baseline",
-    severity: "error",
-    path: platform,
-    subject: platform,
-    message: `the previous release was also built for ${platform}, and this one is not`,
-    hint: "add it to the build. If this is intended, list the expected platforms in `platforms`",
-  };
 }
