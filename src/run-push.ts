@@ -1,5 +1,6 @@
 import { checkOneBuild } from "./checks/one-build.ts";
 import { checkLostPlatforms, type Delivery, tagsAtRisk } from "./checks/platforms.ts";
+import { checkLeftReferrers } from "./checks/referrers.ts";
 import type { EnginePush } from "./engine/push.ts";
 import type { RunContext } from "./foundation/context.ts";
 import { count } from "./foundation/wording.ts";
@@ -52,8 +53,8 @@ export async function preparePush(
   ledger.record(checkLostPlatforms(deliveries, expected, before));
   if (ledger.isBlocked) return undefined;
 
-  const { shipments, outcomes } = await planShipments(context, deliveries, options);
-  ledger.record(outcomes);
+  const { shipments, left } = await planShipments(context, deliveries, options);
+  ledger.record(left.map((each) => checkLeftReferrers(each, options.copyReferrers)));
   if (ledger.isBlocked) return undefined;
 
   return async () => {

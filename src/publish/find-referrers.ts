@@ -1,11 +1,8 @@
-import { type Fault, undecided } from "../domain/findings.ts";
-import type { CheckResult } from "../domain/results.ts";
 import { mapLimited } from "../foundation/concurrency.ts";
 import type { RunContext } from "../foundation/context.ts";
 import { failure, GateError, reasonOf } from "../foundation/errors.ts";
 import { asArray, asObject, asString, type JsonObject, tryJson } from "../foundation/json.ts";
 import { enforce } from "../foundation/limits.ts";
-import { count } from "../foundation/wording.ts";
 import { allManifests, type Image, type Manifest } from "../image/model.ts";
 import { INDEX_TYPES, parseDescriptor } from "../oci/descriptor.ts";
 import { digestOf, shortDigest } from "../oci/digest.ts";
@@ -75,26 +72,6 @@ export function attachedTo(manifests: Manifest[], referrers: Referrer[]): Referr
     }
   }
   return [...attached];
-}
-
-/** The notice for referrers that a push leaves in the repository that `image` comes from. */
-export function notCopied({ origin }: Image, left: Referrer[], wereToBeCopied: boolean): CheckResult[] {
-  if (left.length === 0 || !origin.repository) return [];
-  const name = repositoryName(origin.repository);
-  const what = count(left.length, "signature, attestation or SBOM", "signatures, attestations or SBOMs");
-  const fault: Fault = wereToBeCopied
-    ? undecided(
-        name,
-        `the push does not copy ${what} from ${name}: the signed index is replaced by a new one`,
-        "sign the new index",
-      )
-    : undecided(
-        name,
-        `the push does not copy ${what} from ${name}`,
-        "set copy-referrers, or sign the image after the push",
-      );
-  const subject = left[0]?.subject ?? "";
-  return [{ name: `referrers in ${name}`, need: { by: "push" }, faults: [{ ...fault, subject }] }];
 }
 
 const digestOfManifest = ({ descriptor }: Manifest): string => descriptor.digest;
