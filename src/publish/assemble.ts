@@ -4,7 +4,7 @@ import type { Image, Manifest } from "../image/model.ts";
 import { describe, INDEX_TYPES, MEDIA_TYPES } from "../oci/descriptor.ts";
 import { platformName } from "../oci/platform.ts";
 
-interface Entry {
+interface IndexEntry {
   manifest: Manifest;
   fields: JsonObject;
   /** Platforms come first, because some clients take the first entry that does not name another platform. */
@@ -43,7 +43,7 @@ export function assembleIndex(parts: Image[]): Manifest {
 }
 
 /** `listed` is the manifest's entry in its parent index. */
-function entriesOf(part: Image, manifest: Manifest, listed: JsonObject): Entry[] {
+function entriesOf(part: Image, manifest: Manifest, listed: JsonObject): IndexEntry[] {
   const { mediaType, digest, size } = manifest.descriptor;
   if (INDEX_TYPES.includes(mediaType)) {
     const entries = asArray(documentOf(manifest).manifests).map(asObject);

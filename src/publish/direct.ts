@@ -8,11 +8,11 @@ import { Refusal } from "../registry/refusal.ts";
 import type { Registries } from "../registry/registries.ts";
 import { GaveUpError } from "../registry/retry.ts";
 import type { Journal } from "./destination.ts";
-import { attachedTo } from "./find-referrers.ts";
+import { attachedTo, type Referrer } from "./find-referrers.ts";
 import { linkReferrers } from "./link-referrers.ts";
 import type { Cargo, PackedShipment } from "./pack.ts";
 import { type ReadBack, readBack } from "./read-back.ts";
-import type { Part } from "./shipment.ts";
+import type { ShippedImage } from "./shipment.ts";
 import { explainChange, explainRefusal, isUnexplained, Uploader } from "./upload.ts";
 
 /** A tag whose repository already has everything that `root` refers to. */
@@ -29,12 +29,12 @@ export async function stage(registries: Registries, { shipments, sources }: Carg
   const { context } = registries;
   const uploader = new Uploader(context, sources);
   const staged: StagedTag[] = [];
-  const toLink: [RepositoryClient, Part[]][] = [];
+  const toLink: [RepositoryClient, ShippedImage[]][] = [];
   const explain = (client: RepositoryClient, doing: string) => (error: unknown) => {
     const { message } = failure(`cannot ${doing} to ${repositoryName(client.repository)}`, explainChange(error));
     throw new GateError(`${message}. No tag ${doing === "push" ? "" : "of the image "}was written`);
   };
-  const sendReferrers = async (client: RepositoryClient, parts: Part[]): Promise<void> => {
+  const sendReferrers = async (client: RepositoryClient, parts: ShippedImage[]): Promise<void> => {
     for (const { image, referrers } of parts)
       await uploader.send(
         client,
@@ -42,7 +42,7 @@ export async function stage(registries: Registries, { shipments, sources }: Carg
         referrers.map(({ manifest }) => manifest),
       );
   };
-  const link = async (client: RepositoryClient, parts: Part[]): Promise<void> => {
+  const link = async (client: RepositoryClient, parts: ShippedImage[]): Promise<void> => {
     const referrers = parts.flatMap((part) => part.referrers);
     if (referrers.length === 0) return;
     await linkReferrers(context, client, referrers);
@@ -71,8 +71,7 @@ export async function stage(registries: Registries, { shipments, sources }: Carg
       // If the root arrives only with its tag, the manifests that are attached to it wait. Their blobs need not.
       const waiting = needsTrial && isAccepted ? [] : [root];
       const late = signed.map(({ image, referrers }) => ({ image, referrers: attachedTo(waiting, referrers) }));
-      const isEarly = (referrer: Part["referrers"][number]): boolean =>
-        !late.some((part) => part.referrers.includes(referrer));
+      const isEarly = (referrer: Referrer): boolean => !late.some((part) => part.referrers.includes(referrer));
       const early = signed.map(({ image, referrers }) => ({ image, referrers: referrers.filter(isEarly) }));
       for (const { image, referrers } of late) {
         const blobs = referrers.flatMap(({ manifest }) => allBlobs(manifest));

@@ -52,7 +52,7 @@ export async function findReferrers(
   if (!copyReferrers && tags.every((tag) => repositoryName(tag) === name)) return [];
   const client = new RepositoryClient(context, repository, "pull", insecureRegistries);
   try {
-    return await new Search(client, copyReferrers ? undefined : 1).from(root);
+    return await new ReferrerSearch(client, copyReferrers ? undefined : 1).from(root);
   } catch (error) {
     context.signal.throwIfAborted();
     if (copyReferrers) throw failure(`cannot read the signatures and other referrers in ${name}`, error);
@@ -76,7 +76,7 @@ export function attachedTo(manifests: Manifest[], referrers: Referrer[]): Referr
 
 const digestOfManifest = ({ descriptor }: Manifest): string => descriptor.digest;
 
-class Search {
+class ReferrerSearch {
   private manifestsRead = 0;
 
   constructor(

@@ -6,11 +6,11 @@ import { attachedTo, findReferrers, type Referrer, type ReferrerSettings } from 
 
 /** What goes under some tags: one image as it is, or an index of several. */
 export interface Shipment {
-  parts: Part[];
+  parts: ShippedImage[];
   tags: Tag[];
 }
 
-export interface Part {
+export interface ShippedImage {
   image: Image;
   /** The referrers to copy with it. */
   referrers: Referrer[];
@@ -27,7 +27,7 @@ export async function planShipments(
     const tags = contents.flatMap((content) => (content.images.includes(image) ? content.tags : []));
     found.set(image, await findReferrers(context, image, tags, settings));
   }
-  const partOf = (image: Image, isAlone: boolean): Part => {
+  const partOf = (image: Image, isAlone: boolean): ShippedImage => {
     // In an assembled index, a part's own indexes are gone.
     const pushed = allManifests(image.root).filter(({ children }) => isAlone || children.length === 0);
     return { image, referrers: settings.copyReferrers ? attachedTo(pushed, found.get(image) ?? []) : [] };

@@ -29,7 +29,7 @@ export type StoredManifest = Descriptor & { data: Buffer };
 /** The host answered, but it is not a registry, or it changed the content. */
 export class WrongAnswerError extends GateError {}
 
-type Call = Omit<HttpRequest, "url" | "authorization"> & { to: string | URL; accept: number[] };
+type ApiCall = Omit<HttpRequest, "url" | "authorization"> & { to: string | URL; accept: number[] };
 
 /** The distribution API of one repository. */
 export class RepositoryClient {
@@ -57,7 +57,7 @@ export class RepositoryClient {
 
   /** Undefined if there is none. Not every registry names the digest. */
   async headManifest(reference: string): Promise<{ digest: string | undefined } | undefined> {
-    const call: Call = {
+    const call: ApiCall = {
       method: "HEAD",
       to: `manifests/${reference}`,
       headers: { accept: ACCEPT },
@@ -115,7 +115,7 @@ export class RepositoryClient {
     const entries: unknown[] = [];
     let to: string | URL | undefined = `referrers/${digest}`;
     for (let pages = 1; to; pages++) {
-      const call: Call = {
+      const call: ApiCall = {
         method: "GET",
         to,
         headers: { accept: MEDIA_TYPES.index },
@@ -150,7 +150,7 @@ export class RepositoryClient {
 
   /** True only if the registry says so: some logins may not ask. */
   async lacksBlob({ digest }: Descriptor): Promise<boolean> {
-    const call: Call = { method: "HEAD", to: `blobs/${digest}`, accept: [200, 401, 403, 404, 405] };
+    const call: ApiCall = { method: "HEAD", to: `blobs/${digest}`, accept: [200, 401, 403, 404, 405] };
     return (await withRetries(this.context, () => this.brief(call))).status === 404;
   }
 
@@ -202,7 +202,7 @@ export class RepositoryClient {
 
   /** Resolves to whether the answer named the digest, which only a registry that took the manifest can do. */
   async putManifest(reference: string, { mediaType, digest }: Descriptor, bytes: Buffer): Promise<boolean> {
-    const call: Call = {
+    const call: ApiCall = {
       method: "PUT",
       to: `manifests/${reference}`,
       headers: { "content-type": mediaType },
@@ -231,13 +231,13 @@ export class RepositoryClient {
   }
 
   /** A call whose body does not matter. */
-  private async brief(call: Call, authorizer?: Authorizer): Promise<HttpResponse> {
+  private async brief(call: ApiCall, authorizer?: Authorizer): Promise<HttpResponse> {
     const response = await this.call(call, authorizer);
     response.discard();
     return response;
   }
 
-  private async call({ to, accept, ...request }: Call, authorizer = this.authorizer): Promise<HttpResponse> {
+  private async call({ to, accept, ...request }: ApiCall, authorizer = this.authorizer): Promise<HttpResponse> {
     this.base ??= this.findBase().catch((error: unknown) => {
       this.base = undefined;
       throw error;

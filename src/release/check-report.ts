@@ -68,7 +68,7 @@ const REPORT = z.object({
 type Parsed = z.infer<typeof REPORT>;
 
 /** What a report that passed allows. */
-export interface Pass {
+export interface PassedCheck {
   identity: Identity;
   tags: Tag[];
   failOn: FailOn;
@@ -78,7 +78,7 @@ export interface Pass {
 export interface CheckReport {
   /** Its line in the release's report. */
   entry: ReleasedImage;
-  pass?: Pass;
+  pass?: PassedCheck;
   /** Why it was blocked, or what it passed with. */
   findings: Finding[];
   /** How many more of those it has. */
@@ -154,7 +154,7 @@ function isSkippedPlatform({ platform, name, status }: z.infer<typeof CHECK>): b
   return status === "skipped" && name === `platform ${platform}`;
 }
 
-function passOf(report: Parsed, tags: Tag[]): Pass {
+function passOf(report: Parsed, tags: Tag[]): PassedCheck {
   const { result, exitCode, error, checkedDigest, source, failOn, baseline } = report;
   if (result !== "passed" || exitCode !== EXIT.passed || error !== null) {
     throw new GateError(`its check did not end in a pass: ${error ?? `the exit code was ${exitCode}`}`);

@@ -8,14 +8,14 @@ import { platformName } from "../oci/platform.ts";
 import type { ReleaseOptions } from "../options/release-options.ts";
 import { assertPublishable } from "../publish/publish.ts";
 import type { ReleasedImage } from "../report/model.ts";
-import type { CheckReport, Pass } from "./check-report.ts";
+import type { CheckReport, PassedCheck } from "./check-report.ts";
 
 /** An image of the release, with the tags of all the reports that name it. */
-export interface Member {
+export interface ReleaseMember {
   image: Image;
   /** The first of those reports. */
   report: string;
-  passes: Pass[];
+  passes: PassedCheck[];
 }
 
 /** Two reports of one image give one member. An image that is gone or has changed is marked in its report's entry. */
@@ -23,8 +23,8 @@ export async function reopenAll(
   context: RunContext,
   options: ReleaseOptions,
   checked: CheckReport[],
-): Promise<Member[]> {
-  const members = new Map<string, Member>();
+): Promise<ReleaseMember[]> {
+  const members = new Map<string, ReleaseMember>();
   for (const { entry, pass } of checked) {
     if (!pass) continue;
     context.log.phase(`Finding ${entry.image} (${entry.report})`);

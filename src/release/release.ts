@@ -17,7 +17,7 @@ import { deliveryOf, groupByTag } from "./targets.ts";
 
 export { isPlaceOfCheckReport } from "./report-files.ts";
 
-interface Progress {
+interface ReleaseProgress {
   report: ReleaseReport;
   checked: CheckReport[];
   ledger?: Ledger;
@@ -32,7 +32,7 @@ export async function release(
   context: RunContext,
   outputs: string[] = [],
 ): Promise<ReleaseReport> {
-  const progress: Progress = { report: releaseErrorReport(null), checked: [] };
+  const progress: ReleaseProgress = { report: releaseErrorReport(null), checked: [] };
   const report = await finalReport(context, progress.report, verifyAndPush(options, context, outputs, progress));
   const isOneImage = new Set(Object.values(report.digests)).size === 1 && report.pushed.length === report.tags.length;
   const tally = withReports(progress.ledger?.tally() ?? report, progress.checked);
@@ -43,7 +43,7 @@ async function verifyAndPush(
   options: ReleaseOptions,
   context: RunContext,
   outputs: string[],
-  progress: Progress,
+  progress: ReleaseProgress,
 ): Promise<void> {
   const { report, checked } = progress;
   const block = (): void => void Object.assign(report, { result: "failed", exitCode: EXIT.blocked });

@@ -4,23 +4,23 @@ import { allPlatforms } from "../image/model.ts";
 import { bundleLabels } from "../kubernetes/sources/bundle-labels.ts";
 import { platformName } from "../oci/platform.ts";
 import { type Tag, tagName } from "../oci/reference.ts";
-import type { Member } from "./members.ts";
+import type { ReleaseMember } from "./members.ts";
 
 /** Tags that get the same content: one image as it is, or an index of several. */
-export interface Target {
-  members: Member[];
+export interface TagGroup {
+  members: ReleaseMember[];
   tags: Tag[];
 }
 
-export function groupByTag(members: Member[]): Target[] {
-  const byTag = new Map<string, { tag: Tag; named: Set<Member> }>();
+export function groupByTag(members: ReleaseMember[]): TagGroup[] {
+  const byTag = new Map<string, { tag: Tag; named: Set<ReleaseMember> }>();
   for (const member of members) {
     for (const tag of member.passes.flatMap(({ tags }) => tags)) {
-      const { tag: first = tag, named = new Set<Member>() } = byTag.get(tagName(tag)) ?? {};
+      const { tag: first = tag, named = new Set<ReleaseMember>() } = byTag.get(tagName(tag)) ?? {};
       byTag.set(tagName(tag), { tag: first, named: named.add(member) });
     }
   }
-  const targets = new Map<string, Target>();
+  const targets = new Map<string, TagGroup>();
   for (const { tag, named } of byTag.values()) {
     const key = [...named].map((member) => members.indexOf(member)).join();
     if (!targets.has(key)) refuseOverlap(tag, [...named]);
@@ -29,7 +29,7 @@ export function groupByTag(members: Member[]): Target[] {
   return [...targets.values()];
 }
 
-export function deliveryOf({ members, tags }: Target, all: Target[]): Delivery {
+export function deliveryOf({ members, tags }: TagGroup, all: TagGroup[]): Delivery {
   const [only, ...others] = members;
   const single = others.length === 0 ? only : undefined;
   const isPart = single && all.some((target) => target.members.length > 1 && target.members.includes(single));
@@ -42,8 +42,8 @@ export function deliveryOf({ members, tags }: Target, all: Target[]): Delivery {
   };
 }
 
-function refuseOverlap(tag: Tag, members: Member[]): void {
-  const owners = new Map<string, Member>();
+function refuseOverlap(tag: Tag, members: ReleaseMember[]): void {
+  const owners = new Map<string, ReleaseMember>();
   for (const member of members) {
     for (const name of new Set(allPlatforms(member.image).map(platformName))) {
       const other = owners.get(name);
