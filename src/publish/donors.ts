@@ -21,12 +21,13 @@ export class DonorSearch {
     private readonly tags: Tag[],
   ) {}
 
-  /** Those in the likeliest place that has any. An earlier push of the same image comes first. */
+  /** Those in the likeliest place that has any. An earlier push of the same image comes first, and downloads last. */
   async find(baselines: PreviousRelease[]): Promise<Donor[]> {
     const { platforms } = this.image;
     const diffIds = new Set(platforms.flatMap(({ config }) => config.diffIds));
     const isRepeat = ({ manifest }: Donor): boolean =>
       platforms.some(({ configBlob }) => configBlob.digest === manifest?.blobs[0]?.digest);
+    const rank = (donor: Donor): number => (isRepeat(donor) ? 0 : donor.readFrom ? 1 : 2);
     const places = [
       async () => [...(await this.at(this.tags)), ...(await this.inBaselines(baselines))],
       async () => this.at(await this.knownToEngine([...diffIds]), true),
@@ -34,7 +35,7 @@ export class DonorSearch {
     ];
     for (const look of places) {
       const donors = (await look()).filter(({ layers }) => layers.some(({ diffId }) => diffIds.has(diffId)));
-      if (donors.length > 0) return donors.sort((a, b) => Number(isRepeat(b)) - Number(isRepeat(a)));
+      if (donors.length > 0) return donors.sort((a, b) => rank(a) - rank(b));
     }
     return [];
   }
