@@ -1,3 +1,4 @@
+import { undecided } from "../domain/findings.ts";
 import type { CheckResult } from "../domain/results.ts";
 import { allPlatforms, type Image } from "../image/model.ts";
 import { platformName, samePlatform } from "../oci/platform.ts";
@@ -25,6 +26,14 @@ export function checkNamedPlatforms(image: Image, { platforms: expected, limited
       name,
       skipped: `it is for ${platforms.map(platformName).join(", ")}, which this image lacks`,
     })),
-    ...(image.notes.length > 0 ? [{ name: "image structure", need: { by: "image" }, faults: image.notes }] : []),
+    ...unpulledPlatforms(image),
   ];
+}
+
+function unpulledPlatforms({ absent }: Image): CheckResult[] {
+  const names = absent.flatMap(({ platform }) => (platform && platform.os !== "unknown" ? platformName(platform) : []));
+  if (names.length === 0) return [];
+  const message = `${names.join(", ")}: listed in the index but not pulled, so not checked`;
+  const fault = undecided("platforms", message, "to check all platforms, give the image as docker://…");
+  return [{ name: "image structure", need: { by: "image" }, faults: [fault] }];
 }

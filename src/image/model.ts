@@ -1,5 +1,4 @@
 import type { ArchiveMember } from "../archive/tar-members.ts";
-import type { Fault } from "../domain/findings.ts";
 import type { DockerEngine } from "../engine/docker.ts";
 import type { EnginePush } from "../engine/push.ts";
 import type { ByteStream, FileRange } from "../foundation/bytes.ts";
@@ -72,7 +71,6 @@ export interface Image {
   /** Index entries that an engine never pulled. They cannot be checked, so the index cannot be pushed. */
   absent: Descriptor[];
   blobs: BlobStore;
-  notes: Fault[];
 }
 
 /** How to get a layer's blob once more: by itself, or out of an archive that can only be read from its start. */

@@ -1,4 +1,3 @@
-import { type Fault, undecided } from "../domain/findings.ts";
 import { type ByteStream, collect, streamOf } from "../foundation/bytes.ts";
 import { mapLimited } from "../foundation/concurrency.ts";
 import { failure, GateError } from "../foundation/errors.ts";
@@ -6,7 +5,7 @@ import { asArray, asObject, asString, type JsonObject, parseJson } from "../foun
 import { enforce } from "../foundation/limits.ts";
 import { type Descriptor, INDEX_TYPES, MEDIA_TYPES, parseDescriptor } from "../oci/descriptor.ts";
 import { shortDigest, verified } from "../oci/digest.ts";
-import { type Platform, platformName } from "../oci/platform.ts";
+import type { Platform } from "../oci/platform.ts";
 import { parseConfig } from "./config.ts";
 import type { BlobStore, Image, Manifest, Origin, PlatformImage } from "./model.ts";
 
@@ -33,7 +32,7 @@ export async function resolveImage(root: Descriptor, blobs: BlobStore, origin: O
     throw new GateError(walk.absent.length > 0 ? `no platform is complete: ${why}` : "it holds no container image");
   }
   const { absent, skipped } = walk;
-  return { origin, root: manifest, platforms, skipped, absent, blobs, notes: absentNotes(absent) };
+  return { origin, root: manifest, platforms, skipped, absent, blobs };
 }
 
 export function readBlob(blobs: BlobStore, descriptor: Descriptor): ByteStream {
@@ -138,13 +137,4 @@ async function resolvePlatform(
       step: config.steps[index] || undefined,
     })),
   };
-}
-
-function absentNotes(absent: Descriptor[]): Fault[] {
-  const names = absent.flatMap(({ platform }) =>
-    platform && platform.os !== "unknown" ? [platformName(platform)] : [],
-  );
-  if (names.length === 0) return [];
-  const message = `${names.join(", ")}: listed in the index but not pulled, so not checked`;
-  return [undecided("platforms", message, "to check all platforms, give the image as docker://…")];
 }
