@@ -51,7 +51,7 @@ function compressionFaults({ layers }: FileTree): Fault[] {
 }
 
 function defectFault({ kind, path, target }: Defect, layer: string): Fault {
-  const hint = "write the layer with a standard builder, or flatten the image";
+  const hint = "write the layer with a standard builder, or copy the result into a new stage";
   if (kind === "repeated") {
     const message = `${layer} contains ${path} twice. The last entry was checked, but Docker's classic store refuses such a layer`;
     return { rule: "unportable-layer", severity: "notice", path, message, hint };

@@ -34,6 +34,10 @@ function unpulledPlatforms({ absent }: Image): CheckResult[] {
   const names = absent.flatMap(({ platform }) => (platform && platform.os !== "unknown" ? platformName(platform) : []));
   if (names.length === 0) return [];
   const message = `${names.join(", ")}: listed in the index but not pulled, so not checked`;
-  const fault = undecided("platforms", message, "to check all platforms, give the image as docker://…");
+  const fault = undecided(
+    "platforms",
+    message,
+    "to check all platforms, give the image by its digest, as docker://NAME@sha256:…",
+  );
   return [{ name: "image structure", need: { by: "image" }, faults: [fault] }];
 }

@@ -108,7 +108,7 @@ export class Unpacker {
       if (!isForeign(descriptor) || error instanceof DiskError) throw error;
       throw failure(
         `it is a foreign layer, kept at ${descriptor.urls?.[0]}, and imagegate reads only the image's own source. ` +
-          "Rebuild on a base image that holds all its layers, or add the platform to skip-platforms. The source said",
+          "Rebuild on a base image that holds all its layers, or, to push the platform unchecked, add it to skip-platforms. The source said",
         error,
       );
     });

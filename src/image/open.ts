@@ -26,7 +26,8 @@ function withoutSkipped(image: Image, named: Platform[]): Image {
   const isNamed = (platform: Platform): boolean => named.some((each) => samePlatform(each, platform));
   const refuse = (platform: Platform, why: string): never => {
     const name = platformName(platform);
-    const advice = allPlatforms(image).length > 1 ? `. To leave it unchecked, add ${name} to skip-platforms` : "";
+    const advice =
+      allPlatforms(image).length > 1 ? `. To pass and push it unchecked, add ${name} to skip-platforms` : "";
     throw new GateError(`${name} cannot be checked: ${why}${advice}`);
   };
   for (const platform of image.skipped) if (!isNamed(platform)) refuse(platform, "it is not a container image");

@@ -9,6 +9,10 @@ import type { Platform } from "../oci/platform.ts";
 import { parseConfig } from "./config.ts";
 import type { BlobStore, Image, Manifest, Origin, PlatformImage } from "./model.ts";
 
+/** Never by tag: in a registry, the tag of a new build may still be the last release. */
+export const WITHOUT_EXPORT =
+  "Build to an archive (type=oci) and check that. If the image came from a registry, check docker://NAME@DIGEST";
+
 interface Walk {
   blobs: BlobStore;
   mayBePartial: boolean;
@@ -28,7 +32,7 @@ export async function resolveImage(root: Descriptor, blobs: BlobStore, origin: O
   const walk: Walk = { blobs, mayBePartial: origin.mayBePartial ?? false, absent: [], skipped: [], seen: 0 };
   const { manifest, platforms } = await resolve(walk, root, 0, undefined);
   if (platforms.length === 0) {
-    const why = "the containerd store leaves some pulled layers out of its exports. Check docker://… instead";
+    const why = `the containerd store leaves some pulled layers out of its exports. ${WITHOUT_EXPORT}`;
     throw new GateError(walk.absent.length > 0 ? `no platform is complete: ${why}` : "it holds no container image");
   }
   const { absent, skipped } = walk;

@@ -8,6 +8,7 @@ import { failure, GateError, reasonOf } from "../../foundation/errors.ts";
 import { enforce, LIMITS } from "../../foundation/limits.ts";
 import { TemporaryFile } from "../../foundation/temporary-file.ts";
 import type { Again, Image, LayerSink } from "../model.ts";
+import { WITHOUT_EXPORT } from "../resolve.ts";
 import { openFolder } from "./files.ts";
 import { folderOf, type Member, memberAt } from "./folder.ts";
 
@@ -78,7 +79,7 @@ async function* copiedTo(file: TemporaryFile | undefined, source: ByteStream): B
 
 export function exportFailure(error: unknown): GateError {
   const isPartlyPulled = /content digest .* not found/.test(reasonOf(error));
-  const advice = "Docker cannot export an image that it pulled only in part, so check docker://… instead";
+  const advice = `Docker cannot export an image that it pulled only in part. ${WITHOUT_EXPORT}. Docker said`;
   return failure(isPartlyPulled ? advice : "Docker's export", error);
 }
 

@@ -54,7 +54,7 @@ export async function openLocal(context: RunContext, name: string, settings: Exp
   const also = inPodman instanceof Error ? ` (and ${inPodman.message})` : podman ? ` or ${podman.name}` : "";
   const pathHint = /\.(tar|tgz|gz|oci)$/.test(name) ? `; for a file, write ./${name}` : "";
   throw new NotFoundError(
-    `no such image in Docker${also}. ${LOAD_HINT}; for one in a registry, write docker://${name}${pathHint}`,
+    `no such image in Docker${also}. ${LOAD_HINT}; if this build is already in a registry, write docker://${name}${pathHint}`,
   );
 }
 

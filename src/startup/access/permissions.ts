@@ -76,7 +76,7 @@ export function checkAccess(actor: Actor, access: "read" | "execute", path: stri
     : `${path} is not ${access === "read" ? "readable" : "executable"} by ${who} (${describeMode(node)})`;
   const hint = hasNoBit
     ? `chmod +x ${blocker.path} in the build, or COPY --chmod=755; in Git, git update-index --chmod=+x`
-    : `chmod ${classesOf(actor.user, node).at(-1)}+${letter} ${blocker.path} in the build, or change its owner`;
+    : `change the owner of ${blocker.path} in the build, or chmod ${classesOf(actor.user, node).at(-1)}+${letter} it if it holds no secret`;
   return {
     rule: access === "read" ? "not-readable" : "not-executable",
     severity: "error",

@@ -164,7 +164,7 @@ function checkCpuLevel(path: string, elf: Elf, { subject }: Process, mayBeGo: bo
       path,
       subject: name,
       message: `${path} needs ${name}, but ${platformName(platform)} is also pulled on older CPUs, where it crashes`,
-      hint: `lower ${needed.setting} in the build, or publish it as ${platform.os}/${platform.architecture}/v${Math.max(needed.level, tuned)}`,
+      hint: `lower ${needed.setting} in the build, or keep a plain build and add this one as ${platform.os}/${platform.architecture}/v${Math.max(needed.level, tuned)}`,
     },
   ];
 }

@@ -32,7 +32,7 @@ export function checkFileCapabilities({ asked, node }: Named, { capabilities }: 
         path: asked,
         subject: name,
         message: `${asked} has the file capability ${name}, which ${who}: exec fails with "operation not permitted"`,
-        hint: `add ${name}, without the prefix CAP_, to securityContext.capabilities.add (--cap-add), or remove it from the file with setcap -r`,
+        hint: `if the program needs ${name}, add it, without the prefix CAP_, to securityContext.capabilities.add (--cap-add). If not, remove it from the file with setcap -r`,
       },
     ];
   });
