@@ -1,4 +1,4 @@
-import type { Fault, StartSummary } from "../domain/findings.ts";
+import { type Fault, type StartSummary, undecided } from "../domain/findings.ts";
 import type { CheckResult } from "../domain/results.ts";
 import { eachWithContents } from "../filesystem/kept-contents.ts";
 import type { RunContext } from "../foundation/context.ts";
@@ -64,6 +64,8 @@ function judge(subject: Subject, requirement: Exclude<StaticRequirement, { kind:
       return checkBaseline(subject, requirement);
     case "impossible": {
       const { rule, name, why, hint = "correct the test" } = requirement;
+      if (rule === "undecided")
+        return [{ ...undecided(name, `${name} is not run: ${why}`, hint), distinct: JSON.stringify(requirement.need) }];
       return [{ rule, severity: "error", path: name, message: `${name} cannot pass: ${why}`, hint }];
     }
   }

@@ -62,7 +62,7 @@ export function beneath(folders: string[]): string[] {
 }
 
 /** A folder that cannot be listed may hold a match, so it is not passed over. */
-function namesIn(path: string): string[] {
+export function namesIn(path: string): string[] {
   try {
     return isFolder(path) ? readdirSync(path).filter((name) => !NOT_THE_USERS.test(name)) : [];
   } catch (error) {

@@ -118,8 +118,8 @@ interface Kinds {
     mentions?: Mention[];
   };
   smoke: { test: SmokeTest };
-  /** A requirement that no image can meet: a test with a mistake in it, or a broken OLM bundle. */
-  impossible: { rule: "file-mismatch" | "smoke-test-failed"; why: string; hint?: string };
+  /** A requirement that no image can meet: a test with a mistake in it, or a broken OLM bundle. `undecided` leaves it out. */
+  impossible: { rule: "file-mismatch" | "smoke-test-failed" | "undecided"; why: string; hint?: string };
 }
 
 export type Requirement<K extends keyof Kinds = keyof Kinds> = {

@@ -108,6 +108,12 @@ describe("files", () => {
   test("a wildcard matches a name that starts with a dot", async () =>
     expect(brief(await checkWorkloads(`${folder({ "a/a.yaml": good, ".b/b.yaml": broken })}/*/*.yaml`))).toEqual(GONE));
 
+  test("a folder's manifests under a name with a dot are named as not read", async () => {
+    const root = folder({ "a.yaml": good, ".out/b.yaml": broken, ".vscode/settings.json": "// mine\n{}" });
+    expect(brief(await checkWorkloads(root))).toEqual([`notice undecided ${join(root, ".out/b.yaml")}`]);
+    expect(brief(await checkWorkloads([root, join(root, ".out")]))).toEqual(GONE);
+  });
+
   test("a named file with no resource is a notice", async () => {
     const path = saved("rendered.yaml", "Error: chart not found\n");
     expect(brief(await checkWorkloads([manifest(good), path]))).toEqual([`notice undecided ${path}`]);

@@ -91,7 +91,12 @@ describe("verdicts", () => {
   test("globalEnvVars reach paths in 2.0.0 only, and 1.0.0 leaves out an invalid test", async () => {
     const text = "globalEnvVars: [{key: TOOL, value: $DIR/tool}]\nfileExistenceTests: [{name: t, path: $TOOL}]";
     expect([await exitOf(text), await exitOf(text, "1.0.0")]).toEqual([0, 1]);
-    expect(await exitOf("fileExistenceTests: [{path: /gone}, {name: t, path: /tmp}]", "1.0.0")).toBe(0);
+    expect(await run("schemaVersion: 1.0.0\nfileExistenceTests: [{path: /gone}, {name: t, path: /tmp}]")).toMatchObject(
+      {
+        exitCode: 0,
+        findings: [{ rule: "undecided", message: expect.stringContaining("is not run: it needs a name") }],
+      },
+    );
   });
 
   test("JSON has its own defaults", async () => {

@@ -1,9 +1,9 @@
-import { existsSync, readdirSync, realpathSync, statSync } from "node:fs";
+import { existsSync, realpathSync, statSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
 import { readText } from "../../documents/text.ts";
 import type { RunContext } from "../../foundation/context.ts";
 import { failure, GateError } from "../../foundation/errors.ts";
-import { hostChoices, isFolder, isHostGlob, matchHostGlob } from "../../foundation/host-paths.ts";
+import { beneath, hostChoices, isFolder, isHostGlob, matchHostGlob, namesIn } from "../../foundation/host-paths.ts";
 import { someOf } from "../../foundation/wording.ts";
 import { isImageName } from "../../options/workload-names.ts";
 import { JINJA_NAME, RENDER_JINJA } from "./jinja.ts";
@@ -29,6 +29,8 @@ interface Contents {
   /** Manifests in or below a kustomization's folder. They count only if a kustomization uses them. */
   hidden: string[];
   jinja: string[];
+  /** Manifests in or below a name that starts with a dot. Most of these are settings of other tools. */
+  dotted: string[];
 }
 
 /** Resolves the items of `workloads` to sources. */
@@ -53,7 +55,7 @@ export async function findWorkloads(
   const used = new Set([...sources.keys(), ...searches.flatMap((each) => each.used).map((path) => resolve(path))]);
   const isStillUnread = ({ path, remedy }: Omission): boolean => remedy === undefined || !sources.has(resolve(path));
   const omissions = searches.flatMap((each) => each.omissions).filter(isStillUnread);
-  for (const { item, hidden, jinja } of searches) {
+  for (const { item, hidden, jinja, dotted } of searches) {
     const note = async (paths: string[], why: string, remedy: string): Promise<void> => {
       const unread = await withContainers(
         context,
@@ -72,12 +74,17 @@ export async function findWorkloads(
       "these manifests were not read, because no kustomization that was rendered uses them",
       "to check them, add them to workloads",
     );
+    await note(
+      dotted,
+      "these manifests were not read, because a name in their path starts with a dot",
+      "to check them, add them to workloads",
+    );
     await note(jinja, "these Jinja templates were not read", RENDER_JINJA);
   }
   return { sources: [...sources.values()], omissions };
 }
 
-interface Search extends Pick<Contents, "hidden" | "jinja"> {
+interface Search extends Pick<Contents, "hidden" | "jinja" | "dotted"> {
   sources: WorkloadSource[];
   omissions: Omission[];
   /** The files of its kustomizations. */
@@ -87,12 +94,12 @@ interface Search extends Pick<Contents, "hidden" | "jinja"> {
 async function search(context: RunContext, item: string): Promise<Search> {
   const isPresent = existsSync(item);
   if (!isPresent && isImageName(item))
-    return { sources: [{ kind: "bundle", path: item }], omissions: [], used: [], hidden: [], jinja: [] };
+    return { sources: [{ kind: "bundle", path: item }], omissions: [], used: [], hidden: [], jinja: [], dotted: [] };
   const isPattern = isHostGlob(item);
   const paths = isPattern ? matchGlob(item) : [item];
   // A path to Chart.yaml or kustomization.yaml means its folder.
   const starts = MARKERS.includes(basename(item)) && (isPresent || isPattern) ? paths.map(dirname) : paths;
-  const contents: Contents = { files: [], charts: [], kustomizations: [], hidden: [], jinja: [] };
+  const contents: Contents = { files: [], charts: [], kustomizations: [], hidden: [], jinja: [], dotted: [] };
   for (const path of starts) collect(path, contents, [], false);
 
   // A kustomization that is named is rendered, and none of those in the folders below it.
@@ -136,9 +143,14 @@ function collect(path: string, contents: Contents, above: string[], isHidden: bo
   }
   const file = kustomizationFile(path);
   if (file) contents.kustomizations.push({ folder: path, file });
-  for (const name of readdirSync(path).sort()) {
-    if (name.startsWith(".") || name === "node_modules" || KUSTOMIZATIONS.includes(name)) continue;
+  for (const name of namesIn(path).sort()) {
+    if (KUSTOMIZATIONS.includes(name)) continue;
     const child = join(path, name);
+    if (name.startsWith(".")) {
+      for (const each of isFolder(child) ? beneath([child]) : [child])
+        if (MANIFEST_NAME.test(each)) contents.dotted.push(each);
+      continue;
+    }
     if (MANIFEST_NAME.test(name.replace(JINJA_NAME, "")) || statSync(child, { throwIfNoEntry: false })?.isDirectory())
       collect(child, contents, [...above, real], isHidden || file !== undefined);
   }

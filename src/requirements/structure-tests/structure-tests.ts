@@ -29,7 +29,7 @@ export async function loadStructureTests(context: RunContext, path: string): Pro
   if (tests.length === 0) throw new GateError(`${path} contains no valid tests`);
   return ({ config: { env, volumes } }, container, tree) => {
     const globals = new Map([...env, ...variables.map(({ key, value }) => [key, substitute(value, env)] as const)]);
-    return tests.flatMap((test) => test({ env, globals, container, tree, volumes }));
+    return [...tests.flatMap((test) => test({ env, globals, container, tree, volumes })), ...suite.leftOut];
   };
 }
 
@@ -49,6 +49,7 @@ function parseSuite(path: string, text: string): Suite {
   const isVersion2 = stated.text === "2.0.0";
   return {
     isVersion2,
+    leftOut: [],
     root: new Fields(
       document,
       isJson,

@@ -9,6 +9,8 @@ import type { Fields } from "./fields.ts";
 export interface Suite {
   root: Fields;
   isVersion2: boolean;
+  /** Filled while the tests are read. */
+  leftOut: Requirement[];
 }
 
 /** The platform that a suite is applied to. */
@@ -41,7 +43,7 @@ export function patternsOf(test: Fields, expected: string, excluded: string): Te
   return { matches: test.texts(expected).map(compilePattern), notMatches: test.texts(excluded).map(compilePattern) };
 }
 
-/** Schema 2.0.0 counts an invalid test as failed; 1.0.0 leaves it out. */
+/** Schema 2.0.0 counts an invalid test as failed; 1.0.0 leaves it out, which is a notice. */
 export function invalid(
   suite: Suite,
   test: Fields,
@@ -49,5 +51,7 @@ export function invalid(
   why: string,
 ): Test | undefined {
   const need = needOf(test);
-  return suite.isVersion2 ? () => [{ kind: "impossible", name: need.by, need, rule, why }] : undefined;
+  if (suite.isVersion2) return () => [{ kind: "impossible", name: need.by, need, rule, why }];
+  suite.leftOut.push({ kind: "impossible", name: need.by, need, rule: "undecided", why });
+  return undefined;
 }
