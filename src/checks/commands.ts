@@ -6,7 +6,6 @@ import type { Requirement } from "../requirements/model.ts";
 import { codePoint, INVISIBLE } from "../startup/files/invisible.ts";
 import { matchesNothing } from "../startup/files/missing.ts";
 import { predict, predictExecutable } from "../startup/passes.ts";
-import { isPod } from "../startup/process/process.ts";
 import type { Subject } from "../startup/process/subject.ts";
 
 const MOST_ROUTES = 100;
@@ -27,7 +26,7 @@ export function checkCommand(subject: Subject, requirement: Requirement<"command
     argv,
     lines,
     calledBy: runsLater ? "later" : "runtime",
-    isMain: mustStayUp || (!runsLater && !isPod(container)),
+    isMain: mustStayUp || (!runsLater && !container.isInPod),
     isDefaultUnused: isRunByWorkloads,
   });
   const explain = (fault: Fault): Fault => {

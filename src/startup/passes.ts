@@ -2,6 +2,7 @@
 // - over all starts, where any variable may be set and volumes may hold anything;
 // - on the one start that users get by default, where a fault is certain.
 
+import { posix } from "node:path";
 import type { Container } from "../domain/container.ts";
 import {
   asPossible,
@@ -13,10 +14,10 @@ import {
 } from "../domain/findings.ts";
 import { FILLED, isKnown, UNKNOWN, UNKNOWN_WORDS } from "../domain/unknown.ts";
 import { globMatcher } from "../foundation/glob.ts";
-import { someOf } from "../foundation/wording.ts";
 import { accountsOf } from "./access/accounts.ts";
+import { type Excuse, excusesFor } from "./excuses.ts";
 import { RUN_IT, type Trail, type Want } from "./process/outcome.ts";
-import { ANY_VARIABLE, isPod, type MayBeSet, processOf } from "./process/process.ts";
+import { ANY_VARIABLE, type MayBeSet, processOf } from "./process/process.ts";
 import type { Subject } from "./process/subject.ts";
 import { MOST_STEPS, type World } from "./process/world.ts";
 import { start } from "./start.ts";
@@ -62,15 +63,12 @@ const FOR_WINDOWS = /^(cygpath|wslpath|winpty)$/;
 /** Predicts how a command starts in a container, and says how far it could be followed. */
 export function predict(question: Question): Prediction {
   const { container, calledBy } = question;
-  const matchers = container.otherVariables?.map(globMatcher);
-  const mayBeSet: MayBeSet = matchers ? (name) => matchers.some((matches) => matches(name)) : ANY_VARIABLE;
-  if (calledBy === "runtime" && !isPod(container)) return predictForImage(question);
+  if (calledBy === "runtime" && !container.isInPod) return predictForImage(question);
+  const matchers = container.otherVariables.map(globMatcher);
+  const mayBeSet: MayBeSet = container.isInPod ? (name) => matchers.some((matches) => matches(name)) : ANY_VARIABLE;
 
-  const main = follow(question, { isExact: calledBy === "runtime", mayBeSet });
-  const faults = [
-    ...(calledBy === "runtime" ? faultsForWants(main, question.subject.viewOf(container), true) : []),
-    ...main.faults,
-  ];
+  const main = followWithExcuses(question, { isExact: calledBy === "runtime", mayBeSet });
+  const { faults } = main;
   const { hasRunScript, steps } = main.world;
   if (hasError(faults) || !hasRunScript || steps > MOST_STEPS / 10 || !main.trails.some(({ lost }) => lost))
     return conclude(faults, main, question);
@@ -80,7 +78,7 @@ export function predict(question: Question): Prediction {
   const extra = likely.faults.filter(({ path }) => !path.startsWith("-")).map(asPossible);
   // Outside a pod, it is the default start that is verified, as for the image's own command.
   const givesUp = likely.succeeds === false && extra.length === 0;
-  const trails = isPod(container) || givesUp ? main.trails : likely.trails;
+  const trails = container.isInPod || givesUp ? main.trails : likely.trails;
   return conclude([...faults, ...extra], { ...main, trails }, question);
 }
 
@@ -90,26 +88,11 @@ export function predictExecutable(subject: Subject, container: Container, path: 
 }
 
 function predictForImage(question: Question): Prediction {
-  const pass = { isExact: true, mayBeSet: NO_VARIABLE };
-  let usual = follow(question, pass);
-  let { faults } = usual;
-
-  const unset = [...usual.world.variablesInFaults];
-  if (unset.length > 0 && hasError(faults)) {
-    // A path that is wrong only because a variable is empty may be right once the user sets it.
-    usual = follow(question, pass, [...usual.given, ...unset.map((name) => ({ kind: "variable", name }) as const)]);
-    const remaining = new Set(usual.faults.map(faultKey));
-    const note = { label: "unset", text: `${someOf(unset)}. If set at run time, list it in provided, as $${unset[0]}` };
-    const gone = faults.filter((fault) => !remaining.has(faultKey(fault)) && fault.severity === "error");
-    faults = [
-      ...usual.faults,
-      ...gone.map((fault) => ({ ...asPossible(fault), evidence: [...(fault.evidence ?? []), note] })),
-    ];
-  }
-  faults = [...faultsForWants(usual, question.subject.viewOf(question.container), false), ...faults];
+  const usual = followWithExcuses(question, { isExact: true, mayBeSet: NO_VARIABLE });
+  const { faults } = usual;
   // Only a script has branches that another start could take. Without one, the pass can only confirm an error.
   const isNeeded = usual.world.hasRunScript || (question.isDefaultUnused && hasError(faults));
-  const others = isNeeded ? follow(question, { isExact: false, mayBeSet: ANY_VARIABLE }).faults : [];
+  const others = isNeeded ? followWithExcuses(question, { isExact: false, mayBeSet: ANY_VARIABLE }).faults : [];
   // An error over all starts must hold for the default one too, unless that could not be followed as far.
   const isRefuted =
     usual.succeeds !== false && usual.trails.every(({ lost, kind }) => !lost && kind !== "failed") && !hasError(faults);
@@ -121,11 +104,43 @@ function predictForImage(question: Question): Prediction {
   return conclude([...warnings, ...overAll], { ...usual, trails }, question);
 }
 
+/** Follows the command. An error becomes a warning if the start does not have it once an excuse is granted. */
+function followWithExcuses(question: Question, pass: Pass): Result {
+  const { subject, container } = question;
+  const run = (excuses: Excuse[]): Result => {
+    const result = follow(question, pass, excuses);
+    const wanted = pass.isExact ? faultsForWants(result, subject.viewOf(container), container.isInPod) : [];
+    return { ...result, faults: [...wanted, ...result.faults] };
+  };
+  const keyOf = ({ kind, names }: Excuse): string => JSON.stringify([kind, names]);
+  const tried = new Set<string>();
+  const granted: Excuse[] = [];
+  const warnings: Fault[] = [];
+
+  let result = run(granted);
+  while (hasError(result.faults) && tried.size < MOST_ROUNDS) {
+    const excuse = excusesFor(result, subject.bare, container).find((each) => !tried.has(keyOf(each)));
+    if (!excuse) break;
+    tried.add(keyOf(excuse));
+    const next = run([...granted, excuse]);
+    const remaining = new Set(next.faults.map(faultKey));
+    const gone = result.faults.filter((fault) => fault.severity === "error" && !remaining.has(faultKey(fault)));
+    // An unset variable that went into a failing command makes the failure doubtful, even if it keeps its name.
+    if (gone.length === 0 && excuse.kind !== "variable") continue;
+    granted.push(excuse);
+    warnings.push(
+      ...gone.map((fault) => ({ ...asPossible(fault), evidence: [...(fault.evidence ?? []), excuse.note] })),
+    );
+    result = next;
+  }
+  return { ...result, faults: [...result.faults, ...warnings] };
+}
+
 /** Follows the command. If a script exits because something is missing, continues as if that were given. */
-function follow(question: Question, pass: Pass, already: Want[] = []): Result {
-  const given = [...already];
+function follow(question: Question, pass: Pass, excuses: Excuse[] = []): Result {
+  const given: Want[] = [];
   for (let round = 1; ; round++) {
-    const result = followOnce(question, pass, given);
+    const result = followOnce(question, pass, given, excuses);
     const isNew = (want: Want): boolean => !given.some(({ kind, name }) => kind === want.kind && name === want.name);
     const wants = result.succeeds === false && round < MOST_ROUNDS ? wantsOf(result).filter(isNew) : [];
     if (wants.length === 0) return result;
@@ -146,20 +161,26 @@ function followOnce(
   { subject, container, argv, calledBy, isMain = false, lines = [] }: Question,
   { isExact, mayBeSet }: Pass,
   given: Want[],
+  excuses: Excuse[],
 ): Result {
-  const isEnvironmentFinal = isExact && isPod(container);
+  const assumed = (kind: Excuse["kind"]): string[] => excuses.flatMap((each) => (each.kind === kind ? each.names : []));
+  const isEnvironmentFinal = isExact && container.isInPod;
   const first = processOf(subject, container, { isExact, isEnvironmentFinal });
   const { world, user, view } = first;
   for (const [index, line] of lines.entries()) if (line) world.origins.set(argv[index] ?? "", line);
   for (const { kind, name } of given) if (kind === "file") world.forget(name);
+  for (const path of assumed("mounted")) world.forget(posix.resolve(path));
+  world.suspectedWrites.push(...assumed("written"));
   if (calledBy === "later") world.strayWriters.set(undefined, { ...user, uid: undefined });
 
   for (const [name, value] of container.env) if (value === "") world.unsetVariables.add(name);
   // The runtime sets HOME and HOSTNAME.
   const home = user.uid === undefined ? FILLED : accountsOf(view).find(({ uid }) => uid === user.uid)?.home || "/";
-  const variables = given.filter(({ kind }) => kind === "variable").map(({ name }) => [name, UNKNOWN] as const);
+  const names = [...given.filter(({ kind }) => kind === "variable").map(({ name }) => name), ...assumed("variable")];
+  const variables = names.map((name) => [name, UNKNOWN] as const);
+  const more = excuses.some(({ kind }) => kind === "argument") ? [UNKNOWN_WORDS] : [];
   const env = new Map([["HOME", home], ["HOSTNAME", FILLED], ...container.env, ...variables]);
-  const outcome = start(argv, first.with({ env, mayBeSet, isMain }), {
+  const outcome = start([...argv, ...more], first.with({ env, mayBeSet, isMain }), {
     kind: calledBy === "later" ? "runtime" : calledBy,
   });
   return { ...outcome, world, given };

@@ -13,7 +13,7 @@ import { MOST_STEPS } from "./process/world.ts";
 import { arrivesLater } from "./programs/main-file.ts";
 import { SHELL_NAME } from "./programs/shells.ts";
 import { recognise } from "./programs/table.ts";
-import { guessWrites, inputUseOf, unmodelled } from "./programs/unmodelled.ts";
+import { guessWrites, inputUseOf, noteNamedWrites, unmodelled } from "./programs/unmodelled.ts";
 
 const MOST_NESTED = 24;
 
@@ -131,7 +131,10 @@ function follow(file: Named, argv: string[], scripts: Named[], process: Process)
     return interpreter ?? model.follow({ file: script, name, args, process, script: callers[index - 1]?.asked, start });
   }
   const known = recognise(file, argv);
-  if (!known) return unmodelled(argv.slice(1), process);
+  if (!known) {
+    for (const { path } of [file, ...scripts]) noteNamedWrites(path, process);
+    return unmodelled(argv.slice(1), process);
+  }
   const { model, name, args } = known;
   const named = isMultiCall ? { ...file, asked: scripts.at(-1)?.asked ?? file.asked } : file;
   const outcome = model.follow({ file: named, name, args, process, script: callers.at(-1)?.asked, start });

@@ -76,7 +76,7 @@ describe("volumes hold only what the image put there", () =>
 
 describe("a test that ends the script is not a harmless guard", () =>
   table([
-    ["[ -r /opt/lib.sh ] || exit 1\n. /opt/lib.sh\nexec server", ["error not-found /opt/lib.sh"]],
+    ["[ -r /usr/lib.sh ] || exit 1\n. /usr/lib.sh\nexec server", ["error not-found /usr/lib.sh"]],
     ["[ -r /etc/app.env ] || exit 1\n. /etc/app.env\nexec server", ["warning not-found /etc/app.env"]],
     ["[ -f /etc/app.conf ] || exit 1\nexec server", ["notice undecided /etc/app.conf"]],
     ["[ -f /etc/app.conf ] || exit 1\nexec server", SILENT, { inputs: { provided: "/etc/app.conf" } }],

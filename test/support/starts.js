@@ -29,8 +29,14 @@ export const WARNING = ["warning not-found gone"];
 export const SILENT = [];
 export const LOST = ["notice undecided /entry"];
 
-/** Checks an image whose entrypoint is this script. With `pod`, that container of a Deployment runs the image. */
-export function follow(body, { sh = "dash", entries = [], inputs, pod, podSpec, others = [], ...config } = {}) {
+/**
+ * Checks an image whose entrypoint is this script. With `pod`, that container of a Deployment runs the image.
+ * `earlier` is in the first layer, and `entries` in the second.
+ */
+export function follow(
+  body,
+  { sh = "dash", earlier = [], entries = [], inputs, pod, podSpec, others = [], ...config } = {},
+) {
   const script = program("entry", `#!/bin/${sh === "bash" ? "bash" : "sh"}\n${body}\n`);
   const spec = { containers: [{ name: "main", image: "app", ...pod }], ...podSpec };
   const deployment = { kind: "Deployment", metadata: { name: "app" }, spec: { template: { spec } } };
@@ -39,7 +45,7 @@ export function follow(body, { sh = "dash", entries = [], inputs, pod, podSpec, 
   return check(
     {
       layers: [
-        [...userland(sh), ...tools],
+        [...userland(sh), ...tools, ...earlier],
         [...entries, script],
       ],
       Entrypoint: ["/entry"],

@@ -16,6 +16,7 @@ export interface Identity {
 
 export const ANYONE: Identity = { uid: undefined, gid: undefined, groups: undefined, label: "any user" };
 
+const FILES = { user: "/etc/passwd", group: "/etc/group" };
 const LARGEST_ID = 2 ** 31 - 1;
 const isNumber = (text: string): boolean => /^[+-]?\d+$/.test(text);
 
@@ -29,7 +30,7 @@ export function resolveUser(view: View, setting: UserSetting): { identity: Ident
   const account = accounts.find((each) => (isNumber(name) ? each.uid === Number(name) : each.name === name));
   const uid = account?.uid ?? Number(name);
   if (!account && !(isNumber(name) && uid >= 0 && uid <= LARGEST_ID)) {
-    return { identity: ANYONE, fault: unknown(view, "user", name, setting, accounts) };
+    return { identity: ANYONE, fault: unknown(view, "user", name, setting.setBy, accounts) };
   }
 
   const groups = groupsOf(view);
@@ -38,7 +39,7 @@ export function resolveUser(view: View, setting: UserSetting): { identity: Ident
   if (group !== undefined) {
     gid = isNumber(group) ? Number(group) : groups.find((each) => each.name === group)?.gid;
     if (gid === undefined ? isKnown(group) && !isUnknowable("/etc/group") : gid < 0 || gid > LARGEST_ID) {
-      return { identity: ANYONE, fault: unknown(view, "group", group, setting, groups) };
+      return { identity: ANYONE, fault: unknown(view, "group", group, setting.setBy, groups) };
     }
   }
   const memberships =
@@ -49,14 +50,16 @@ export function resolveUser(view: View, setting: UserSetting): { identity: Ident
   return { identity: { uid, gid, groups: isComplete ? new Set(all) : undefined, label } };
 }
 
-function unknown(
-  view: View,
-  kind: "user" | "group",
-  name: string,
-  setting: UserSetting,
-  known: { name: string }[],
-): Fault {
-  const path = kind === "user" ? "/etc/passwd" : "/etc/group";
+/** The fault, if this is a name that the image's files do not have. */
+export function checkAccount(view: View, kind: "user" | "group", name: string, setBy: string): Fault | undefined {
+  const known = kind === "user" ? accountsOf(view) : groupsOf(view);
+  const isOpen = !isKnown(name) || view.lookup(FILES[kind]).status === "unknown";
+  const exists = name === "" || isNumber(name) || known.some((each) => each.name === name);
+  return isOpen || exists ? undefined : unknown(view, kind, name, setBy, known);
+}
+
+function unknown(view: View, kind: "user" | "group", name: string, setBy: string, known: { name: string }[]): Fault {
+  const path = FILES[kind];
   const why = isNumber(name)
     ? `is outside 0 to ${LARGEST_ID}`
     : view.file(path)
@@ -71,7 +74,7 @@ function unknown(
     severity: "error",
     path,
     subject: name,
-    message: `the ${kind} "${name}" of ${setting.setBy} ${why}`,
+    message: `the ${kind} "${name}" of ${setBy} ${why}`,
     hint: `use a number such as 65532, or add the ${kind} to ${path} in the final stage.${suggestion}`,
   };
 }

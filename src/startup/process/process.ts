@@ -115,11 +115,6 @@ export class Process implements Actor, Inherited {
 
 const ANY_START: Premises = { isExact: false, isEnvironmentFinal: false };
 
-/** Whether a workload says all that this container mounts and sets. For the image alone, users may add anything. */
-export function isPod(container: Container): boolean {
-  return container.isInPod;
-}
-
 /** A container's first process. An unknown user has its own check, and counts as any user here. */
 export function processOf(subject: Subject, container: Container, premises = ANY_START): Process {
   const view = subject.viewOf(container);

@@ -1,4 +1,5 @@
 import { isUtf8 } from "node:buffer";
+import { posix } from "node:path";
 import type { Fault } from "../../domain/findings.ts";
 import { escapeMarks } from "../../domain/unknown.ts";
 import { type FileNode, readFile } from "../../filesystem/nodes.ts";
@@ -35,6 +36,12 @@ export function checkReadable(asked: string, lookup: Lookup, process: Process): 
   if (lookup.status === "unknown") return undefined;
   if (lookup.status === "missing") return notFound(process.view, asked, lookup, process.cwd);
   return checkAccess(process, "read", asked, lookup);
+}
+
+/** An image that declares a volume and puts nothing in it expects its users to mount their code there. */
+export function isInEmptyVolume(path: string, process: Process): boolean {
+  const folder = posix.dirname(path);
+  return process.isInImageVolume(folder) && namesIn(folder, process)?.length === 0 && !process.container.isInPod;
 }
 
 /** The names in a folder, in order, unless some may have been added by now. */

@@ -39,6 +39,12 @@ export class World {
   readonly printedNames = new Set<string>();
   /** Unset variables that were expanded in a failing command. */
   readonly variablesInFaults = new Set<string>();
+  /** A positional parameter that was not given was expanded in a failing command. */
+  hasAbsentArgumentInFault = false;
+  /** Paths that were to be sourced, copied or written, which a mount would supply. A folder's ends in a slash. */
+  readonly dataPaths = new Set<string>();
+  /** Missing paths that are taken to be written by the first program that names them. */
+  readonly suspectedWrites: string[] = [];
   /** The warnings of binaries that have been found to start. Later writes cannot be known to break them. */
   readonly checkedBinaries = new Map<string, Fault[]>();
   private readonly written = new Set<string>();

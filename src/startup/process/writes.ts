@@ -48,6 +48,7 @@ export function checkWrite(path: string, how: Write, process: Process): Fault | 
   if (refusal) return refusal;
 
   const lookup = view.lookup(path, { cwd, follow });
+  if (lookup.status === "missing") world.dataPaths.add(how === "folders" ? `${lookup.path}/` : lookup.path);
   // A program of another user may have changed the path's owner.
   const mayHaveNewOwner = [...world.strayWriters.keys()].some((uid) => uid !== user.uid);
   if (lookup.status === "unknown" || world.mayBeWritten(lookup.path) || mayHaveNewOwner) return undefined;

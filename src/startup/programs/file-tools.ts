@@ -6,9 +6,9 @@ import { isKnown, UNKNOWN_WORDS } from "../../domain/unknown.ts";
 import { Arguments } from "../process/arguments.ts";
 import { failed, type Outcome, ran, through } from "../process/outcome.ts";
 import type { Process } from "../process/process.ts";
-import { checkReadable } from "../process/reads.ts";
 import { absolute, checkWrite, noteStrayWrites, noteWrite, prefixOf, type Write } from "../process/writes.ts";
 import { COREUTILS, type Invocation, MULTI_CALL, type ProgramModel } from "./model.ts";
+import { checkOwner, checkSource, lacksOperand } from "./operands.ts";
 import { operandsOf } from "./unmodelled.ts";
 
 export const FILE_TOOLS: ProgramModel[] = [
@@ -85,14 +85,13 @@ function sed(invocation: Invocation): Outcome {
   const args = new Arguments(invocation.args, { valued: "e expression f file l", attached: "i" });
   const writesMore = args.get("i in-place") || invocation.args.some((arg) => /\bw\s+\S/.test(arg));
   if (writesMore) noteStrayWrites(invocation.process);
-  if (!args.has("i in-place")) return ran();
+  const files = args.operands.slice(args.has("e expression f file") ? 0 : 1);
+  const lack = lacksOperand(invocation, [...args.all("f"), ...args.all("file"), ...files]);
+  if (lack || !args.has("i in-place")) return lack ?? ran();
+  const { view, cwd } = invocation.process;
   return edit(
     invocation,
-    args.operands
-      .slice(args.has("e expression f file") ? 0 : 1)
-      .map((path) =>
-        args.has("follow-symlinks") ? invocation.process.view.lookup(path, { cwd: invocation.process.cwd }).path : path,
-      ),
+    args.has("follow-symlinks") ? files.map((path) => view.lookup(path, { cwd }).path) : files,
     "entry",
   );
 }
@@ -160,10 +159,24 @@ function changeAccess(invocation: Invocation): Outcome {
     const lookup = process.view.lookup(path, { cwd: process.cwd });
     return args.isOpen || args.has("R recursive") || lookup.status !== "found" || lookup.node.type !== "directory";
   };
-  const faults = paths.map((path) => checkWrite(path, "attributes", process));
+  const lack = args.has("h no-dereference") ? undefined : lacksOperand(invocation, paths);
+  if (lack) return lack;
+  const isNamed = name !== "chmod" && paths === rest && paths.length > 0 && !args.isOpen;
+  const faults = [
+    isNamed ? checkNewOwner(invocation, setting) : undefined,
+    ...paths.map((path) => checkWrite(path, "attributes", process)),
+  ];
   return attempt(invocation, faults, () =>
     forEach(paths, (path) => process.world.changeAccess(prefixOf(path, process), hasX && reachesFiles(path))),
   );
+}
+
+/** `user:group`. Where there is no such user, `user.group` means the same. */
+function checkNewOwner(invocation: Invocation, setting: string): Fault | undefined {
+  if (invocation.name === "chgrp") return checkOwner(invocation, "", setting);
+  if (!isKnown(setting) && !setting.includes(":")) return undefined;
+  const fault = checkOwner(invocation, ...setting.split(":", 2));
+  return fault && !setting.includes(":") ? checkOwner(invocation, ...setting.split(".", 2)) : fault;
 }
 
 function copy(invocation: Invocation): Outcome {
@@ -172,6 +185,8 @@ function copy(invocation: Invocation): Outcome {
   const args = new Arguments(invocation.args, {
     valued: `t target-directory S suffix${name === "install" ? " m mode o owner g group" : ""}`,
   });
+  const stranger = name === "install" ? checkOwner(invocation, args.get("o owner"), args.get("g group")) : undefined;
+  if (stranger) return through(invocation.file.asked, failed(stranger));
   if (name === "install" && args.has("d directory")) return makeFolders(invocation, args);
   const folder = args.get("t target-directory") ?? (args.operands.length === 1 ? "." : undefined);
   const sources = folder === undefined ? args.operands.slice(0, -1) : args.operands;
@@ -204,13 +219,14 @@ function copy(invocation: Invocation): Outcome {
         ? "content"
         : "entry";
   const mayDoNothing = args.isOpen || args.has("u update no-clobber") || (name !== "ln" && args.has("n"));
+  const lack = isLink || args.isOpen ? undefined : lacksOperand(invocation, sources);
   const faults = pairs.flatMap(({ source, path }) => [
     isLink || args.isOpen
       ? undefined
       : checkSource(source, name === "mv" || args.has("a d P r R archive recursive"), process),
     mayDoNothing || (path === target && isFolder) ? undefined : writeOrReplace(path, how, name, process),
   ]);
-  return attempt(invocation, faults, () => {
+  const outcome = attempt(invocation, faults, () => {
     for (const { source, path } of pairs) {
       const [from, to] = [source, path].map((each) => world.view.lookup(each, { cwd }));
       if (to && from && !isLink)
@@ -221,25 +237,11 @@ function copy(invocation: Invocation): Outcome {
       if (name === "mv") forgetEntry(source, process);
     }
   });
+  return outcome.faults.length > 0 ? outcome : (lack ?? outcome);
 }
 
 /** `cp -f` first tries to write the file that is there, and then to replace it. */
 function writeOrReplace(path: string, how: Write, name: string, process: Process): Fault | undefined {
   const fault = checkWrite(path, how, process);
   return name === "cp" && how === "entry" && !checkWrite(path, "content", process) ? undefined : fault;
-}
-
-/** Without a workload to say what is mounted, a file that is missing from these places is not a fault of the image. */
-const USUALLY_MOUNTED = /^\/((var\/)?run\/secrets|secrets?|vault|mnt|config)\//;
-
-function checkSource(path: string, keepsLinks: boolean, process: Process): Fault | undefined {
-  const lookup = process.view.lookup(path, { cwd: process.cwd, follow: !keepsLinks });
-  const { isExact, isEnvironmentFinal } = process.world.premises;
-  if (
-    !isExact ||
-    (!isEnvironmentFinal && USUALLY_MOUNTED.test(lookup.path)) ||
-    (lookup.status === "missing" && process.mayAppear(lookup.path, false))
-  )
-    return undefined;
-  return lookup.status === "found" && keepsLinks ? undefined : checkReadable(path, lookup, process);
 }

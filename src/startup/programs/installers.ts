@@ -26,7 +26,7 @@ export const INSTALLERS: ProgramModel[] = [
   { names: /^--install$/, follow: rewrites("/") },
   { names: /^ldconfig(\.real)?$/, isShellScript: true, follow: rewrites("/etc/ld.so.cache") },
   {
-    names: /^(add(group|user)|gpasswd|(group|user)(add|mod|del))$/,
+    names: /^(add(group|user)|gpasswd|newusers|systemd-sysusers|(group|user)(add|mod|del))$/,
     follow: rewrites("/etc/passwd", "/etc/group", "/home"),
   },
 ];

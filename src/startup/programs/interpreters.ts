@@ -4,7 +4,7 @@ import { isKnown } from "../../domain/unknown.ts";
 import { Arguments, type Syntax } from "../process/arguments.ts";
 import { ran } from "../process/outcome.ts";
 import { noteWrite } from "../process/writes.ts";
-import { checkCode, entered } from "./main-file.ts";
+import { checkMain, entered } from "./main-file.ts";
 import type { ProgramModel } from "./model.ts";
 
 function interpreter(names: RegExp, mark: string, syntax: Syntax): ProgramModel {
@@ -20,7 +20,7 @@ function interpreter(names: RegExp, mark: string, syntax: Syntax): ProgramModel 
       // An option that is not listed may change what is run.
       const [main, ...rest] = new Arguments(args, { ...syntax, inOrder: true }).sureOperands ?? [];
       if (main === undefined || main === "-" || !isKnown(main)) return entered(invocation, undefined, args);
-      return entered(invocation, checkCode(main, process), rest);
+      return entered(invocation, checkMain(main, process), rest);
     },
   };
 }

@@ -1,10 +1,9 @@
-import { posix } from "node:path";
 import { isKnown } from "../../domain/unknown.ts";
 import { failed, lost, type Outcome, reached, through, uncertain } from "../process/outcome.ts";
-import { isPod, type Process } from "../process/process.ts";
-import { checkReadable, namesIn } from "../process/reads.ts";
+import type { Process } from "../process/process.ts";
+import { checkReadable, isInEmptyVolume } from "../process/reads.ts";
 import type { Invocation } from "./model.ts";
-import { guessWrites } from "./unmodelled.ts";
+import { guessWrites, noteNamedWrites } from "./unmodelled.ts";
 
 /** The outcome for code that is not in the image, or whose name is not known. */
 export function arrivesLater(asked: string, realPath: string, { world }: Process): Outcome {
@@ -28,10 +27,10 @@ export function checkCode(path: string, process: Process): Outcome | undefined {
   return fault && (mayAppear ? uncertain(failed(fault)) : failed(fault));
 }
 
-/** An image that declares a volume and puts nothing in it expects its users to mount their code there. */
-function isInEmptyVolume(path: string, process: Process): boolean {
-  const folder = posix.dirname(path);
-  return process.isInImageVolume(folder) && namesIn(folder, process)?.length === 0 && !isPod(process.container);
+/** The same for an interpreter's main file, which then runs. */
+export function checkMain(path: string, process: Process): Outcome | undefined {
+  noteNamedWrites(path, process);
+  return checkCode(path, process);
 }
 
 /** An interpreter has been followed to its entry point. What it loads from there is left to a trial start. */

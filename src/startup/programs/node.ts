@@ -8,7 +8,7 @@ import { ANY_VARIABLE, type Process } from "../process/process.ts";
 import { textAt } from "../process/reads.ts";
 import { handOver } from "./hand-over.ts";
 import { install } from "./installers.ts";
-import { checkCode, entered } from "./main-file.ts";
+import { checkCode, checkMain, entered } from "./main-file.ts";
 import type { Invocation, ProgramModel } from "./model.ts";
 
 export const NODE: ProgramModel[] = [
@@ -31,7 +31,7 @@ function node(invocation: Invocation): Outcome {
   // A hook that is loaded first can add other file extensions.
   const hasHook = args.indexOf(main) > 0 || process.env.has("NODE_OPTIONS");
   const endings = ["", ".js", ".json", ".node", ...(hasHook ? [".ts", ".tsx", ".jsx", ".cjs", ".mjs"] : [])];
-  return entered(invocation, checkCode(resolveMain(main, endings, process), process), rest);
+  return entered(invocation, checkMain(resolveMain(main, endings, process), process), rest);
 }
 
 /** The file that Node would load, or the name to report if there is none. */

@@ -7,7 +7,7 @@ import { atConsole, failed, lost, type Outcome, uncertain } from "../process/out
 import type { Process } from "../process/process.ts";
 import { namesIn, textAt } from "../process/reads.ts";
 import { install } from "./installers.ts";
-import { checkCode, entered } from "./main-file.ts";
+import { checkMain, entered } from "./main-file.ts";
 import type { Invocation, ProgramModel } from "./model.ts";
 
 export const PYTHON: ProgramModel = { names: /^(platform-)?python[\d.]*t?$/, marks: ["\0Py_"], follow };
@@ -22,7 +22,7 @@ function follow(invocation: Invocation): Outcome {
   const [main, ...rest] = own.operands;
   const runsFile = main !== undefined && main !== "-" && main !== UNKNOWN_WORDS && !own.has("c V version h help");
   return runsFile
-    ? entered(invocation, checkCode(main, process) ?? checkHandOver(main, process), rest)
+    ? entered(invocation, checkMain(main, process) ?? checkHandOver(main, process), rest)
     : entered(invocation, undefined, args);
 }
 

@@ -9,6 +9,7 @@ import { noteStrayWrites, noteWrite } from "../process/writes.ts";
 import { namesOtherSystem } from "../shell/pattern.ts";
 import { escapeRegex, fromBasic, matchRegex } from "../shell/regex.ts";
 import { COREUTILS, type Invocation, MULTI_CALL, type ProgramModel } from "./model.ts";
+import { lacksOperand } from "./operands.ts";
 
 /** Undefined where an option is not understood. */
 type Filter = (text: string, args: Arguments) => string | undefined;
@@ -35,6 +36,10 @@ function filter(names: RegExp, valued: string, apply: Filter): ProgramModel {
     marks: COREUTILS,
     follow(invocation) {
       const args = new Arguments(invocation.args, { valued, number: "n" });
+      // A log that is followed may be yet to come.
+      const isWaiting = invocation.name === "tail" && args.has("f F follow retry");
+      const lack = isWaiting ? undefined : lacksOperand(invocation, args.operands);
+      if (lack) return lack;
       const target = args.get("o output");
       if (target) noteWrite(target, invocation.process);
       const input =
@@ -53,7 +58,10 @@ export const TEXT_TOOLS: ProgramModel[] = [
     marks: COREUTILS,
     follow(invocation) {
       const args = new Arguments(invocation.args);
-      return printed(args.hasOnly("") ? inputOf(args.operands, invocation) : undefined);
+      return (
+        lacksOperand(invocation, args.operands) ??
+        printed(args.hasOnly("") ? inputOf(args.operands, invocation) : undefined)
+      );
     },
   },
   filter(/^sort$/, "o output k key t", (text, args) => {
@@ -115,6 +123,8 @@ function printField(invocation: Invocation): Outcome {
   const args = new Arguments(invocation.args, { valued: "F v f" });
   const [program = "", ...files] = args.operands;
   if (args.has("f") || /\bsystem\b|\bprintf?\b[^;}]*>/.test(program)) noteStrayWrites(invocation.process);
+  const lack = lacksOperand(invocation, args.has("f") ? [...args.all("f"), ...args.operands] : files);
+  if (lack) return lack;
   const [, field] = /^\s*\{\s*print\s+\$([1-9]\d*|NF)[\s;]*\}\s*$/.exec(program) ?? [];
   const separator = args.get("F") ?? " ";
   const input = field && args.hasOnly("F") && separator.length === 1 ? inputOf(files, invocation) : undefined;
@@ -131,6 +141,9 @@ function grep(invocation: Invocation): Outcome {
   const [written, files] = args.has("e")
     ? [args.all("e"), args.operands]
     : [args.operands.slice(0, 1), args.operands.slice(1)];
+  // A quiet grep is a question, and a missing file is an answer to it.
+  const lack = args.has("q quiet silent s no-messages") ? undefined : lacksOperand(invocation, files);
+  if (lack) return lack;
   const isPlain = args.hasOnly("e q s i v x w E F c quiet") && written.length > 0 && !written.join().includes("\n");
   const input = isPlain && files.length <= 1 ? inputOf(files, invocation) : undefined;
   if (input === undefined) return ran();

@@ -3,8 +3,10 @@
 import { posix } from "node:path";
 import { type Outcome, ran, reached } from "../process/outcome.ts";
 import type { Process } from "../process/process.ts";
-import { noteStrayWrites, noteWrite } from "../process/writes.ts";
-import type { ProgramModel } from "./model.ts";
+import { textAt } from "../process/reads.ts";
+import { absolute, checkWrite, noteStrayWrites, noteWrite } from "../process/writes.ts";
+import { escapeRegex } from "../shell/regex.ts";
+import { holds, type ProgramModel } from "./model.ts";
 
 const QUIET = `[ awk base64 basename bc cat cksum cmp cut date df diff dig dirname du echo egrep envsubst expr false fgrep file fold
   free gawk getconf getent getopt grep groups head hexdump host hostname id ip jq kill locale logger ls mawk md5sum nl nproc
@@ -43,6 +45,28 @@ export function operandsOf(args: string[]): string[] {
     .filter((arg) => arg && !arg.startsWith("-"));
 }
 
+const ADDS_ACCOUNTS = ["useradd", "adduser", "usermod", "groupadd", "addgroup", "groupmod"];
+
+/** A program, or a file that it reads, may name a path that is missing later on. It is then taken to write that path. */
+export function noteNamedWrites(reader: string, process: Process): void {
+  const { world, view, cwd } = process;
+  const file = world.suspectedWrites.length > 0 ? view.file(absolute(reader, cwd)) : undefined;
+  if (!file) return;
+  const text = textAt(reader, process);
+  const isNamed = (path: string): boolean => {
+    // Many programs name these files, and nearly all only read them.
+    if (path === "/etc/passwd" || path === "/etc/group") return holds(file, ...ADDS_ACCOUNTS);
+    if (text === undefined) return holds(file, path);
+    const [folder, name] = [posix.dirname(path), posix.basename(path)].map(escapeRegex);
+    const isWord = (pattern: string): boolean => new RegExp(`(?<![\\w.-])${pattern}(?![\\w.-])`).test(text);
+    return isWord(`${folder}/?${name}`) || (isWord(`${folder}`) && isWord(`["']/?${name}["']`));
+  };
+  for (const path of world.suspectedWrites) {
+    const isWritten = isNamed(path) && !checkWrite(path, "folders", process);
+    if (isWritten) noteWrite(path, process);
+  }
+}
+
 /** It may write temporary files, the paths that it is given, and files beside its data files. */
 export function guessWrites(args: string[], process: Process): void {
   const { world, cwd } = process;
@@ -63,6 +87,7 @@ export function guessWrites(args: string[], process: Process): void {
     } else if (lookup.node.type === "directory") {
       if (lookup.path !== "/") world.guessWritesUnder(`${lookup.path}/`);
     } else if ((lookup.node.mode & 0o111) === 0) {
+      noteNamedWrites(lookup.path, process);
       world.guessWritesIn(posix.dirname(lookup.path));
       world.guessWritesUnder(`${lookup.path.replace(/(?<=[^/])\.[^/]*$/, "")}/`);
     }

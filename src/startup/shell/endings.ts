@@ -2,8 +2,7 @@
 
 import { type Fault, undecided } from "../../domain/findings.ts";
 import { FAILURE } from "../../domain/unknown.ts";
-import type { Want } from "../process/outcome.ts";
-import { type Flow, isFailure } from "./flow.ts";
+import { type Flow, isFailure, isWant } from "./flow.ts";
 import { NO_DECISION, placed, type Scope, siteOf } from "./shell.ts";
 import { evaluateText } from "./sourcing.ts";
 import type { Cause, State } from "./state.ts";
@@ -21,7 +20,7 @@ function fail(scope: Scope, position: number, state: State, causes: readonly Cau
   const { verdict } = scope.shell;
   const failures = causes.filter(isFailure);
   const place = placed(scope, position, {});
-  const wants = causes.filter((cause): cause is Want => !isFailure(cause)).map((want) => ({ place, ...want }));
+  const wants = causes.filter(isWant).map((want) => ({ place, ...want }));
   if (failures.length > 0) {
     verdict.end({ state: verdict.markFatal(state, failures), succeeds: false, wants });
     return;

@@ -4,7 +4,7 @@ import { mayBeInstalled, wasOnPath } from "../kernel/search-path.ts";
 import { mapFaults, type Outcome, RUN_IT, type Trail } from "../process/outcome.ts";
 import type { Process } from "../process/process.ts";
 import { describeShell, isBuiltin, USE_BASH } from "./dialect.ts";
-import { decided, either, type Flow, isFailure } from "./flow.ts";
+import { decided, either, type Flow, isFailure, isWant } from "./flow.ts";
 import { INVISIBLE_OR_CR } from "./script.ts";
 import { type Call, failureAt, failWith, isProbing, placed, type Scope, siteOf } from "./shell.ts";
 import { type Cause, type State, variableIn, withInputUsed } from "./state.ts";
@@ -132,7 +132,9 @@ function settingCauses(state: State, errors: Fault[]): Cause[] {
   const isNested = errors.some(({ chain }) => chain);
   const paths = isNested ? [...state.exported].filter((name) => variableIn(state, name)[0]?.includes("/")) : [];
   return ["PATH", "LD_LIBRARY_PATH", "PWD", ...paths].flatMap(
-    (name) => state.variables.get(name)?.causes?.filter((cause) => !isFailure(cause) && cause.name !== name) ?? [],
+    (name) =>
+      state.variables.get(name)?.causes?.filter((cause) => (isWant(cause) ? cause.name !== name : !isFailure(cause))) ??
+      [],
   );
 }
 

@@ -1,4 +1,5 @@
 import { FAILURE, UNKNOWN } from "../../domain/unknown.ts";
+import type { Want } from "../process/outcome.ts";
 import { join } from "./join.ts";
 import type { Cause, Failure, State } from "./state.ts";
 
@@ -12,6 +13,10 @@ export interface Flow {
 
 export function isFailure(cause: Cause): cause is Failure {
   return cause.kind === "failure";
+}
+
+export function isWant(cause: Cause): cause is Want {
+  return cause.kind === "variable" || cause.kind === "file";
 }
 
 export function either(state: State): Flow {

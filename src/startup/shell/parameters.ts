@@ -13,13 +13,18 @@ export function lengthOf(value: Value): string {
   return value.includes(UNKNOWN_WORDS) ? UNKNOWN : String(value.length);
 }
 
+const ABSENT_ARGUMENT = { kind: "argument" } as const;
+
 /** What shells set themselves, to values that do not matter here. */
 const SET_BY_SHELLS =
   /^(BASH\w+|RANDOM|SRANDOM|SECONDS|LINENO|PPID|PIPESTATUS|SHELLOPTS|SHELL|SHLVL|TERM|GROUPS|EPOCH\w+|(HOST|MACH)TYPE|PS[24]|OPTERR|_)$/;
 
 export function parameter(name: string, state: State, scope: Scope): Value {
   if (name === "0") return [scope.shell.name];
-  if (/^\d+$/.test(name)) return elementAt(state.args, Number(name) - 1);
+  if (/^\d+$/.test(name)) {
+    const value = elementAt(state.args, Number(name) - 1);
+    return value.length > 0 ? value : withCauses([], [...(value.causes ?? []), ABSENT_ARGUMENT]);
+  }
   if (name === "@" || name === "*") return state.args;
   if (name === "#") return [lengthOf(state.args)];
   if (name === "?") return withCauses([state.status], state.causes);

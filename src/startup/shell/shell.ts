@@ -174,7 +174,10 @@ export function failWith(
   // A command that was built from a failed command's output is not at fault itself.
   const earlier = causes.filter((cause) => cause.kind === "failure" && !cause.isGuarded);
   if (earlier.length > 0) return { fail: state, causes: earlier };
-  for (const cause of causes)
-    if (cause.kind === "variable") scope.shell.process.world.variablesInFaults.add(cause.name);
+  const { world } = scope.shell.process;
+  for (const cause of causes) {
+    if (cause.kind === "variable") world.variablesInFaults.add(cause.name);
+    if (cause.kind === "argument") world.hasAbsentArgumentInFault = true;
+  }
   return { fail: state, causes: [failureAt(scope, node.pos, faults, isGuarded)] };
 }

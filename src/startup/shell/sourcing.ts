@@ -1,6 +1,6 @@
-import { isKnown, UNKNOWN_WORDS } from "../../domain/unknown.ts";
+import { isKnown, UNKNOWN, UNKNOWN_WORDS } from "../../domain/unknown.ts";
 import { notOnPath, searchPath } from "../kernel/search-path.ts";
-import { checkReadable } from "../process/reads.ts";
+import { checkReadable, isInEmptyVolume } from "../process/reads.ts";
 import { isBuiltin } from "./dialect.ts";
 import { leave } from "./endings.ts";
 import { explain, runUnknown } from "./external.ts";
@@ -10,6 +10,8 @@ import { type Call, callsTo, failureAt, failWith, type Scope, siteOf, TooComplex
 import { makeOpaque, type State } from "./state.ts";
 
 const MOST_CALLS = 40;
+/** An expansion of a variable whose name is not known, as in `eval value=\$SEAT_$n`. */
+const BUILT_NAME = /\$\w*\uE000[\w\uE000-\uE003]*|\$\{[#!]?\w*\uE000[^{}]*\}/g;
 
 /** Runs a whole text: the shell's own script, a sourced file, or the string of an `eval`. */
 export function runScript(state: State, scope: Scope): Flow {
@@ -86,6 +88,7 @@ export function source(call: Call): Flow {
   const path = onPath ?? name;
   const lookup = process.view.lookup(path, { cwd: process.cwd });
   const unread = (): Flow => either(makeOpaque(runUnknown(call, "the file that it sources is only known at run time")));
+  process.world.dataPaths.add(lookup.path);
   if (lookup.status === "unknown") process.world.unknownCode.add(lookup.path);
   if (lookup.status === "unknown" || (search?.hasUnknown && !onPath)) return unread();
 
@@ -98,7 +101,9 @@ export function source(call: Call): Flow {
     if (name.includes("*")) return either(state);
     const faults = [explain(fault, name, call)];
     const isGuarded = shell.probed.has(name) && scope.decision.isOpen;
-    if (state.isOpaque || (lookup.status === "missing" && process.mayAppear(lookup.path, false))) {
+    const mayArrive =
+      lookup.status === "missing" && (process.mayAppear(lookup.path, false) || isInEmptyVolume(lookup.at, process));
+    if (state.isOpaque || mayArrive) {
       failureAt(scope, node.pos, faults, isGuarded);
       return isGuarded ? either(state) : unread();
     }
@@ -132,7 +137,7 @@ export function evaluateText(text: string, state: State, scope: Scope, position:
     /^\s*((export|local)\s+)?\w+=[^\n;]*$/.test(text);
   if (isReadable && scope.calls.length <= MOST_CALLS) {
     scope.shell.step(text.length / 100);
-    const words = text.replace(/(?<=\s)\uE000\uE002?(?=\s|$)/g, UNKNOWN_WORDS);
+    const words = text.replace(BUILT_NAME, UNKNOWN).replace(/(?<=\s)\uE000\uE002?(?=\s|$)/g, UNKNOWN_WORDS);
     const script = new Script("eval", words, scope.shell.dialect, {
       isInline: true,
       evaluatedAt: siteOf(scope, position),

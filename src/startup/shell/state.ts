@@ -14,7 +14,7 @@ export interface Failure {
 }
 
 /** Why a command failed, or why a test or an expansion had its result. */
-export type Cause = Failure | Want;
+export type Cause = Failure | Want | { kind: "argument" };
 
 /** The elements of a variable: none if it is unset, one unless it is an array. */
 export type Value = readonly string[] & {
