@@ -65,10 +65,10 @@ export class Unpacker {
   private newSink(needs: Needs): LayerSink {
     let entries = 0;
     const onEntries = (count: number): void => enforce("entries", entries + count, "the image");
-    return async (content, again, digest = "") => {
+    return async (content, again, digest = "", range) => {
       if (this.byDigest.has(digest)) return digest;
       const stream = this.counted(content);
-      const layer = await readLayer(this.context, { stream, again, needs, onFile: this.onFile, onEntries });
+      const layer = await readLayer(this.context, { stream, again, range, needs, onFile: this.onFile, onEntries });
       entries += layer.entries;
       if (!this.byDigest.has(layer.digest)) this.byDigest.set(layer.digest, Promise.resolve(layer));
       return layer.digest;

@@ -78,9 +78,10 @@ export type Again = (() => ByteStream) | ArchiveMember;
 
 /**
  * Takes a layer as it streams by, and resolves to its digest. `again` fetches it a second time, which is slow and seldom
- * needed. If the source states a `digest` whose layer has been read before, the content is left unread.
+ * needed. If the source states a `digest` whose layer has been read before, the content is left unread. `range` is where
+ * it will be on disk once the source has ended.
  */
-export type LayerSink = (content: ByteStream, again: Again, digest?: string) => Promise<string>;
+export type LayerSink = (content: ByteStream, again: Again, digest?: string, range?: FileRange) => Promise<string>;
 
 /** Every platform that a push would publish. */
 export function allPlatforms({ platforms, skipped }: Image): Platform[] {

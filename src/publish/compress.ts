@@ -32,20 +32,16 @@ export async function compressLayers(
   if (plain.length === 0) return { image, layers: [] };
 
   const donors = await findDonors();
-  const gzipped = await findReusable(context, image, plain, donors);
-  const fresh = plain.filter(({ digest }) => !gzipped.has(digest));
-  context.log.info(`${count(gzipped.size, "published layer")} reused, ${fresh.length} to compress`);
-  await mapLimited(
-    fresh.sort((a, b) => b.size - a.size),
-    4,
-    async (layer) => {
-      context.log.progress(`Compressing layer ${gzipped.size + 1} of ${plain.length}`);
-      const digester = new Digester();
-      const file = await TemporaryFile.holding(context, digester.tap(gzip(verified(image.blobs.read(layer), layer))));
-      const blob = { mediaType: MEDIA_TYPES.gzipLayer, digest: digester.finish(), size: file.size };
-      gzipped.set(layer.digest, { blob, read: () => streamRange(file) });
-    },
-  );
+  const gzipped = new Map<string, GzippedLayer>();
+  let reused = 0;
+  plain.sort((a, b) => b.size - a.size);
+  await mapLimited(plain, 4, async (layer) => {
+    context.log.progress(`Preparing layer ${gzipped.size + 1} of ${plain.length}`);
+    const found = await findReusable(context, image, layer, donors);
+    if (found) reused++;
+    gzipped.set(layer.digest, found ?? (await compress(context, image, layer)));
+  });
+  context.log.info(`${count(reused, "published layer")} reused, ${plain.length - reused} compressed`);
 
   const layers = [...gzipped.values()];
   const byDigest = new Map(layers.map((layer) => [layer.blob.digest, layer]));
@@ -55,6 +51,13 @@ export async function compressLayers(
     read: (blob) => byDigest.get(blob.digest)?.read() ?? image.blobs.read(blob),
   };
   return { image: { ...image, root: rewrite(image.root, { image, gzipped, published }), blobs }, layers };
+}
+
+async function compress(context: RunContext, image: Image, layer: Descriptor): Promise<GzippedLayer> {
+  const digester = new Digester();
+  const file = await TemporaryFile.holding(context, digester.tap(gzip(verified(image.blobs.read(layer), layer))));
+  const blob = { mediaType: MEDIA_TYPES.gzipLayer, digest: digester.finish(), size: file.size };
+  return { blob, read: () => streamRange(file) };
 }
 
 interface Rewriting {

@@ -2,7 +2,6 @@ import { pipeline } from "node:stream/promises";
 import { createGzip } from "node:zlib";
 import { decompress } from "../archive/decompress.ts";
 import { type ByteStream, CHUNK_SIZE, collect, drain, streamRange } from "../foundation/bytes.ts";
-import { mapLimited } from "../foundation/concurrency.ts";
 import type { RunContext } from "../foundation/context.ts";
 import { reasonOf } from "../foundation/errors.ts";
 import { TemporaryFile } from "../foundation/temporary-file.ts";
@@ -36,28 +35,24 @@ export interface GzippedLayer {
   repository?: Repository | undefined;
 }
 
-/** Finds blobs for `plain` layers, by diff ID. The first donor that has a layer gives it. */
+/** The blob of the first donor that has this plain layer. */
 export async function findReusable(
   context: RunContext,
   image: Image,
-  plain: Descriptor[],
+  layer: Descriptor,
   donors: Donor[],
-): Promise<Map<string, GzippedLayer>> {
-  const found = new Map<string, GzippedLayer>();
-  await mapLimited(plain, 4, async (layer) => {
-    for (const donor of donors) {
-      const blob = donor.layers.find(({ diffId }) => diffId === layer.digest)?.descriptor;
-      if (!blob?.mediaType.endsWith("gzip") || isForeign(blob)) continue;
-      try {
-        const read = await confirm(context, image, layer, donor, blob);
-        return void found.set(layer.digest, { blob, read, repository: donor.repository });
-      } catch (error) {
-        context.signal.throwIfAborted();
-        context.log.info(`Not reusing blob ${shortDigest(blob.digest)}: ${reasonOf(error)}`);
-      }
+): Promise<GzippedLayer | undefined> {
+  for (const donor of donors) {
+    const blob = donor.layers.find(({ diffId }) => diffId === layer.digest)?.descriptor;
+    if (!blob?.mediaType.endsWith("gzip") || isForeign(blob)) continue;
+    try {
+      return { blob, read: await confirm(context, image, layer, donor, blob), repository: donor.repository };
+    } catch (error) {
+      context.signal.throwIfAborted();
+      context.log.info(`Not reusing blob ${shortDigest(blob.digest)}: ${reasonOf(error)}`);
     }
-  });
-  return found;
+  }
+  return undefined;
 }
 
 /** A config only claims that a blob holds a layer, and a registry does not test that. Resolves to the way to read it. */

@@ -35,7 +35,10 @@ export async function openDockerImage(
     for await (const { entry, content } of streamMembers(copiedTo(copy, archive()), hasAll)) {
       const stored = copy && memberAt({ fd: copy.fd, offset: entry.offset, size: entry.size });
       const again: Again = stored?.read ?? { archive, is: ({ name }) => name === entry.name };
-      const member = entry.type === "file" ? await takeMember(entry, content, again, sink) : undefined;
+      const member =
+        entry.type === "file"
+          ? await takeMember(entry, content, (stream, stated) => sink(stream, again, stated, stored?.range))
+          : undefined;
       if (member && !member.digest) kept += member.size;
       enforce("archiveMetadata", kept, "the image");
       members.push([entry, member && { ...member, ...stored }]);
@@ -86,14 +89,13 @@ export function exportFailure(error: unknown): GateError {
 async function takeMember(
   { name, size }: TarEntry,
   content: ByteStream,
-  again: Again,
-  sink: LayerSink,
+  takeLayer: (content: ByteStream, statedDigest: string | undefined) => Promise<string>,
 ): Promise<Member> {
   const { head, stream } = await peek(content, 512);
   // A tar header always holds a zero byte; JSON and other text never do.
   const isLayer = size === 0 || head.includes(0) || compressionOf(head) !== "none";
   const stated = /^blobs\/(sha256)\/(\w+)$/.exec(name)?.slice(1).join(":");
-  if (isLayer) return { size, digest: await sink(stream, again, stated), read: notKept };
+  if (isLayer) return { size, digest: await takeLayer(stream, stated), read: notKept };
   // Only an attestation is this large, and no check reads those.
   if (size > LIMITS.configSize.most) return { size, digest: name, read: notKept };
   const bytes = await collect(stream, size);
