@@ -1,11 +1,12 @@
+import { providedAt } from "../domain/container.ts";
 import { asPossible, type Fault, type StartSummary } from "../domain/findings.ts";
 import { isKnown } from "../domain/unknown.ts";
 import { expandGlob } from "../filesystem/expand-glob.ts";
 import { isGlob } from "../foundation/glob.ts";
-import type { Requirement } from "../requirements/model.ts";
+import type { ContainerStart, Requirement } from "../requirements/model.ts";
 import { codePoint, INVISIBLE } from "../startup/files/invisible.ts";
 import { matchesNothing } from "../startup/files/missing.ts";
-import { predict, predictExecutable } from "../startup/passes.ts";
+import { type Prediction, predict, predictExecutable, type Question } from "../startup/passes.ts";
 import type { Subject } from "../startup/process/subject.ts";
 
 const MOST_ROUTES = 100;
@@ -16,18 +17,17 @@ interface Result {
 }
 
 export function checkCommand(subject: Subject, requirement: Requirement<"command">): Result {
-  const { argv, container, lines = [], mustStayUp = false, runsLater, isRunByWorkloads = false } = requirement;
+  const { argv, container, lines = [], mustStayUp = false, runsLater, workloadStarts = [] } = requirement;
   const [name] = argv;
   if (!name)
     return { faults: [noCommand("there is no command to run: neither the container nor the image names one")] };
-  const { faults, summary, trails } = predict({
+  const { faults, summary, trails } = predictWith(workloadStarts, {
     subject,
     container,
     argv,
     lines,
     calledBy: runsLater ? "later" : "runtime",
     isMain: mustStayUp || (!runsLater && !container.isInPod),
-    isDefaultUnused: isRunByWorkloads,
   });
   const explain = (fault: Fault): Fault => {
     const mayBeMounted =
@@ -38,6 +38,32 @@ export function checkCommand(subject: Subject, requirement: Requirement<"command
   const isBare = mustStayUp && trails.length > 0 && trails.every(({ kind }) => kind === "console");
   const idle = `the container only runs ${trails[0]?.route.at(-1)}, which has no input to read and exits immediately`;
   return { faults: [...faults.map(explain), ...(isBare ? [noCommand(idle)] : [])], start: summary };
+}
+
+/**
+ * What a pod mounts is not missing from the image if the pod runs the same entrypoint, or reaches one of its scripts
+ * through its own `command`. The pod has a check of its own.
+ */
+function predictWith(starts: ContainerStart[], question: Question): Prediction {
+  const { subject, container, argv } = question;
+  const asRunBy = (mounting: ContainerStart[], isDefaultUnused: boolean): Prediction => {
+    const volumes = mounting.flatMap((each) => each.container.mounts).filter(({ isStandard }) => !isStandard);
+    const mounts = [...container.mounts, ...volumes.map(({ path }) => providedAt(path))];
+    return predict(
+      mounting.length > 0 ? { ...question, container: { ...container, mounts }, isDefaultUnused } : question,
+    );
+  };
+  const direct = starts.filter((each) => each.argv[0] === argv[0]);
+  const prediction = asRunBy(direct, true);
+  const scripts = [...prediction.world.scripts];
+  if (prediction.faults.length === 0 || scripts.length === 0) return prediction;
+
+  const others = starts
+    .filter((each) => !direct.includes(each))
+    .map((each) => ({ ...each, reached: predict({ subject, ...each, calledBy: "runtime" }).world.scripts }))
+    .filter(({ reached }) => scripts.some((script) => reached.has(script)));
+  const runsOutermost = others.some(({ reached }) => scripts[0] && reached.has(scripts[0]));
+  return others.length > 0 ? asRunBy([...direct, ...others], direct.length > 0 || runsOutermost) : prediction;
 }
 
 function noCommand(message: string): Fault {

@@ -14,6 +14,12 @@ export interface Mention {
   container: Container;
 }
 
+/** The main command of a workload's container. */
+export interface ContainerStart {
+  argv: string[];
+  container: Container;
+}
+
 export interface Pattern {
   text: string;
   /** Undefined if it does not compile. */
@@ -79,8 +85,8 @@ interface Kinds {
     lines?: (SourceLocation | undefined)[];
     /** It is restarted when it ends, and has no standard input: for example, a Deployment's container. */
     mustStayUp?: boolean;
-    /** Workloads run this entrypoint with their own environment, so a fault of the default start alone is a warning. */
-    isRunByWorkloads?: boolean;
+    /** For the image's own command: how the workloads start the image. */
+    workloadStarts?: ContainerStart[];
     /** It runs beside the main program, which may have written files by then: a probe or a hook. */
     runsLater?: boolean;
   };
@@ -116,6 +122,7 @@ interface Kinds {
     absent: string[];
     container: Container;
     mentions?: Mention[];
+    workloadStarts?: ContainerStart[];
   };
   smoke: { test: SmokeTest };
   /** A requirement that no image can meet: a test with a mistake in it, or a broken OLM bundle. `undecided` leaves it out. */

@@ -1,4 +1,4 @@
-import { type Container, providedAt } from "../domain/container.ts";
+import type { Container } from "../domain/container.ts";
 import type { Need } from "../domain/results.ts";
 import type { RunContext } from "../foundation/context.ts";
 import { GateError } from "../foundation/errors.ts";
@@ -10,7 +10,7 @@ import { type Platform, platformName } from "../oci/platform.ts";
 import type { Options } from "../options/options.ts";
 import { Subject } from "../startup/process/subject.ts";
 import { defaultContainer } from "./container.ts";
-import { argvOf, entrypointOf, imageRequirements, isDefaultStart } from "./image-config.ts";
+import { entrypointOf, imageRequirements, isDefaultStart } from "./image-config.ts";
 import { type ListItem, listRequirements, writableRequirements } from "./lists.ts";
 import type { Requirement, RequirementSource } from "./model.ts";
 
@@ -99,18 +99,17 @@ async function podsOn(plan: Plan, image: PlatformImage): Promise<Pod[]> {
 async function requirementsOn(plan: Plan, { image, tree }: Subject, pods: Pod[]): Promise<Requirement[]> {
   const container = containerOf(plan, image);
   const ours = pods.flatMap(({ containers }) => containers.filter(({ isOurs }) => isOurs));
-  const onEntrypoint = ours.filter(({ command }) => command.words[0]?.text === argvOf(image.config)[0]);
+  const workloadStarts = ours.map(({ command, setting }) => ({
+    argv: command.words.map(({ text }) => text),
+    container: setting,
+  }));
   const workloads =
     plan.workloads &&
     (await import("./workloads.ts")).fromWorkloads(plan.workloads.installation, pods, plan.options.writable);
   const labels = bundleLabels(image.config);
   const withWorkloads = (requirement: Requirement): Requirement => {
-    if (requirement.kind === "baseline") return { ...requirement, mentions: workloads?.mentions ?? [] };
-    if (onEntrypoint.length === 0 || !isDefaultStart(requirement)) return requirement;
-    // What the pods mount is not missing from the image. The pods' own checks cover it.
-    const volumes = onEntrypoint.flatMap((each) => each.volumes).filter(({ isStandard }) => !isStandard);
-    const mounts = [...container.mounts, ...volumes.map(({ path }) => providedAt(path))];
-    return { ...requirement, container: { ...container, mounts }, isRunByWorkloads: true };
+    if (requirement.kind === "baseline") return { ...requirement, mentions: workloads?.mentions ?? [], workloadStarts };
+    return isDefaultStart(requirement) ? { ...requirement, workloadStarts } : requirement;
   };
   const fromSources = plan.sources.flatMap((source) => source(image, container, tree)).map(withWorkloads);
   const requirements = [

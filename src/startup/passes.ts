@@ -44,6 +44,8 @@ export interface Prediction {
   faults: Fault[];
   summary: StartSummary;
   trails: readonly Trail[];
+  /** What is not found by a command that the start always runs, even if it goes on. */
+  missed: Fault[];
   /** The files as the start leaves them. */
   world: World;
 }
@@ -187,20 +189,20 @@ function followOnce(
 }
 
 /** One fault is reported once, at its highest severity. A start is either verified, or has an `undecided` notice. */
-function conclude(all: Fault[], { trails, world }: Result, question: Question): Prediction {
+function conclude(all: Fault[], { trails, world, missed = [] }: Result, question: Question): Prediction {
   const byKey = new Map<string, Fault>();
   for (const fault of all.filter(({ severity, path }) => severity === "error" || !FOR_WINDOWS.test(path))) {
     const known = byKey.get(faultKey(fault));
     if (!known || (fault.severity === "error" && known.severity !== "error")) byKey.set(faultKey(fault), fault);
   }
   const faults = [...byKey.values()].sort((a, b) => Number(b.severity === "error") - Number(a.severity === "error"));
-  if (hasError(faults)) return { faults, summary: { verified: true, routes: [] }, trails, world };
+  if (hasError(faults)) return { faults, summary: { verified: true, routes: [] }, trails, missed, world };
 
   const notice = noticeFor(trails, question);
   if (notice && !faults.some(({ rule }) => rule === "undecided")) faults.push(notice);
   const reached = trails.filter(({ lost, kind }) => !lost && kind !== "failed");
   const routes = [...new Map(reached.map(({ route }) => [route.join("\0"), [...route]])).values()];
-  return { faults, summary: { verified: !notice, routes }, trails, world };
+  return { faults, summary: { verified: !notice, routes }, trails, missed, world };
 }
 
 /** Why a start is not verified. A trail that ends in a warning was followed to its end, and needs no second finding. */

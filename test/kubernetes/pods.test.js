@@ -191,15 +191,6 @@ describe("starts", () => {
     expect((await mainOf(manifest(document))).mustStayUp).toBe(expected),
   );
 
-  test.each([
-    [{}, true],
-    [{ command: ["env", "other"] }, true],
-    [{ command: ["sh"] }, undefined],
-  ])("%j runs the entrypoint: %s", async (main, expected) => {
-    const all = await requirementsOf(manifest(deployment(main)));
-    expect(all.find(({ need }) => need.by === "ENTRYPOINT").isRunByWorkloads).toBe(expected);
-  });
-
   test("writable is asked of each container, or else of the image", async () => {
     const asked = async (...args) =>
       (await requirementsOf(...args))

@@ -185,6 +185,18 @@ describe("in a pod", () => {
     expect(brief(report)).toEqual([]);
   });
 
+  test.each([
+    [["sh", "-c", ". /entry"], []],
+    [["env", "A=1", "/entry"], []],
+    [["server"], ["error not-writable /etc/node/plugin"]],
+  ])("the same if it reaches the image's script through %j", async (command, expected) => {
+    const report = await follow("set -e\necho >/etc/node/plugin\nexec server", {
+      pod: { command, volumeMounts: [{ name: "v", mountPath: "/etc/node" }] },
+      podSpec: { volumes: [{ name: "v", hostPath: { path: "/etc" } }] },
+    });
+    expect(brief(report)).toEqual(expected);
+  });
+
   const mount = { volumeMounts: [{ name: "v", mountPath: "/shared" }] };
   test.each([
     ["/usr/bin/server /shared/agent", []],

@@ -1,6 +1,7 @@
 import type { Fault } from "../../domain/findings.ts";
 import { descendants } from "../../filesystem/nodes.ts";
 import { formatBytes } from "../../foundation/wording.ts";
+import type { Prediction } from "../../startup/passes.ts";
 import type { Process } from "../../startup/process/process.ts";
 import type { Inventory } from "./ownership.ts";
 import { withoutVersions } from "./versions.ts";
@@ -10,6 +11,8 @@ export interface Releases {
   before: Process;
   now: Process;
   inventories: { before: Inventory; now: Inventory };
+  /** The image's own command, and those of the workloads, as they start in this release. */
+  starts(): Prediction[];
   /** Whether `absent` says that this path was removed on purpose. */
   isIntended(path: string): boolean;
 }

@@ -1,7 +1,7 @@
 import { posix } from "node:path";
 import type { DirectoryNode } from "../../filesystem/nodes.ts";
 import type { FileTree } from "../../filesystem/tree.ts";
-import { foldersAbove } from "./losses.ts";
+import { foldersAbove } from "./folders.ts";
 import type { Inventory } from "./ownership.ts";
 import { isSharedFolder } from "./packages.ts";
 import { anyVersionOf } from "./versions.ts";

@@ -1,15 +1,18 @@
 import { posix } from "node:path";
 import { descendants } from "../../filesystem/nodes.ts";
+import { searchPath } from "../../startup/kernel/search-path.ts";
 import { isSystemData, type Releases } from "./changes.ts";
+import { foldersAbove } from "./folders.ts";
+import { writtenAtStart } from "./starts.ts";
 import { moved, withoutVersions } from "./versions.ts";
 
-/** What the previous release had and this one lacks, except what `absent` or `provided` declares. */
+/** What the previous release had and this one lacks, except what `absent` or `provided` declares, or its start writes. */
 export interface Losses {
   /** Programs of any owner. */
   programs: string[];
   /** The image's own other files. */
   data: string[];
-  /** Programs and files that now exist under another version or hash. */
+  /** Programs and files that now exist under another version or hash, or elsewhere on PATH. */
   moved: Set<string>;
   /** All of those paths, and the folders above the image's own that were removed with them. */
   paths: Set<string>;
@@ -20,14 +23,21 @@ export interface Losses {
 /** With this many own files, a folder of the base image counts as the image's own. */
 const SEVERAL = 3;
 
-export function lossesOf({ before, now, inventories, isIntended }: Releases): Losses {
+export function lossesOf(releases: Releases): Losses {
+  const { before, now, inventories, isIntended } = releases;
+  let isWritten: ((path: string) => boolean) | undefined;
+  const isMadeAtStart = (path: string): boolean => {
+    isWritten ??= writtenAtStart(releases);
+    return isWritten(path);
+  };
   const { volumes } = now.subject.image.config;
   const isMissing = (path: string): boolean => now.view.lookup(path).status === "missing" && !volumes.includes(path);
   const isLost = (path: string): boolean =>
     isMissing(path) &&
     before.view.lookup(path).status === "found" &&
     !isIntended(path) &&
-    !isIntended(before.view.lookup(path).path);
+    !isIntended(before.view.lookup(path).path) &&
+    !isMadeAtStart(path);
   const programs = [...inventories.before.programs.keys()].filter(isLost);
   const data = [...inventories.before.data.keys()].filter((path) => isLost(path) && !isSystemData(path));
   if (programs.length + data.length === 0)
@@ -37,7 +47,11 @@ export function lossesOf({ before, now, inventories, isIntended }: Releases): Lo
   const [newPrograms, newData] = [inventories.now.programs, inventories.now.data].map((all) =>
     [...all.keys()].filter(isNew),
   );
-  const haveMoved = new Set([...moved(programs, newPrograms ?? []), ...moved(data, newData ?? [])]);
+  const haveMoved = new Set([
+    ...moved(programs, newPrograms ?? []),
+    ...moved(data, newData ?? []),
+    ...programs.filter((path) => hasMovedAlongPath(path, releases)),
+  ]);
 
   // A folder of dependencies is one entry of the inventory, but is reported as a folder.
   const filesAt = (path: string): string[] => {
@@ -67,16 +81,27 @@ export function lossesOf({ before, now, inventories, isIntended }: Releases): Lo
     programs,
     data,
     moved: haveMoved,
-    paths: new Set([...programs, ...data, ...[...held.keys()].filter(isMissing)]),
+    paths: new Set([
+      ...programs,
+      ...data,
+      ...[...held.keys()].filter((folder) => isMissing(folder) && !isMadeAtStart(folder)),
+    ]),
     folders: new Map([...held].filter(isGone)),
   };
 }
 
-/** Every folder above a path, innermost first, without the root. */
-export function foldersAbove(path: string): string[] {
-  const folders: string[] = [];
-  for (let folder = posix.dirname(path); folder.length > 1; folder = posix.dirname(folder)) folders.push(folder);
-  return folders;
+/** Whether the previous release ran this program by its name. */
+export function wasOnPath(path: string, { before }: Releases): boolean {
+  const real = (each: string): string => before.view.lookup(each, { follow: false }).path;
+  return searchPath(posix.basename(path), before).matches.some((match) => real(match.path) === path);
+}
+
+/** Its name still finds a program, and not just another one that it used to hide, as a wrapper does. */
+function hasMovedAlongPath(path: string, releases: Releases): boolean {
+  const { before, now } = releases;
+  const [match] = wasOnPath(path, releases) ? searchPath(posix.basename(path), now).matches : [];
+  const hidden = match && before.view.file(match.path);
+  return match !== undefined && (!hidden || hidden.size === before.view.file(path)?.size);
 }
 
 function byFolder(paths: string[]): Map<string, string[]> {

@@ -3,7 +3,8 @@ import type { Evidence, Fault } from "../../domain/findings.ts";
 import { count, someOf } from "../../foundation/wording.ts";
 import { notFound } from "../../startup/files/missing.ts";
 import type { Releases } from "./changes.ts";
-import { foldersAbove, type Losses } from "./losses.ts";
+import { commonFolder, foldersAbove } from "./folders.ts";
+import type { Losses } from "./losses.ts";
 import type { Naming, Namings } from "./names.ts";
 
 export const IF_INTENDED = "If the removal is intended, list it in absent";
@@ -66,11 +67,6 @@ function namingsByFolder(named: [string, Naming[]][]): Namings {
     }
   }
   return inside;
-}
-
-function commonFolder(paths: string[]): string {
-  const [first = "/"] = paths;
-  return foldersAbove(first).find((folder) => paths.every((path) => path.startsWith(`${folder}/`))) ?? "/";
 }
 
 function describe(

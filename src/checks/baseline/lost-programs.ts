@@ -6,18 +6,21 @@ import { cpuLevelOf } from "../../startup/elf/cpu-level.ts";
 import { elfOf } from "../../startup/elf/elf.ts";
 import { openForExec } from "../../startup/kernel/execve.ts";
 import { changed, FRACTION, type Releases } from "./changes.ts";
-import type { Losses } from "./losses.ts";
+import { type Losses, wasOnPath } from "./losses.ts";
 import { IF_INTENDED, namedBy } from "./lost-data.ts";
 import type { Naming, Namings } from "./names.ts";
-import { newFailures, replacedEntrypoint } from "./starts.ts";
+import { alwaysRun, newFailures, replacedEntrypoint } from "./starts.ts";
 
-/** What happened to each of the previous release's own programs. */
+/** What happened to each of the previous release's own programs, and to any that the start always runs. */
 export function compareOwnPrograms(releases: Releases, losses: Losses, namings: Namings): Fault[] {
   const { before, now, inventories, isIntended } = releases;
   const gone = new Set(losses.programs);
   const replaced = gone.size > 0 ? replacedEntrypoint(releases) : [];
+  const missed = alwaysRun(releases, losses.programs);
 
   return [...inventories.before.programs].flatMap(([path, { file, owner }]) => {
+    const call = missed.get(path);
+    if (call) return [{ ...asRemoved(call, "a program, and the start always runs it"), path, file: path }];
     if (owner !== "own") return [];
     const was = before.view.lookup(path);
     const lookup = now.view.lookup(path);
@@ -31,7 +34,9 @@ export function compareOwnPrograms(releases: Releases, losses: Losses, namings: 
     }
     const named = namings.get(path) ?? [];
     if (losses.moved.has(path) && !named[0]?.isCertain) return [];
-    return [lost(opened, replaced.includes(was.path), named)];
+    const wasEntrypoint = replaced.includes(was.path);
+    const isNeeded = !wasEntrypoint && (wasOnPath(path, releases) || named.some(({ isOptional }) => !isOptional));
+    return [lost(opened, wasEntrypoint ? "its entrypoint" : "a program", isNeeded, named)];
   });
 }
 
@@ -40,10 +45,10 @@ function asRemoved(fault: Fault, role: string): Fault {
   return { ...fault, rule: "removed-since-baseline", severity: "error", message };
 }
 
-function lost(fault: Fault, wasEntrypoint: boolean, namings: Naming[]): Fault {
+function lost(fault: Fault, role: string, isNeeded: boolean, namings: Naming[]): Fault {
   return {
-    ...asRemoved(fault, wasEntrypoint ? "its entrypoint" : "a program"),
-    severity: wasEntrypoint ? "warning" : "error",
+    ...asRemoved(fault, role),
+    severity: isNeeded ? "error" : "warning",
     hint: `${fault.hint}. ${IF_INTENDED}`,
     evidence: [...namedBy(namings), ...(fault.evidence ?? [])],
   };
@@ -53,9 +58,12 @@ function lost(fault: Fault, wasEntrypoint: boolean, namings: Naming[]): Fault {
  * Programs of the base image and of packages change with every upgrade. That is a warning only if something
  * names one, if the step that installed it has changed, or if the image has no history.
  */
-export function comparePackagedPrograms({ inventories }: Releases, losses: Losses, namings: Namings): Fault[] {
+export function comparePackagedPrograms(releases: Releases, losses: Losses, namings: Namings): Fault[] {
+  const { inventories } = releases;
   const { before } = inventories;
+  const missed = alwaysRun(releases, losses.programs);
   const gone = losses.programs
+    .filter((path) => !missed.has(path))
     .filter((path) => before.programs.get(path)?.owner !== "own" && (!losses.moved.has(path) || namings.has(path)))
     .sort();
   if (gone.length === 0) return [];

@@ -1,13 +1,14 @@
 import { posix } from "node:path";
 import type { Container } from "../../domain/container.ts";
 import { type Fault, type SourceLocation, undecided } from "../../domain/findings.ts";
-import { isKnown } from "../../domain/unknown.ts";
+import { isKnown, UNKNOWN } from "../../domain/unknown.ts";
 import { expandGlob } from "../../filesystem/expand-glob.ts";
 import { type FileNode, readFile } from "../../filesystem/nodes.ts";
 import { rooted } from "../../foundation/names.ts";
 import { count, formatBytes } from "../../foundation/wording.ts";
 import type { Mention } from "../../requirements/model.ts";
 import { isElf } from "../../startup/elf/elf.ts";
+import type { Process } from "../../startup/process/process.ts";
 import { pathSearch } from "./binary-strings.ts";
 import type { Releases } from "./changes.ts";
 import { isSharedFolder } from "./packages.ts";
@@ -18,6 +19,8 @@ export interface Naming {
   by: string;
   /** False where the path may be optional, or may be another one. */
   isCertain: boolean;
+  /** It tests for the path, or makes it, or the workloads mount it. */
+  isOptional: boolean;
   source?: SourceLocation | undefined;
 }
 
@@ -58,7 +61,7 @@ export function findNamings(
   const views = [...new Set(mentions.map((each) => subject.viewOf(each.container)))];
   for (const [path, namings] of search.namings) {
     const isMounted = views.length > 0 && views.every((view) => view.lookup(path).status !== "missing");
-    if (isMounted) for (const naming of namings) naming.isCertain = false;
+    if (isMounted) for (const naming of namings) Object.assign(naming, { isCertain: false, isOptional: true });
   }
   return { namings: search.namings, faults };
 }
@@ -79,7 +82,9 @@ class Search {
     for (const word of pathWords(text, container.env)) {
       const lookup = view.lookup(word.text, { cwd: container.workingDir });
       if (lookup.status === "found") this.named.add(lookup.path);
-      for (const path of this.lostAt(word.text, container)) this.add(path, { by, isCertain: !word.isOptional, source });
+      const { isOptional } = word;
+      for (const path of this.lostAt(word.text, container))
+        this.add(path, { by, isCertain: !isOptional && isKnown(word.text), isOptional, source });
     }
   }
 
@@ -120,18 +125,21 @@ class Search {
   private inText(file: string, text: string): void {
     const { container } = this.releases.now;
     const isScript = this.releases.inventories.now.programs.has(file) || SCRIPT.test(file) || MAIN_SCRIPT.test(file);
-    const hits = new Map<string, Naming>();
+    const hits = new Map<string, Omit<Naming, "isOptional">>();
     const optional = new Set<string>();
     for (const { text: word, line, isOptional } of pathWords(text, container.env)) {
       for (const path of this.lostAt(word, container)) {
         // A script may change its directory, and a configuration file may hold anything.
-        const isCertain = isScript && word.startsWith("/");
+        const isCertain = isScript && word.startsWith("/") && isKnown(word);
         if (!hits.has(path) || (isCertain && !hits.get(path)?.isCertain))
           hits.set(path, { by: `${file}:${line}`, isCertain });
         if (isOptional) optional.add(path);
       }
     }
-    for (const [path, { by, isCertain }] of hits) this.add(path, { by, isCertain: isCertain && !optional.has(path) });
+    for (const [path, { by, isCertain }] of hits) {
+      const isOptional = optional.has(path);
+      this.add(path, { by, isCertain: isCertain && !isOptional, isOptional });
+    }
   }
 
   private binarySearch(): (path: string, file: FileNode) => boolean {
@@ -153,7 +161,7 @@ class Search {
       const found = search(file);
       for (const spelling of found ?? []) {
         for (const path of this.lostAt(spelling, now.container))
-          this.add(path, { by: `the program ${program}`, isCertain: true });
+          this.add(path, { by: `the program ${program}`, isCertain: true, isOptional: false });
       }
       return found !== undefined;
     };
@@ -161,7 +169,7 @@ class Search {
 
   /** The lost paths that a word named in the previous release, if it now names nothing. */
   private lostAt(word: string, container: Container): string[] {
-    if (!isKnown(word)) return [];
+    if (!isKnown(word)) return this.programsEndingIn(word.slice(word.lastIndexOf(UNKNOWN) + 1));
     const full = rooted(word, container.workingDir);
     const before = this.releases.before.subject.bare;
     const view = this.releases.now.subject.viewOf(container);
@@ -185,10 +193,24 @@ class Search {
     return path && this.lost.has(path) && view.lookup(full).status === "missing" ? [path] : [];
   }
 
+  /** Scripts find their helpers beside themselves, as in `"$(dirname "$0")/helper"`. */
+  private programsEndingIn(tail: string): string[] {
+    const { before, now, inventories } = this.releases;
+    const end = tail.replace(/^(\/\.\.?)+(?=\/)/, "");
+    const endingIn = ({ view }: Process): string[] =>
+      view.tree.pathsNamed(posix.basename(end)).filter((path) => path.endsWith(end));
+    if (!end.startsWith("/") || endingIn(now).length > 0) return [];
+    return endingIn(before).filter(
+      (path) => this.lost.has(path) && inventories.before.programs.get(path)?.owner === "own",
+    );
+  }
+
   private add(path: string, naming: Naming): void {
     const others = this.namings.get(path) ?? [];
     if (others.some(({ by }) => by === naming.by)) return;
-    const all = [...others, naming].sort((a, b) => Number(b.isCertain) - Number(a.isCertain));
+    const all = [...others, naming].sort(
+      (a, b) => Number(b.isCertain) - Number(a.isCertain) || Number(a.isOptional) - Number(b.isOptional),
+    );
     this.namings.set(path, all.slice(0, MOST_NAMINGS));
   }
 }

@@ -127,9 +127,12 @@ function readLayers(subject: Subject): {
 } {
   const { image, tree } = subject;
   const history = historyOf(image);
-  if (!history) return { contents: [], layers: [], steps: { base: [], own: [] } };
-  const { layers } = history;
   const landmarks = landmarksOf(subject);
+  if (!history) {
+    const contents = tree.layers.map((): Content => (landmarks.distribution < 0 ? "copied" : "mixed"));
+    return { contents, layers: [], steps: { base: [], own: [] } };
+  }
+  const { layers } = history;
   const base = countBaseLayers(history, image, landmarks);
   const old = countOldLayers(history, base);
   const contents = tree.layers.map(({ root }, index): Content => {

@@ -30,10 +30,10 @@ export function* pathWords(text: string, env: ReadonlyMap<string, string>): Iter
     for (const { 0: word, index: at } of line.matchAll(WORD)) {
       const lead = line.slice(Math.max(0, at - 3), at);
       if (!/[/.]/.test(word) || word.length > 4096 || word.startsWith("//")) continue;
-      if (word.startsWith("/") && JOINED.test(lead)) continue;
+      const start = word.startsWith("/") && JOINED.test(lead) ? UNKNOWN : "";
       // As in ${NAME:-/path}, -I/path and @/path.
       const path = word.replace(/^(-[a-zA-Z]?|#!)(?=\.?\/)|^@/, "");
-      yield { text: path, line: index + 1, isOptional: mayLack || /> ?["']?$/.test(lead) };
+      yield { text: start + path, line: index + 1, isOptional: mayLack || /> ?["']?$/.test(lead) };
     }
   }
 }

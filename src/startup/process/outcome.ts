@@ -39,6 +39,8 @@ export interface Outcome {
   input?: "kept" | "read" | "used-up" | undefined;
   /** The faults are the answer to a query, as with `which`, and not a failure of the program. */
   isAnswer?: boolean;
+  /** The commands and files that it does not find on any path that succeeds, although it may go on without them. */
+  missed?: Fault[];
   /** What it needs, if it exits with a failure on purpose. */
   wants?: Want[];
 }
@@ -99,5 +101,9 @@ export function startedBy(program: string, outcome: Outcome): Outcome {
 
 /** Several programs that all have to start. */
 export function together(outcomes: Outcome[]): Outcome {
-  return { faults: outcomes.flatMap(({ faults }) => faults), trails: outcomes.flatMap(({ trails }) => trails) };
+  return {
+    faults: outcomes.flatMap(({ faults }) => faults),
+    trails: outcomes.flatMap(({ trails }) => trails),
+    missed: outcomes.flatMap(({ missed = [] }) => missed),
+  };
 }

@@ -1,6 +1,7 @@
 import { posix } from "node:path";
 import type { Mount } from "../../domain/container.ts";
 import type { Fault, SourceLocation } from "../../domain/findings.ts";
+import type { FileNode } from "../../filesystem/nodes.ts";
 import type { View } from "../../filesystem/view.ts";
 import type { Identity } from "../access/identity.ts";
 
@@ -32,6 +33,10 @@ export class World {
   readonly origins = new Map<string, SourceLocation>();
   /** For each path that a file was copied to, where it came from. Undefined if that is not one known file. */
   readonly copies = new Map<string, string | undefined>();
+  /** The real paths that a command writes. True where it replaces what was there, and does not only add to it. */
+  readonly outputs = new Map<string, boolean>();
+  /** The scripts that a shell has read. */
+  readonly scripts = new Set<FileNode>();
   /** Paths that were to be executed or sourced, but whose content is not known. */
   readonly unknownCode = new Set<string>();
   /** The variables that were read while unset, and the words of printed messages that look like variables. */

@@ -1,7 +1,7 @@
 import { posix } from "node:path";
 import type { Fault } from "../../domain/findings.ts";
 import { isKnown, UNKNOWN } from "../../domain/unknown.ts";
-import type { Located } from "../../filesystem/view.ts";
+import type { Located, View } from "../../filesystem/view.ts";
 import { rooted } from "../../foundation/names.ts";
 import { describeMode, obstacle } from "../access/permissions.ts";
 import { attributeHistory } from "../files/history.ts";
@@ -36,6 +36,14 @@ export function noteWrite(path: string, process: Process): void {
   if (isKnown(full)) world.forget(world.view.lookup(full).path);
   else if (prefixOf(path, process).length > 1) world.forget(full);
   else noteStrayWrites(process);
+}
+
+/** The same for a path that a command is told to write, which is more than a guess. */
+export function noteOutput(path: string, process: Process, replaces = true): void {
+  const { world, cwd } = process;
+  const real = world.view.lookup(path, { cwd }).path;
+  if (isKnown(real)) world.outputs.set(real, replaces || (world.outputs.get(real) ?? false));
+  noteWrite(path, process);
 }
 
 /** Why a write always fails, if it does. Only one real start can tell: another may have a volume there. */
@@ -88,12 +96,25 @@ function checkReadOnly(path: string, follow: boolean, process: Process): Fault |
     severity: "error",
     path,
     message: `${path} cannot be written: ${mount ? `${mount.label} is mounted read-only at ${mount.path}` : "the root file system is read-only"}`,
-    hint: mount || folder === "/" ? "write to an emptyDir volume instead" : `mount an emptyDir volume at ${folder}`,
+    hint:
+      mount || holdsFiles(folder, view)
+        ? "write to an emptyDir volume instead"
+        : `mount an emptyDir volume at ${folder}`,
   };
+}
+
+/** A volume at such a folder would hide the image's files, and write access would put them at risk. */
+function holdsFiles(path: string, view: View): boolean {
+  const lookup = view.lookup(path);
+  return lookup.status === "found" && lookup.node.type === "directory" && lookup.node.children.size > 0;
 }
 
 function refused(path: string, blocker: Located, verb: "write" | "change", { user, view }: Process): Fault {
   const who = user.uid === 0 ? "root without DAC_OVERRIDE" : user.label;
+  const isShared = blocker.path !== path && holdsFiles(blocker.path, view);
+  const remedy = isShared
+    ? `make ${path}, or a folder of its own for it, belong to the user`
+    : `make ${blocker.path} writable for the user`;
   const what = `${blocker.path === path ? "it has" : `${blocker.path} has`} ${describeMode(blocker.node)}`;
   return {
     rule: "not-writable",
@@ -103,7 +124,7 @@ function refused(path: string, blocker: Located, verb: "write" | "change", { use
     hint:
       verb === "change"
         ? "set the mode and owner in the build instead"
-        : `make ${blocker.path} writable for the user in the build (for any uid on OpenShift: chgrp 0 and chmod g=u), or mount a volume there`,
+        : `${remedy} in the build (for any uid on OpenShift: chgrp 0 and chmod g=u), or write to a volume instead`,
     evidence: attributeHistory(view.tree, blocker),
   };
 }

@@ -6,7 +6,15 @@ import { isKnown, UNKNOWN_WORDS } from "../../domain/unknown.ts";
 import { Arguments } from "../process/arguments.ts";
 import { failed, type Outcome, ran, through } from "../process/outcome.ts";
 import type { Process } from "../process/process.ts";
-import { absolute, checkWrite, noteStrayWrites, noteWrite, prefixOf, type Write } from "../process/writes.ts";
+import {
+  absolute,
+  checkWrite,
+  noteOutput,
+  noteStrayWrites,
+  noteWrite,
+  prefixOf,
+  type Write,
+} from "../process/writes.ts";
 import { COREUTILS, type Invocation, MULTI_CALL, type ProgramModel } from "./model.ts";
 import { checkOwner, checkSource, lacksOperand } from "./operands.ts";
 import { operandsOf } from "./unmodelled.ts";
@@ -36,6 +44,7 @@ export const FILE_TOOLS: ProgramModel[] = [
             invocation,
             args.operands.filter((path) => !isOwn(path)),
             "content",
+            invocation.name === "tee" && !args.has("a append"),
           );
     },
   },
@@ -70,13 +79,13 @@ function attempt({ file }: Invocation, faults: (Fault | undefined)[], change: ()
   return ran();
 }
 
-function edit(invocation: Invocation, paths: string[], how: Write): Outcome {
+function edit(invocation: Invocation, paths: string[], how: Write, replaces = false): Outcome {
   const { process, name } = invocation;
   const files = paths.filter((path) => path !== "-" && !path.startsWith("/dev/"));
   const outcome = attempt(
     invocation,
     files.map((path) => checkWrite(path, how, process)),
-    () => forEach(files, (path) => noteWrite(path, process)),
+    () => forEach(files, (path) => noteOutput(path, process, replaces)),
   );
   return name === "tee" ? { ...outcome, output: process.input } : outcome;
 }
@@ -232,7 +241,8 @@ function copy(invocation: Invocation): Outcome {
       if (to && from && !isLink)
         world.copies.set(to.path, from.status === "found" && !world.copies.has(to.path) ? from.path : undefined);
       if (name === "install") world.changeAccess(prefixOf(path, process), true);
-      if (name === "cp") noteWrite(path, process);
+      // cp writes through a link, and the others replace it.
+      if (name === "cp" || to?.status !== "found") noteOutput(path, process);
       forgetEntry(path, process);
       if (name === "mv") forgetEntry(source, process);
     }

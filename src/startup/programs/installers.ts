@@ -2,7 +2,7 @@
 
 import { isKnown } from "../../domain/unknown.ts";
 import { type Outcome, ran } from "../process/outcome.ts";
-import { noteWrite, prefixOf } from "../process/writes.ts";
+import { noteOutput, noteWrite, prefixOf } from "../process/writes.ts";
 import type { Invocation, ProgramModel } from "./model.ts";
 import { guessWrites, operandsOf, unmodelled } from "./unmodelled.ts";
 
@@ -50,7 +50,7 @@ function produce({ name, args, process }: Invocation): Outcome {
   if (name === "curl" && target === undefined && !fillsCwd) return ran();
   guessWrites(args, process);
   for (const path of name === "curl" ? [] : operandsOf(args)) if (!path.includes("://")) noteWrite(path, process);
-  if (target !== undefined) noteWrite(target, process);
+  if (target !== undefined) noteOutput(target, process);
   if (target !== undefined && prefixOf(target, process) === "") process.world.guessWritesUnder("/");
   if (fillsCwd) process.world.guessWritesUnder(prefixOf(".", process) || "/");
   return /^(cargo|go|gradle|make|mvn)$/.test(name) ? unmodelled([], process) : ran();

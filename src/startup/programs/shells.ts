@@ -106,6 +106,7 @@ function followFile(launch: Launch, { process, start, script }: Invocation): Out
   }
   const format = identify(lookup.node);
   if (format.kind === "data") return failed(notAProgram(path, format));
+  process.world.scripts.add(lookup.node);
   const outcome = interpret(Script.ofFile(path, lookup.node, dialect), launch, process, start);
   return script ? outcome : startedBy(path, outcome);
 }

@@ -5,7 +5,7 @@ import { Arguments } from "../process/arguments.ts";
 import { type Outcome, printed, ran } from "../process/outcome.ts";
 import { textAt } from "../process/reads.ts";
 import { MOST_STEPS } from "../process/world.ts";
-import { noteStrayWrites, noteWrite } from "../process/writes.ts";
+import { noteOutput, noteStrayWrites } from "../process/writes.ts";
 import { namesOtherSystem } from "../shell/pattern.ts";
 import { escapeRegex, fromBasic, matchRegex } from "../shell/regex.ts";
 import { COREUTILS, type Invocation, MULTI_CALL, type ProgramModel } from "./model.ts";
@@ -41,7 +41,7 @@ function filter(names: RegExp, valued: string, apply: Filter): ProgramModel {
       const lack = isWaiting ? undefined : lacksOperand(invocation, args.operands);
       if (lack) return lack;
       const target = args.get("o output");
-      if (target) noteWrite(target, invocation.process);
+      if (target) noteOutput(target, invocation.process);
       const input =
         args.operands.length <= 1 && invocation.args.every(isKnown) ? inputOf(args.operands, invocation) : undefined;
       return printed(input !== undefined && isKnown(input) ? apply(input, args) : undefined);

@@ -4,7 +4,7 @@ import { posix } from "node:path";
 import { type Outcome, ran, reached } from "../process/outcome.ts";
 import type { Process } from "../process/process.ts";
 import { textAt } from "../process/reads.ts";
-import { absolute, checkWrite, noteStrayWrites, noteWrite } from "../process/writes.ts";
+import { absolute, checkWrite, noteOutput, noteStrayWrites, noteWrite } from "../process/writes.ts";
 import { escapeRegex } from "../shell/regex.ts";
 import { holds, type ProgramModel } from "./model.ts";
 
@@ -63,9 +63,12 @@ export function noteNamedWrites(reader: string, process: Process): void {
   };
   for (const path of world.suspectedWrites) {
     const isWritten = isNamed(path) && !checkWrite(path, "folders", process);
-    if (isWritten) noteWrite(path, process);
+    if (isWritten) noteOutput(path, process);
   }
 }
+
+/** How tools that render a template are told where to put it. */
+const OUTPUT_OPTION = /(?:^|\0)(?:-o|--?(?:out|output|out-?file|output-file|dest))[=\0](\/[^\0]+)/;
 
 /** It may write temporary files, the paths that it is given, and files beside its data files. */
 export function guessWrites(args: string[], process: Process): void {
@@ -73,6 +76,8 @@ export function guessWrites(args: string[], process: Process): void {
   noteStrayWrites(process);
   for (const path of ["/tmp", "/var/tmp", "/run", "/var/run"])
     world.guessWritesUnder(`${world.view.lookup(path).path}/`);
+  const output = args.join("\0").match(OUTPUT_OPTION)?.[1];
+  if (output && !process.isMain) noteOutput(output, process);
   // Inline code, as in `python -c` or on standard input, names the files that it changes.
   const code = [...args.filter((arg) => /\s|["']/.test(arg)), process.input ?? ""].join("\n");
   for (const path of code.match(/(?<![\w/])(\/[\w.-]+){2,}/g)?.slice(0, 50) ?? []) {

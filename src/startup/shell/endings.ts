@@ -77,6 +77,7 @@ function handle(signal: string, state: State, scope: Scope, position: number): {
     loops: [],
     decision: NO_DECISION,
     isLast: false,
+    isConditional: true,
     trapStatus: FAILURE,
   };
   const entry = { ...state, traps: new Map(), status: FAILURE };

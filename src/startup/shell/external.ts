@@ -6,7 +6,7 @@ import type { Process } from "../process/process.ts";
 import { describeShell, isBuiltin, USE_BASH } from "./dialect.ts";
 import { decided, either, type Flow, isFailure, isWant } from "./flow.ts";
 import { INVISIBLE_OR_CR } from "./script.ts";
-import { type Call, failureAt, failWith, isProbing, placed, type Scope, siteOf } from "./shell.ts";
+import { type Call, failureAt, failWith, isAlwaysRun, isProbing, placed, type Scope, siteOf } from "./shell.ts";
 import { type Cause, type State, variableIn, withInputUsed } from "./state.ts";
 
 /** Sends a program through the whole start-up model. With `isExec` it replaces the shell, and cannot be a function. */
@@ -44,6 +44,8 @@ function flowOf(outcome: Outcome, call: Call, process: Process, isExec: boolean)
     return either(runUnknown(call, message));
   }
   for (const fault of outcome.faults) if (!errors.includes(fault)) shell.verdict.remark(placed(scope, node.pos, fault));
+  const isAlways = isAlwaysRun(scope) && !state.isOpaque && !isProbing(scope);
+  if (isAlways) shell.verdict.missed.push(...(outcome.missed ?? []).map((fault) => placed(scope, node.pos, fault)));
   const trails = mapFaults({ ...outcome, faults: [] }, (fault) => placed(scope, node.pos, fault)).trails;
   if (errors.length === 0) {
     const isQuestion =
@@ -77,6 +79,10 @@ function flowOf(outcome: Outcome, call: Call, process: Process, isExec: boolean)
     failureAt(scope, node.pos, faults, isGuarded);
     return either(shell.write(after, scope, UNKNOWN));
   }
+  if (isAlways && !isGuarded)
+    shell.verdict.missed.push(
+      ...faults.filter(({ rule }) => rule === "not-found").map((fault) => placed(scope, node.pos, fault)),
+    );
   const errorOutput = scope.stderr === "captured" ? UNKNOWN : "";
   const silent = shell.write(after, scope, errors.some(({ chain }) => chain) ? UNKNOWN : errorOutput);
   const flow = failWith(

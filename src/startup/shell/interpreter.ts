@@ -26,7 +26,7 @@ import { join } from "./join.ts";
 import { runFor, runWhile } from "./loops.ts";
 import { matchesPattern } from "./pattern.ts";
 import { redirected } from "./redirections.ts";
-import type { Runnable, Scope } from "./shell.ts";
+import { inBranch, type Runnable, type Scope } from "./shell.ts";
 import { runSimpleCommand } from "./simple-command.ts";
 import type { State } from "./state.ts";
 import { inSubshell } from "./subshell.ts";
@@ -112,7 +112,7 @@ type Continuation = (state: State, scope: Scope) => Flow;
 function branch(test: Flow, scope: Scope, onOk: Continuation, onFail: Continuation): Flow {
   const { causes = [] } = test;
   const [ok, fail] = [nextState({ ok: test.ok }), nextState({ fail: test.fail, causes })];
-  const inner = { ...scope, decision: ok && fail ? { isOpen: true, causes: [] } : { isOpen: false, causes } };
+  const inner = inBranch(scope, ok && fail ? { isOpen: true, causes: [] } : { isOpen: false, causes });
   return scope.shell.nested(() => merge([ok ? onOk(ok, inner) : {}, fail ? onFail(fail, inner) : {}]));
 }
 
@@ -193,7 +193,7 @@ function runCase({ word, items, pos, end }: Case, before: State, scope: Scope): 
     if (!entry) continue;
     if (isTaken) unmatched = undefined;
     const fallsThrough = terminator === ";&" || terminator === ";;&";
-    const flow = runList(body, entry, { ...scope, decision, isLast: scope.isLast && !fallsThrough });
+    const flow = runList(body, entry, { ...inBranch(scope, decision), isLast: scope.isLast && !fallsThrough });
     falling = terminator === ";&" ? nextState(flow) : undefined;
     if (terminator === ";;&") unmatched = join(unmatched, nextState(flow));
     else if (!falling) flows.push(flow);

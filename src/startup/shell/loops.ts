@@ -4,7 +4,7 @@ import { leave } from "./endings.ts";
 import { Expander } from "./expand.ts";
 import { decided, either, type Flow, isFailure, merge, negate, nextState } from "./flow.ts";
 import { join, widen } from "./join.ts";
-import type { Scope } from "./shell.ts";
+import { inBranch, type Scope } from "./shell.ts";
 import { assign, type State, withCauses, withInputUsed } from "./state.ts";
 
 /** How many rounds are unrolled while the loop's test is decided. After that, one round stands for all later ones. */
@@ -33,7 +33,7 @@ function runLoop(gate: Gate, exactRounds: Unrolling, body: CompoundList, entry: 
     if (!ok) break;
     const isReadLoop = !fail && ok.input !== state.input && isKnown(ok.input);
     const inner = isReadLoop ? { ...scope, loopInput: ok.input } : scope;
-    const end = shell.run(body, ok, fail ? { ...inner, decision: { isOpen: true, causes: [] } } : inner);
+    const end = shell.run(body, ok, fail ? inBranch(inner, { isOpen: true, causes: [] }) : inner);
     const next = nextState(merge([end, ...loop.continues.splice(0)]));
     if (!next) last = {};
     isWidening ||= fail !== undefined || round >= exactRounds(loop.breaks.length > 0);

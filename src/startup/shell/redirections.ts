@@ -5,7 +5,7 @@ import { UNKNOWN } from "../../domain/unknown.ts";
 import type { Want } from "../process/outcome.ts";
 import type { Process } from "../process/process.ts";
 import { textAt } from "../process/reads.ts";
-import { checkWrite, noteWrite } from "../process/writes.ts";
+import { checkWrite, noteOutput } from "../process/writes.ts";
 import type { Expander } from "./expand.ts";
 import { type Flow, mapStates } from "./flow.ts";
 import { failWith, type Scope, type Stream } from "./shell.ts";
@@ -86,7 +86,7 @@ function apply(redirection: Redirection, streams: Streams, expander: Expander, s
     const process = scope.shell.at(expander.state);
     const fault = checkWrite(target, "content", process);
     if (fault) streams.refusal = fault;
-    else noteWrite(target, process);
+    else noteOutput(target, process, !operator.endsWith(">>") && operator !== "<>");
   }
   const isBoth = operator.startsWith("&") || (operator === ">&" && !isCopy && !descriptor);
   if (number === 1) streams.stdout = stream;

@@ -29,6 +29,8 @@ export interface Scope {
   /** Innermost first, as FUNCNAME has them. */
   callers: string[];
   decision: Decision;
+  /** Some path of the start does not come here. See `isAlwaysRun`. */
+  isConditional?: boolean;
   /** The status is being tested, so errexit does not apply. */
   isTested: boolean;
   /** Its output is the value of a `$(…)`. */
@@ -159,6 +161,21 @@ export function failureAt(scope: Scope, position: number, faults: Fault[], isGua
     faults: faults.map((fault) => placed(scope, position, fault)),
     isGuarded,
   });
+}
+
+/** Whether every path that does not fail comes to this command: no open test leads to it, and no path has left early. */
+export function isAlwaysRun({ isConditional, shell, exits = [], frame, loops }: Scope): boolean {
+  const hasLeft =
+    shell.verdict.mayHaveEnded ||
+    exits.some(({ ok }) => ok) ||
+    Boolean(frame?.returns.length) ||
+    loops.some(({ breaks, continues }) => breaks.length + continues.length > 0);
+  return !isConditional && !hasLeft;
+}
+
+/** The scope of a branch that this decision leads to. */
+export function inBranch(scope: Scope, decision: Decision): Scope {
+  return { ...scope, decision, isConditional: scope.isConditional || decision.isOpen };
 }
 
 /** A tested or substituted command whose errors are discarded is a probe: the script asks whether it works. */

@@ -28,7 +28,7 @@ const MOST_RECURSION = 3;
 
 export function runSimpleCommand(node: Command, before: State, scope: Scope): Flow {
   const choices = choicesFor(node, before);
-  if (choices) return merge(choices.map((state) => runSimpleCommand(node, state, scope)));
+  if (choices) return merge(choices.map((state) => runSimpleCommand(node, state, { ...scope, isConditional: true })));
   const expander = new Expander(before, scope);
   const { dialect } = scope.shell;
   const written = node.name?.value ?? "";
@@ -115,7 +115,10 @@ function dispatch(call: Call, skipsFunctions = false): Flow {
   const { argv, state, scope } = call;
   const [name = "", ...args] = argv;
   const definitions = skipsFunctions ? undefined : state.functions.get(name);
-  if (definitions) return merge(definitions.map((definition) => callFunction(definition, call)));
+  if (definitions) {
+    const inner = definitions.length > 1 ? { ...call, scope: { ...scope, isConditional: true } } : call;
+    return merge(definitions.map((definition) => callFunction(definition, inner)));
+  }
   if (!isBuiltin(scope.shell.dialect, name)) return runExternal(call);
   if (name !== "command" && name !== "builtin")
     return DECLARERS.includes(name) ? either(forgetVariables(state, args.map(nameIn))) : runBuiltin(call);

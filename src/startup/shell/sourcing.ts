@@ -6,7 +6,7 @@ import { leave } from "./endings.ts";
 import { explain, runUnknown } from "./external.ts";
 import { either, type Flow, mapStates, merge, nextState } from "./flow.ts";
 import { Script } from "./script.ts";
-import { type Call, callsTo, failureAt, failWith, type Scope, siteOf, TooComplex } from "./shell.ts";
+import { type Call, callsTo, failureAt, failWith, isAlwaysRun, type Scope, siteOf, TooComplex } from "./shell.ts";
 import { makeOpaque, type State } from "./state.ts";
 
 const MOST_CALLS = 40;
@@ -58,6 +58,7 @@ export function inFrame(
     calls,
     callers: [caller, ...scope.callers],
     loops: [],
+    isConditional: !isAlwaysRun(scope),
   });
   return mapStates(merge([end, ...frame.returns]), (after) => {
     if (!isFunction) return after;
@@ -115,6 +116,7 @@ export function source(call: Call): Flow {
   }
   if (lookup.status !== "found" || lookup.node.type !== "file") return either(state);
 
+  process.world.scripts.add(lookup.node);
   const script = Script.ofFile(path, lookup.node, shell.dialect);
   if (scope.calls.filter((step) => step.startsWith(`${path}:`)).length > 4) return unread();
   const ownArgs = args.length > 0 && shell.dialect.kind !== "dash";

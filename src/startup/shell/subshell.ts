@@ -1,6 +1,6 @@
 import { type Flow, isUnreachable, mapStates, merge } from "./flow.ts";
 import { joinOutputs } from "./join.ts";
-import type { Runnable, Scope } from "./shell.ts";
+import { isAlwaysRun, type Runnable, type Scope } from "./shell.ts";
 import { type State, withInputUsed } from "./state.ts";
 
 /** A subshell shares its input and output, and passes on its status and programs. Variables and `exit` stay inside. */
@@ -9,7 +9,7 @@ export function inSubshell(body: Runnable, state: State, scope: Scope): Flow {
   const frame = scope.frame && { returns: exits, locals: new Set<string>() };
   // A test that guards the subshell still guards its commands, but is not the reason for an `exit` in it.
   const decision = { ...scope.decision, causes: [] };
-  const inner = { ...scope, exits, frame, loops: [], decision, isLast: false };
+  const inner = { ...scope, exits, frame, loops: [], decision, isLast: false, isConditional: !isAlwaysRun(scope) };
   const end = scope.shell.run(body, state, inner);
   const outside = ({ input, output, started, background }: State): State => {
     const after = input === state.input ? state : withInputUsed(state);

@@ -20,6 +20,8 @@ export interface Ending {
 export class Verdict {
   /** Some path fails because of a program's exit status, which is not a fault of the image. */
   mayFail = false;
+  /** What is not found by a command that every path runs. */
+  readonly missed: Fault[] = [];
   private readonly endings: Ending[] = [];
   private readonly faults = new Map<string, { fault: Fault; isGuarded: boolean }>();
   private readonly remarks = new Map<string, Fault>();
@@ -27,6 +29,11 @@ export class Verdict {
   /** The first thing that the script probed for, did not find, and skipped. */
   get firstSkipped(): Fault | undefined {
     return [...this.faults.values()].find(({ isGuarded }) => isGuarded)?.fault;
+  }
+
+  /** Whether some path has already ended in a way that may be a success. */
+  get mayHaveEnded(): boolean {
+    return this.endings.some(({ succeeds }) => succeeds !== false);
   }
 
   note(failure: Failure): Failure {
@@ -82,6 +89,7 @@ export class Verdict {
       succeeds: good.length === 0 ? false : isSure || undefined,
       output: (good.length > 0 ? good : endings).map(({ state }) => state.output).reduce(joinOutputs, undefined),
       input: leaves(input) ? "kept" : leaves("") ? "used-up" : reads ? "read" : undefined,
+      missed: this.missed,
       wants: good.length > 0 ? [] : endings.flatMap(({ wants = [] }) => wants),
     };
   }

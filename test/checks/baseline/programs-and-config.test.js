@@ -7,7 +7,8 @@ import { goodImage } from "../../support/samples.js";
 import { file, program, whiteout } from "../../support/tar.js";
 
 const BASE = [program("app", elf()), file("ballast", Buffer.alloc(100_000))];
-const release = (entries, config) => image({ layers: [BASE, entries], Entrypoint: ["/app"], ...config });
+const release = (entries, config) =>
+  image({ layers: [BASE, entries], Entrypoint: ["/app"], Env: ["PATH=/opt:/usr/local/bin"], ...config });
 const compare = async (before, now, inputs) => brief(await check(now, { baseline: nameOf(before), ...inputs }));
 const tool = (path, more) => program(path, elf(), more);
 const removed = (path, severity = "error") => [`${severity} removed-since-baseline ${path}`];
@@ -40,8 +41,8 @@ test.each([
   ],
   [
     "the distribution's programs",
-    [tool("usr/bin/a"), tool("sbin/b"), tool("srv/node_modules/c")],
-    [],
+    [file("etc/os-release"), tool("usr/bin/a"), tool("sbin/b"), tool("srv/node_modules/c")],
+    [file("etc/os-release")],
     removed("packaged programs", "warning"),
   ],
   [
@@ -79,7 +80,7 @@ test("a renamed entrypoint is a warning, if the new one starts", async () => {
     ...removed("/app", "warning"),
     ...changed("entrypoint"),
   ]);
-  expect(await compare(release([]), renamed([]))).toContain(removed("/app")[0]);
+  expect(await compare(release([]), renamed([]))).toContain("error not-found /manager");
 });
 
 test("a program that was only an argument was no entrypoint", async () => {
