@@ -71,8 +71,8 @@ withReal(["docker-registry", "skopeo", "crane", "htpasswd", "openssl"], "a real 
         requests().filter((line) => line.startsWith("PUT /v2/team/app/blobs")),
         "blobs are mounted, not uploaded",
       ).toEqual([]);
-      // The first push reads its tag before and after writing it. The promotion reads it once.
-      expect(requests().filter((line) => line === "GET /v2/staging/app/manifests/rc")).toHaveLength(3);
+      // The first push reads its tag before writing it, and confirms it by HEAD. The promotion reads it once.
+      expect(requests().filter((line) => line === "GET /v2/staging/app/manifests/rc")).toHaveLength(2);
     },
   );
 
