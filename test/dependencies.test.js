@@ -11,7 +11,7 @@ import { Decompress } from "fzstd";
 import { parse } from "unbash";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { Lexer, Parser } from "yaml";
-import { createClient } from "../src/engine/connection.ts";
+import { connect } from "../src/engine/connection.ts";
 import { RunContext } from "../src/foundation/context.ts";
 import { silentLog } from "./support/gate.js";
 import { ROOT } from "./support/processes.js";
@@ -33,7 +33,7 @@ test("engine/connection.ts: a modem works without its constructor, and all reque
   const buildRequest = vi.spyOn(Modem.prototype, "buildRequest");
   onTestFinished(() => Promise.all([context.close(), server.close(), buildRequest.mockRestore()]));
 
-  const client = await createClient(context, { url: `unix://${socket}` });
+  const { client } = await connect(context, { url: `unix://${socket}` });
   expect(await client.version()).toEqual({ url: "/version" });
   expect(buildRequest.mock.calls.map(([options]) => inspect(options))).toEqual(["a request"]);
 });

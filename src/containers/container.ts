@@ -3,6 +3,7 @@ import type Docker from "dockerode";
 import type { Evidence } from "../domain/findings.ts";
 import type { DockerEngine } from "../engine/docker.ts";
 import { failure } from "../foundation/errors.ts";
+import { asObject } from "../foundation/json.ts";
 import { Output } from "./output.ts";
 import { type Created, createContainer } from "./temporary.ts";
 
@@ -79,6 +80,13 @@ export class RunningContainer {
     const { State } = await this.engine.answer(this.handle.inspect());
     if (!State.Running) await this.engine.answer(this.ended);
     return State.Running;
+  }
+
+  /** How many bytes it has written outside its volumes. */
+  async layerSize(): Promise<number> {
+    const { handle, engine } = this;
+    const found = handle && (await engine.answer(handle.inspect({ size: true } as Docker.ContainerInspectOptions)));
+    return Number(asObject(found).SizeRw ?? 0);
   }
 
   /** Removes it. Its output, its exit and its running time stay as they are. */

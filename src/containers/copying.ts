@@ -2,8 +2,10 @@
 
 import { posix } from "node:path";
 import type { Readable } from "node:stream";
+import { buffer } from "node:stream/consumers";
 import type Docker from "dockerode";
-import { extract, pack } from "tar-stream";
+import { pack } from "tar-stream";
+import { streamMembers } from "../archive/tar-members.ts";
 import type { DockerEngine } from "../engine/docker.ts";
 import { asObject } from "../foundation/json.ts";
 
@@ -19,9 +21,27 @@ export interface Entry {
 }
 
 const MOST_COPIED_OUT = 32 * 2 ** 20;
+/** tar-stream writes any larger ID as this one, so those go into a PAX header. */
+const LARGEST_PLAIN_ID = 0o777777;
 
-/** Anybody may write to it, as to an emptyDir. */
-export const openFolder = (path: string): Entry => ({ path, text: "", mode: 0o777, gid: 0, type: "directory" });
+export const folder = (path: string, mode = 0o777, gid = 0): Entry => ({
+  path,
+  text: "",
+  mode,
+  gid,
+  type: "directory",
+});
+
+export function tarOf(entries: Entry[]): Promise<Buffer> {
+  const tar = pack();
+  for (const { path, text, ...header } of entries) {
+    const { uid = 0, gid } = header;
+    const pax = Math.max(uid, gid) > LARGEST_PLAIN_ID && { pax: { uid: `${uid}`, gid: `${gid}` } };
+    tar.entry({ ...header, ...pax, name: posix.join(".", path) }, text);
+  }
+  tar.finalize();
+  return buffer(tar as unknown as Readable);
+}
 
 export async function copyIn(
   engine: DockerEngine,
@@ -29,15 +49,10 @@ export async function copyIn(
   path: string,
   entries: Entry[],
 ): Promise<void> {
-  const tar = pack();
-  for (const { path: name, text, ...header } of entries)
-    tar.entry({ ...header, name: `.${posix.join("/", name)}` }, text);
-  tar.finalize();
-  const chunks: Buffer[] = [];
-  for await (const chunk of tar) chunks.push(chunk as Buffer);
+  const archive = await tarOf(entries);
   // Podman's default is to give every file to the container's user.
   const options = { path, copyUIDGID: false };
-  await engine.context.uninterrupted(() => engine.answer(container.putArchive(Buffer.concat(chunks), options)));
+  await engine.context.uninterrupted(() => engine.answer(container.putArchive(archive, options)));
 }
 
 /** Nothing if the path does not exist, and undefined if it holds too much. */
@@ -48,21 +63,17 @@ export async function copyOut(
 ): Promise<Entry[] | undefined> {
   const read = async (): Promise<Entry[] | undefined> => {
     const archive = (await container.getArchive({ path })) as Readable;
-    const members = archive.pipe(extract());
-    archive.on("error", (error) => members.destroy(error));
     const inside = (name: string): string => name.replace(/^\/?[^/]*\/?/, "").replace(/\/$/, "");
     const entries = new Map<string, Entry>();
     let size = 0;
     try {
-      for await (const member of members) {
-        const { name, type, mode = 0, uid = 0, gid = 0, linkname } = member.header;
-        size += 512 + (member.header.size ?? 0);
+      for await (const { entry: member, content } of streamMembers(archive)) {
+        const { name, type, mode, uid, gid, linkname } = member;
+        size += 512 + member.size;
         if (size > MOST_COPIED_OUT) return undefined;
-        const chunks: Buffer[] = [];
-        for await (const chunk of member) chunks.push(chunk as Buffer);
-        const own = { text: Buffer.concat(chunks), mode, uid, gid, linkname: linkname ?? "" };
+        const own = { text: await buffer(content), mode, uid, gid, linkname };
         const isKept = type === "file" || type === "directory" || type === "symlink";
-        const entry = isKept ? { ...own, type } : type === "link" ? entries.get(inside(linkname ?? "")) : undefined;
+        const entry = isKept ? { ...own, type } : type === "link" ? entries.get(inside(linkname)) : undefined;
         if (entry) entries.set(inside(name), { ...entry, path: inside(name) });
       }
     } finally {

@@ -4,11 +4,14 @@ import type { RunContext } from "../foundation/context.ts";
 import { failure } from "../foundation/errors.ts";
 import type { Image } from "../image/model.ts";
 import { normalizePlatform } from "../oci/platform.ts";
+import { removeLeftovers } from "./leftovers.ts";
 
 export interface Host {
   engine: DockerEngine;
   architecture: string;
   isPodman: boolean;
+  /** Set once the relay's image is being loaded. */
+  relayImage?: Promise<string>;
 }
 
 /** The engine that holds the image, else Docker, else Podman's socket. `users` names what needs it, in the plural. */
@@ -16,6 +19,7 @@ export async function findHost(context: RunContext, { origin }: Image, users: st
   const ask = async (engine: DockerEngine): Promise<Host> => {
     const { Arch, Components } = await engine.answer(engine.client.version());
     const isPodman = Components?.some(({ Name }) => Name.startsWith("Podman")) ?? false;
+    await removeLeftovers(engine);
     return { engine, architecture: normalizePlatform("linux", Arch).architecture, isPodman };
   };
   try {

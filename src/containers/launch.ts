@@ -1,15 +1,14 @@
-import { posix } from "node:path";
 import { DEFAULT_CAPABILITIES } from "../domain/capabilities.ts";
 import type { Container } from "../domain/container.ts";
-import { isKnown, UNKNOWN, UNKNOWN_WORDS } from "../domain/unknown.ts";
+import { isKnown, UNKNOWN_WORDS } from "../domain/unknown.ts";
 import type { View } from "../filesystem/view.ts";
-import type { Origin, Pod, PodContainer, Value, Volume, Word } from "../kubernetes/pod/model.ts";
-import { fill, supplied } from "../kubernetes/pod/values.ts";
-import { filesBeneath } from "../kubernetes/pod/volume-paths.ts";
+import type { Origin, Pod, PodContainer, Value, Word } from "../kubernetes/pod/model.ts";
+import { fill } from "../kubernetes/pod/values.ts";
 import { resolveUser } from "../startup/access/identity.ts";
 import type { Subject } from "../startup/process/subject.ts";
 import type { Cluster } from "./cluster.ts";
-import type { Entry } from "./copying.ts";
+import { canMountAt, imageVolumeAt, type LaunchMount, mountOf } from "./mounts.ts";
+import type { Network } from "./sandbox.ts";
 
 /** A container with its cluster's values filled in, and without what is never granted. Equal launches run once. */
 export interface Launch {
@@ -23,27 +22,26 @@ export interface Launch {
   hasReadOnlyRoot: boolean;
   stdin: boolean;
   tty: boolean;
-  hostname: string;
-  firstOpenPort: number;
+  /** The file in /dev to which it may write why it ends. No engine can put a file there, so it is a second /dev/null. */
+  messageDevice: string | undefined;
   isInit: boolean;
   mounts: LaunchMount[];
-}
-
-export interface LaunchMount {
-  /** With links resolved. */
-  path: string;
-  isReadOnly: boolean;
-  files: Entry[];
-  /** Set for an emptyDir, which the pod's containers share. */
-  emptyDir?: { name: string; subPath: string };
-  /** For an emptyDir: the image has a file here, so it must be a file that is mounted. */
-  coversFile?: boolean;
 }
 
 /** These act only on the container's own namespaces and limits. No other is granted, even if the manifest asks for it. */
 export const GRANTABLE = [...DEFAULT_CAPABILITIES, "NET_ADMIN", "NET_BROADCAST", "IPC_LOCK"];
 
-const THE_RUNTIMES_OWN = /^\/((proc|sys|dev)(\/|$)|etc\/(hosts|hostname|resolv\.conf)$|$)/;
+export function networkOf(pod: Pod, cluster: Cluster): Network {
+  const hostname = (pod.hostname ?? cluster.nameOf(pod)).slice(0, 63).replace(/[-.]+$/, "");
+  const domains = [`${pod.namespace}.svc.cluster.local`, "svc.cluster.local", "cluster.local"];
+  const own = [...(pod.subdomain ? [`${hostname}.${pod.subdomain}.${domains[0]}`] : []), hostname];
+  const hosts: Network["hosts"] = [
+    ...own.map((name): [string, string] => [name, cluster.addressOf(pod)]),
+    ...pod.hostAliases,
+    ...cluster.hostsOf(pod),
+  ];
+  return { hostname, hosts, domains, firstOpenPort: pod.firstOpenPort };
+}
 
 export function launchOf(pod: Pod, container: PodContainer, { bare, image }: Subject, cluster: Cluster): Launch {
   const { setting, volumes } = container;
@@ -54,10 +52,13 @@ export function launchOf(pod: Pod, container: PodContainer, { bare, image }: Sub
       (origin) =>
         (origin.from === "variable" ? env.get(origin.name) : undefined) ?? String(cluster.valueOf(pod, origin)),
     );
-  const mounts = volumes.flatMap((volume) => {
-    const subPath = textOf(volume.subPath);
-    return mountOf(volume, subPath, filesBeneath(subPath, filesOf(pod, volume, cluster)), bare);
-  });
+  const ofPod = volumes.flatMap((volume) => mountOf(pod, volume, textOf(volume.subPath), bare, cluster));
+  const ofImage = image.config.volumes.map((path) => bare.lookup(path).path).filter(canMountAt);
+  const mounts = [
+    ...ofImage.map((path) => imageVolumeAt(path, container.name)),
+    ...messageFile(container, bare),
+    ...ofPod,
+  ];
   return {
     argv: argumentsOf(container.command.words).map(textOf),
     env: [...env],
@@ -68,8 +69,7 @@ export function launchOf(pod: Pod, container: PodContainer, { bare, image }: Sub
     hasReadOnlyRoot: setting.hasReadOnlyRoot ?? false,
     stdin: container.stdin,
     tty: container.tty,
-    hostname: cluster.nameOf(pod),
-    firstOpenPort: pod.firstOpenPort,
+    messageDevice: /^\/dev\/[\w.-]+$/.exec(container.messagePath ?? "")?.[0],
     isInit: container.role === "init",
     mounts: [...new Map(mounts.map((mount) => [mount.path, mount])).values()],
   };
@@ -90,24 +90,10 @@ function environmentOf(pod: Pod, { unlisted, variables }: PodContainer, cluster:
   return env;
 }
 
-/** By their paths in the whole volume. */
-function filesOf(pod: Pod, volume: Volume, cluster: Cluster): Entry[] {
-  const unlisted = volume.unlisted.flatMap(({ mode, gid, ...object }) =>
-    cluster.keysOf(pod, object, volume).map((key) => ({ path: key, mode, gid, ...supplied({ ...object, key }) })),
-  );
-  return [...volume.listed, ...unlisted].map((file) => {
-    const {
-      path,
-      mode,
-      gid,
-      origins: [whole],
-    } = file;
-    const text =
-      whole && file.text === UNKNOWN
-        ? cluster.valueOf(pod, whole, posix.basename(path))
-        : fill(file, (origin) => String(cluster.valueOf(pod, origin)));
-    return { path, text, mode, gid };
-  });
+function messageFile({ messagePath }: PodContainer, image: View): LaunchMount[] {
+  const path = messagePath && image.lookup(messagePath).path;
+  const files = [{ path: "", text: "", mode: 0o666, gid: 0 }];
+  return path && canMountAt(path) ? [{ ...imageVolumeAt(path, "message"), kind: "given", files }] : [];
 }
 
 /** By number, since Docker and the kubelet read `user:group` differently. Empty is the image's USER. */
@@ -120,25 +106,4 @@ function userOf({ user }: Container, view: View): Pick<Launch, "user" | "groups"
   if (identity.uid === undefined) return { user: "", groups: extraGroups };
   const groups = [...(identity.groups ?? [])].filter((gid) => gid !== identity.gid);
   return { user: `${identity.uid}:${identity.gid ?? 0}`, groups: groups.map(String) };
-}
-
-function mountOf(volume: Volume, subPath: string, given: Entry[], image: View): LaunchMount[] {
-  const { name, type, isReadOnly = false } = volume;
-  const covered = image.lookup(volume.path);
-  if (!canMountAt(covered.path)) return [];
-  const files = volume.isFile ? [{ path: "", text: "", mode: 0o644, gid: 0 }] : given;
-  const mount = { path: covered.path, isReadOnly, files };
-  // An unknown volume may be a file or a folder. What the image has at that path is the best guess.
-  const differs = covered.status === "found" && (covered.node.type === "directory") === isFile({ files });
-  if (type === "emptyDir") return [{ ...mount, emptyDir: { name, subPath }, coversFile: differs }];
-  return differs && !volume.files ? [] : [mount];
-}
-
-/** Engines split the text of a mount at colons and commas, so a path with one could add settings to it. */
-export function canMountAt(realPath: string): boolean {
-  return isKnown(realPath) && !THE_RUNTIMES_OWN.test(realPath) && !/[:,"\p{C}]/u.test(realPath);
-}
-
-export function isFile({ files }: { files: Entry[] }): boolean {
-  return files.some(({ path, type }) => path === "" && type !== "directory");
 }

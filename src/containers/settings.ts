@@ -7,7 +7,6 @@ import type { Launch } from "./launch.ts";
 
 export const MOST_MEMORY = 2 * 2 ** 30;
 const MOST_PROCESSES = 1024;
-export const OPEN_PORTS = "net.ipv4.ip_unprivileged_port_start";
 /** Podman copies these from its own environment to every container that does not set them. */
 const PROXY_VARIABLES = ["http", "https", "ftp", "no"].flatMap((name) => [
   `${name}_proxy`,
@@ -31,13 +30,9 @@ export function settingsOf(
     Env: Array.from(new Map([...proxies, ...launch.env]), ([name, value]) => `${name}=${value}`),
     User: launch.user,
     WorkingDir: launch.workingDir,
-    Hostname: launch.hostname,
     OpenStdin: launch.stdin,
     Tty: launch.tty,
     HostConfig: {
-      NetworkMode: "none",
-      ExtraHosts: [`${launch.hostname}:127.0.0.1`],
-      Sysctls: { [OPEN_PORTS]: `${launch.firstOpenPort}` },
       Memory: MOST_MEMORY,
       MemorySwap: MOST_MEMORY,
       PidsLimit: MOST_PROCESSES,
@@ -47,15 +42,17 @@ export function settingsOf(
       SecurityOpt: launch.noNewPrivileges ? ["no-new-privileges"] : [],
       ReadonlyRootfs: launch.hasReadOnlyRoot,
       Binds: mounts,
-      Mounts: isPodman ? readOnlyTemporaryFolders(launch) : [],
+      Tmpfs: isPodman ? readOnlyTemporaryFolders(launch) : {},
+      Devices: launch.messageDevice
+        ? [{ PathOnHost: "/dev/null", PathInContainer: launch.messageDevice, CgroupPermissions: "rw" }]
+        : [],
     },
   };
 }
 
-/** Podman keeps these writable on a read-only root, and a pod does not. Each volume starts as a copy of its folder. */
-function readOnlyTemporaryFolders({ hasReadOnlyRoot, mounts }: Launch): Docker.MountSettings[] {
-  const isFree = (folder: string): boolean =>
-    !mounts.some(({ path }) => `${path}/`.startsWith(`${folder}/`) || folder.startsWith(`${path}/`));
-  const folders = hasReadOnlyRoot ? ["/tmp", "/var/tmp"].filter(isFree) : [];
-  return folders.map((Target) => ({ Type: "volume", Source: "", Target, ReadOnly: true }));
+/** Podman keeps these writable on a read-only root, and a pod does not. Each starts as a copy of its folder. */
+function readOnlyTemporaryFolders({ hasReadOnlyRoot, mounts }: Launch): Record<string, string> {
+  const isFree = (folder: string): boolean => !mounts.some(({ path }) => `${folder}/`.startsWith(`${path}/`));
+  const folders = hasReadOnlyRoot ? ["/tmp", "/var/tmp", "/run"].filter(isFree) : [];
+  return Object.fromEntries(folders.map((folder) => [folder, "ro,exec"]));
 }

@@ -1,156 +1,164 @@
 import { posix } from "node:path";
-import type Docker from "dockerode";
 import { beneath } from "../kubernetes/pod/volume-paths.ts";
-import { copyIn, copyOut, type Entry, openFolder } from "./copying.ts";
+import { copyIn, copyOut, type Entry, folder } from "./copying.ts";
 import type { Host } from "./host.ts";
 import type { Target } from "./images.ts";
-import { isFile, type Launch, type LaunchMount } from "./launch.ts";
-import { createContainer, removeLater, temporaryName } from "./temporary.ts";
+import type { Launch } from "./launch.ts";
+import { isFile, type LaunchMount } from "./mounts.ts";
+import { hasRelay } from "./relay/start.ts";
+import { createIdle, type Sandbox } from "./sandbox.ts";
+import { createVolume } from "./temporary.ts";
 
-const FILLED_IN = "/imagegate";
+const IN_SANDBOX = "/imagegate";
+/** A size is given in pages, since Podman 4 takes `size` for a disk quota. */
+const PAGE = 4096;
 
 export interface Prepared {
   /** As for `docker run -v`. */
   mounts: string[];
   /** Single files, which must go into the container itself. */
   loose: Entry[];
-  /** The emptyDirs of which a part could not be copied to the next container. */
+  /** The volumes of which a part could not be copied to this container. */
   incomplete: string[];
 }
 
-/** An emptyDir, or the `subPath` of one. Engines mount only whole volumes, so each part is a volume of its own. */
-interface Part {
-  name: string;
-  subPath: string;
+/** A pod's volume, or the `subPath` of one. Engines mount only whole volumes, so each part is a volume of its own. */
+interface Part extends Pick<LaunchMount, "name" | "subPath" | "mostBytes"> {
   volume: string;
+  remove(): Promise<void>;
 }
 
-type Mounted = Omit<LaunchMount, "files"> & { files: Entry[] };
-
-/** The engine's volumes for one group of containers. */
+/** The engine's volumes for one pod. They are in memory, since only there can every engine limit their size. */
 export class Volumes {
-  /** The one that was mounted last comes last. */
-  private parts: Part[] = [];
-  private readonly removals: (() => Promise<void>)[] = [];
+  /** Those that have been mounted, with the latest last. */
+  private used: Part[] = [];
 
-  constructor(
+  private constructor(
     private readonly host: Host,
     private readonly target: Target,
+    private readonly parts: Part[],
   ) {}
 
-  /** Makes and fills the volumes of one container. */
-  async prepare({ mounts: wanted, user }: Launch): Promise<Prepared> {
-    const all: Mounted[] = [];
+  static async create(host: Host, target: Target, launches: Launch[]): Promise<Volumes> {
+    const mounts = launches.flatMap((launch) => launch.mounts).filter((mount) => !isFile(mount));
+    const parts = mounts
+      .filter((mount, index) => mounts.findIndex((other) => isSame(mount, other)) === index)
+      .map(async ({ name, subPath, mostBytes }) => {
+        // Unless it is given an owner, Podman gives an empty volume the owner and the mode of the folder that it covers.
+        const owner = host.isPodman ? ["uid=0,gid=0"] : [];
+        // It keeps its files only while it is mounted, which takes a sandbox that runs.
+        const inMemory = {
+          type: "tmpfs",
+          device: "tmpfs",
+          o: [...owner, `nr_blocks=${Math.ceil(mostBytes / PAGE)}`].join(),
+        };
+        const options: Record<string, string> = hasRelay(host) ? inMemory : host.isPodman ? { o: owner.join() } : {};
+        return { name, subPath, mostBytes, ...(await createVolume(host.engine, options)) };
+      });
+    return new Volumes(host, target, await Promise.all(parts));
+  }
+
+  get sandboxMounts(): string[] {
+    return this.parts.map(({ volume }) => `${volume}:${IN_SANDBOX}/${volume}:nocopy,rw`);
+  }
+
+  /** Fills the volumes of one container. Called again, it renews the files that the cluster gives. */
+  async prepare(sandbox: Sandbox, { mounts: wanted, user }: Launch): Promise<Prepared> {
+    const all: LaunchMount[] = [];
     const incomplete: string[] = [];
     for (const mount of wanted) {
-      const files = mount.emptyDir ? await this.writtenEarlier(mount.emptyDir, user) : mount.files;
-      if (!files && mount.emptyDir) incomplete.push(mount.emptyDir.name);
+      const written = mount.kind === "shared" ? await this.writtenEarlier(mount, user) : [];
+      if (!written) incomplete.push(mount.name);
+      const isNew = mount.kind === "given" || !this.used.some((part) => isSame(part, mount));
+      const files = [...(isNew && !isFile({ files: written ?? [] }) ? mount.files : []), ...(written ?? [])];
       // A file that another image was to write leaves the image's own file in place.
-      if (!mount.coversFile || isFile({ files: files ?? [] })) all.push({ ...mount, files: files ?? [] });
+      if (!mount.coversFile || isFile({ files })) all.push({ ...mount, files });
     }
 
     const folders = all.filter((mount) => !isFile(mount)).sort((a, b) => b.path.length - a.path.length);
-    const parentOf = ({ path }: Mounted): Mounted | undefined =>
-      folders.find((folder) => path.startsWith(`${folder.path}/`));
+    const parentOf = ({ path }: LaunchMount): LaunchMount | undefined =>
+      folders.find((each) => path.startsWith(`${each.path}/`));
     // A mount point cannot be created in a read-only volume once that is mounted, so it is put there now.
-    const placed = (mount: Mounted, root: string): Entry[] =>
-      (isFile(mount) ? mount.files : [openFolder("")]).map((file) => ({
-        ...file,
-        path: mount.path.slice(root.length),
-      }));
-    const volumes = [];
-    for (const mount of folders) {
-      const inner = all.filter((each) => parentOf(each) === mount).flatMap((each) => placed(each, mount.path));
-      volumes.push({ mount, name: await this.volumeFor(mount), entries: [openFolder(""), ...mount.files, ...inner] });
-    }
-    if (volumes.length > 0) await this.fill(volumes);
+    const placed = (mount: LaunchMount, root: string): Entry[] =>
+      (isFile(mount) ? mount.files : [folder("")]).map((file) => ({ ...file, path: mount.path.slice(root.length) }));
+    const volumes = folders.map((mount) => {
+      const inner = all.filter((each) => parentOf(each) === mount && (isFile(each) || mount.isReadOnly));
+      return {
+        mount,
+        volume: this.use(mount),
+        entries: [...mount.files, ...inner.flatMap((each) => placed(each, mount.path))],
+      };
+    });
+    await this.fill(
+      sandbox,
+      volumes.filter(({ entries }) => entries.length > 0),
+    );
     return {
-      mounts: volumes.map(({ name, mount }) => mountSetting(name, mount.path, mount.isReadOnly)),
+      // Unlike Docker's default, a pod's volume does not start with a copy of what the image has there.
+      mounts: volumes.map(
+        ({ volume, mount: { path, kind, isReadOnly } }) =>
+          `${volume}:${path}:${kind === "image" ? "" : "nocopy,"}${isReadOnly ? "ro" : "rw"}`,
+      ),
       loose: all.filter((mount) => isFile(mount) && !parentOf(mount)).flatMap((mount) => placed(mount, "")),
       incomplete,
     };
   }
 
-  /** A container that is never started. An engine copies files only through a container, and to no read-only mount. */
-  async withIdleContainer<T>(
-    mounts: string[],
-    use: (container: Docker.Container) => Promise<T>,
-    User = "",
-  ): Promise<T> {
-    const { image, platform } = this.target;
-    const settings = {
-      Image: image,
-      User,
-      Entrypoint: ["/never-started"],
-      HostConfig: { NetworkMode: "none", Binds: mounts },
-    };
-    const { container, remove } = await createContainer(this.host.engine, {
-      ...settings,
-      ...(platform && { platform }),
-    });
-    return use(container).finally(remove);
+  /** The mount of this container that has less than 1 MiB left. */
+  async fullMount({ relay }: Sandbox, { mounts }: Launch): Promise<LaunchMount | undefined> {
+    for (const mount of mounts.filter(({ isReadOnly }) => !isReadOnly)) {
+      const part = this.parts.find((each) => isSame(each, mount));
+      if (part && (await relay?.freeMebibytes(`${IN_SANDBOX}/${part.volume}`)) === 0) return mount;
+    }
+    return undefined;
   }
 
   async remove(): Promise<void> {
-    await Promise.all(this.removals.map((remove) => remove()));
+    await Promise.all(this.parts.map(({ remove }) => remove()));
   }
 
-  private fill(volumes: { name: string; entries: Entry[] }[]): Promise<void> {
+  private use(mount: LaunchMount): string {
+    const part = this.parts.find((each) => isSame(each, mount)) as Part;
+    this.used = [...this.used.filter((each) => each !== part), part];
+    return part.volume;
+  }
+
+  private async fill({ container }: Sandbox, volumes: { volume: string; entries: Entry[] }[]): Promise<void> {
     const { engine, isPodman } = this.host;
-    const mounts = volumes.map(({ name }) => mountSetting(name, `${FILLED_IN}/${name}`));
-    return this.withIdleContainer(mounts, async (container) => {
-      // Podman writes only into the mount that the request names. Docker ignores the mode of the folder that it names.
-      if (isPodman) {
-        for (const { name, entries } of volumes) await copyIn(engine, container, `${FILLED_IN}/${name}`, entries);
-        return;
-      }
-      const all = volumes.flatMap(({ name, entries }) =>
-        entries.map((entry) => ({ ...entry, path: `${name}/${entry.path}` })),
+    // Podman writes only into the mount that the request names.
+    if (isPodman)
+      for (const { volume, entries } of volumes) await copyIn(engine, container, `${IN_SANDBOX}/${volume}`, entries);
+    // Docker ignores the mode of the folder that it names, and refuses a link that leads out of it.
+    else if (volumes.length > 0) {
+      const all = volumes.flatMap(({ volume, entries }) =>
+        entries.map((entry) => ({ ...entry, path: `${IN_SANDBOX}/${volume}/${entry.path}` })),
       );
-      await copyIn(engine, container, FILLED_IN, all);
-    });
+      await copyIn(engine, container, "/", all);
+    }
   }
 
   /** What earlier containers wrote to this part through another one that overlaps it. Undefined if it is too much. */
-  private async writtenEarlier(own: Omit<Part, "volume">, user: string): Promise<Entry[] | undefined> {
+  private async writtenEarlier(own: LaunchMount, user: string): Promise<Entry[] | undefined> {
     const entries: Entry[] = [];
-    const newer = this.parts.slice(this.parts.findIndex((part) => isSame(part, own)) + 1);
+    const newer = this.used.slice(this.used.findIndex((part) => isSame(part, own)) + 1);
     for (const { subPath, volume } of newer.filter(({ name }) => name === own.name)) {
       const [from, to] = [beneath(subPath, own.subPath), beneath(own.subPath, subPath)];
       if (from === undefined && to === undefined) continue;
-      const read = (container: Docker.Container): Promise<Entry[] | undefined> =>
-        copyOut(this.host.engine, container, posix.join(FILLED_IN, from ?? ""));
       // Podman reports the container's user as the owner of every file, so use the user who receives them.
-      const found = await this.withIdleContainer([mountSetting(volume, FILLED_IN)], read, user);
+      const { container, remove } = await createIdle(
+        this.host,
+        this.target,
+        [`${volume}:${IN_SANDBOX}:nocopy,rw`],
+        user,
+      );
+      const found = await copyOut(this.host.engine, container, posix.join(IN_SANDBOX, from ?? "")).finally(remove);
       if (!found) return undefined;
       for (const entry of found) entries.push({ ...entry, path: to ? posix.join(to, entry.path) : entry.path });
     }
     return entries;
   }
-
-  private async volumeFor({ emptyDir }: Mounted): Promise<string> {
-    const known = emptyDir && this.parts.find((part) => isSame(part, emptyDir));
-    const volume = known?.volume ?? (await this.create());
-    if (emptyDir) this.parts = [...this.parts.filter((part) => part !== known), { ...emptyDir, volume }];
-    return volume;
-  }
-
-  private async create(): Promise<string> {
-    const { engine, isPodman } = this.host;
-    const Name = temporaryName();
-    this.removals.push(removeLater(engine, () => engine.client.getVolume(Name).remove()));
-    // Unless it is given an owner, Podman gives an empty volume the owner and the mode of the folder that it covers.
-    const DriverOpts: Record<string, string> = isPodman ? { o: "uid=0,gid=0" } : {};
-    await engine.context.uninterrupted(() => engine.answer(engine.client.createVolume({ Name, DriverOpts })));
-    return Name;
-  }
 }
 
-function isSame(a: Omit<Part, "volume">, b: Omit<Part, "volume">): boolean {
+function isSame(a: Pick<Part, "name" | "subPath">, b: Pick<Part, "name" | "subPath">): boolean {
   return a.name === b.name && beneath(a.subPath, b.subPath) === "";
-}
-
-/** Unlike Docker's default, a pod's volume does not start with a copy of what the image has there. */
-function mountSetting(volume: string, path: string, isReadOnly = false): string {
-  return `${volume}:${path}:nocopy,${isReadOnly ? "ro" : "rw"}`;
 }

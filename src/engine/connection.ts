@@ -8,8 +8,19 @@ import type { RunContext } from "../foundation/context.ts";
 import { GateError, reasonOf } from "../foundation/errors.ts";
 import type { Endpoint } from "./endpoint.ts";
 
+type Settings = { protocol: "http" | "https"; agent: http.Agent } & (
+  | { socketPath: string }
+  | { host: string; port: number }
+);
+
+export interface Connection {
+  client: Docker;
+  /** A POST after which both sides use the socket as they like. dockerode would send its options into that stream. */
+  upgrade(path: string): Promise<Duplex>;
+}
+
 /** A dockerode client for exactly this endpoint. No API version is set, so that old and new engines both accept it. */
-export async function createClient(context: RunContext, endpoint: Endpoint): Promise<Docker> {
+export async function connect(context: RunContext, endpoint: Endpoint): Promise<Connection> {
   const settings = settingsFor(context, endpoint);
   // Not tied to the signal: smoke tests clean up after it has fired. Clean-ups run newest first, so this one is last.
   context.defer(() => settings.agent.destroy());
@@ -23,10 +34,27 @@ export async function createClient(context: RunContext, endpoint: Endpoint): Pro
       base.buildRequest.call(this, { ...options, [inspect.custom]: () => "a request" }, ...rest);
     },
   });
-  return new Client({ modem } as Docker.DockerOptions);
+  return { client: new Client({ modem } as Docker.DockerOptions), upgrade: (path) => upgrade(settings, path) };
 }
 
-function settingsFor(context: RunContext, { url, tls }: Endpoint): Docker.DockerOptions & { agent: http.Agent } {
+function upgrade({ protocol, ...address }: Settings, path: string): Promise<Duplex> {
+  const headers = { connection: "Upgrade", upgrade: "tcp", "content-length": 0 };
+  return new Promise((resolve, reject) => {
+    (protocol === "https" ? https : http)
+      .request({ ...address, path, method: "POST", headers })
+      .once("upgrade", (_, socket, head) => {
+        socket.unshift(head);
+        resolve(socket);
+      })
+      .once("response", (response) =>
+        reject(new GateError(`the engine answered ${response.resume().statusCode} to ${path}`)),
+      )
+      .once("error", reject)
+      .end();
+  });
+}
+
+function settingsFor(context: RunContext, { url, tls }: Endpoint): Settings {
   const [, scheme, rest = ""] = /^(\w+):\/\/(.*)$/s.exec(url) ?? [];
   if (scheme === "unix" || scheme === "npipe") {
     return { protocol: "http", socketPath: rest || "/var/run/docker.sock", agent: new http.Agent() };

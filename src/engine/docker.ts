@@ -1,5 +1,5 @@
 import { createInterface } from "node:readline";
-import { Readable } from "node:stream";
+import { type Duplex, Readable } from "node:stream";
 import type Docker from "dockerode";
 import { type ByteStream, CHUNK_SIZE } from "../foundation/bytes.ts";
 import { withDeadline } from "../foundation/concurrency.ts";
@@ -8,7 +8,7 @@ import { errorCode, GateError, reasonOf } from "../foundation/errors.ts";
 import { asObject, asString, type JsonObject, tryJson } from "../foundation/json.ts";
 import { readAhead } from "../foundation/read-ahead.ts";
 import type { Login } from "../registry/credentials.ts";
-import { createClient } from "./connection.ts";
+import { type Connection, connect } from "./connection.ts";
 import type { Endpoint } from "./endpoint.ts";
 
 export class EngineDownError extends GateError {}
@@ -24,11 +24,15 @@ export class DockerEngine {
   private constructor(
     readonly context: RunContext,
     readonly url: string,
-    readonly client: Docker,
+    private readonly connection: Connection,
   ) {}
 
+  get client(): Docker {
+    return this.connection.client;
+  }
+
   static async connect(context: RunContext, endpoint: Endpoint): Promise<DockerEngine> {
-    return new DockerEngine(context, endpoint.url, await createClient(context, endpoint));
+    return new DockerEngine(context, endpoint.url, await connect(context, endpoint));
   }
 
   async inspect(name: string): Promise<EngineImage | undefined> {
@@ -66,6 +70,18 @@ export class DockerEngine {
 
   load(archive: ByteStream): AsyncIterable<JsonObject> {
     return this.messages(this.client.loadImage(Readable.from(archive), { quiet: true }));
+  }
+
+  /** A container's standard input, and its output in the engine's frames. It is closed when the run ends. */
+  async attach(container: string): Promise<Duplex> {
+    const stream = await this.answer(
+      this.connection.upgrade(`/containers/${container}/attach?stream=1&stdin=1&stdout=1&stderr=1`),
+    );
+    const withdraw = this.context.defer(() => stream.destroy());
+    return stream
+      .on("error", () => {})
+      .once("end", () => stream.destroy())
+      .once("close", withdraw);
   }
 
   /** Waits for one call, for as long as an engine may stall. */

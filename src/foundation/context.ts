@@ -1,9 +1,10 @@
 import { setMaxListeners } from "node:events";
-import { mkdtempSync, rmSync } from "node:fs";
+import { mkdirSync, readdirSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { failure, reasonOf } from "./errors.ts";
+import { isAbandoned, ownedName } from "./owned-names.ts";
 
 /** How a front end shows a run. Any text may come from an image, so the front end escapes it. */
 export interface Log {
@@ -87,7 +88,7 @@ export class RunContext {
   temporaryPath(label: string): string {
     this.signal.throwIfAborted();
     try {
-      this.scratch ??= mkdtempSync(join(tmpdir(), "imagegate-"));
+      this.scratch ??= makeScratch();
     } catch (error) {
       throw failure(`cannot make a temporary folder in ${tmpdir()}`, error);
     }
@@ -126,4 +127,17 @@ export class RunContext {
     for (const cleanup of [...this.cleanups].reverse()) if (this.cleanups.delete(cleanup)) await attempt(cleanup);
     await attempt(removeScratch);
   }
+}
+
+/** It first removes those of runs that were killed, which may hold a whole image. */
+function makeScratch(): string {
+  const path = join(tmpdir(), ownedName());
+  mkdirSync(path, { mode: 0o700 });
+  try {
+    for (const name of readdirSync(tmpdir()).filter(isAbandoned))
+      rmSync(join(tmpdir(), name), { recursive: true, force: true });
+  } catch {
+    // They are another user's, or the folder may not be listed.
+  }
+  return path;
 }

@@ -47,8 +47,7 @@ export class Lifetime {
       return await task(context);
     } finally {
       const isCut = await Promise.race([context.close(), once(this.deadline(CLEAN_UP_MS), "abort")]);
-      if (isCut)
-        log.info("Could not finish cleaning up. Look for containers, volumes and images named imagegate-smoke.");
+      if (isCut) log.info("Could not finish cleaning up. The next run that uses this engine removes what is left.");
     }
   }
 

@@ -32,6 +32,13 @@ export function numberOf(text: string): number {
   return plain ? (sign === "-" ? -1 : 1) * Number(plain) : Number.NaN;
 }
 
+/** An amount such as 10Mi, 1.5G or 100m. NaN for any other text. */
+export function quantityOf(text: string): number {
+  const [, amount, unit = "", binary] = /^([\d.]+(?:[eE][-+]?\d+)?)(?:([mkKMGTPE])(i?))?$/.exec(text) ?? [];
+  const power = unit === "m" ? -1 : " KMGTPE".indexOf(unit.toUpperCase());
+  return Number(amount) * (binary ? 1024 : 1000) ** power;
+}
+
 /** The JSON that kubectl and Helm would send. `restore` puts back text that only looked like a template action. */
 export function jsonOf(item: Item, restore: (text: string) => string): unknown {
   const { list, map, scalar } = item;

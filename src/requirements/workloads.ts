@@ -5,7 +5,7 @@ import type { SourceLocation } from "../domain/findings.ts";
 import type { Need } from "../domain/results.ts";
 import { textOf } from "../kubernetes/fields.ts";
 import type { Installation } from "../kubernetes/installation.ts";
-import { argvOf, type Command, type Pod, type PodContainer } from "../kubernetes/pod/model.ts";
+import { argvOf, type Command, type Pod, type PodContainer, writtenOf } from "../kubernetes/pod/model.ts";
 import { withoutMarks } from "../kubernetes/sources/template.ts";
 import { copyRequirements } from "./copies.ts";
 import { nameCommand } from "./image-config.ts";
@@ -50,7 +50,7 @@ function containerRequirements(container: PodContainer): Requirement[] {
   const { id, label, setting, nonRoot, mustStayUp } = container;
   const requirement = (command: Command, within: Container): Requirement<"command"> => ({
     kind: "command",
-    name: `${command.need.by}: ${nameCommand(argvOf(command))}`,
+    name: `${command.need.by}: ${nameCommand(writtenOf(command))}`,
     need: command.need,
     argv: argvOf(command),
     lines: command.words.map(({ source }) => source),

@@ -3,6 +3,8 @@
 import type { KeyPair } from "../containers/certificates.ts";
 import type { Cluster } from "../containers/cluster.ts";
 import { MOST_MEMORY } from "../containers/settings.ts";
+import { quantityOf } from "../kubernetes/fields.ts";
+import { NODE } from "../kubernetes/pod/identity.ts";
 import type { DataObject, Origin, Pod, Volume } from "../kubernetes/pod/model.ts";
 
 /** Easy to recognise when a program complains about it. */
@@ -14,9 +16,17 @@ const LOOPBACK = "127.0.0.1";
 export class FakeCluster implements Cluster {
   constructor(private readonly pair: KeyPair) {}
 
-  /** It ends in a number, as the pods of a StatefulSet do. */
-  nameOf(): string {
-    return "trial-0";
+  nameOf({ name }: Pod): string {
+    return name;
+  }
+
+  /** As in a cluster, a server that listens only on 127.0.0.1 cannot be reached there. */
+  addressOf(): string {
+    return "127.0.0.2";
+  }
+
+  hostsOf(): [string, string][] {
+    return [];
   }
 
   variablesOf(): [string, string][] {
@@ -55,12 +65,12 @@ export class FakeCluster implements Cluster {
       if (key !== undefined) return all.get(key);
       return Array.from(all, ([name, value]) => `${name}=${JSON.stringify(value)}`).join("\n");
     }
-    if (/^status\.(pod|host)IPs?$/.test(path)) return LOOPBACK;
+    if (/^status\.(pod|host)IPs?$/.test(path)) return this.addressOf();
     return new Map([
-      ["metadata.name", this.nameOf()],
+      ["metadata.name", pod.name],
       ["metadata.namespace", pod.namespace],
       ["metadata.uid", "00000000-0000-4000-8000-000000000000"],
-      ["spec.nodeName", "trial-node"],
+      ["spec.nodeName", NODE],
       ["spec.serviceAccountName", pod.serviceAccount],
     ]).get(path);
   }
@@ -68,10 +78,7 @@ export class FakeCluster implements Cluster {
 
 /** One CPU, or the trial's memory limit, in units of the divisor. */
 function amountOf(resource: string, divisor: string): string {
-  if (resource.endsWith(".cpu")) return divisor === "1m" ? "1000" : "1";
-  const [, prefix = "", binary] = /^1([kKMGTPE])(i?)$/.exec(divisor) ?? [];
-  const power = prefix ? "KMGTPE".indexOf(prefix.toUpperCase()) + 1 : 0;
-  return String(Math.ceil(MOST_MEMORY / (binary ? 1024 : 1000) ** power));
+  return String(Math.ceil((resource.endsWith(".cpu") ? 1 : MOST_MEMORY) / (quantityOf(divisor) || 1)));
 }
 
 /** It has the shape of a JWT, since some clients read the claims of their own token. */

@@ -1,6 +1,7 @@
 import type { Seen } from "../containers/container.ts";
 import type { Launch } from "../containers/launch.ts";
 import { RunningPod, type Stage } from "../containers/pod.ts";
+import type { Network } from "../containers/sandbox.ts";
 import type { Pod, PodContainer } from "../kubernetes/pod/model.ts";
 
 export interface Attempt extends Seen {
@@ -25,8 +26,13 @@ export function groupsOf(pod: Pod, all: PodContainer[]): Group[] {
 }
 
 /** Starts the containers in order, and waits for each init container before the next one. */
-export async function runGroup(stage: Stage, launches: Launch[], seconds: number): Promise<Attempt[]> {
-  const pod = new RunningPod(stage);
+export async function runGroup(
+  stage: Stage,
+  network: Network,
+  launches: Launch[],
+  seconds: number,
+): Promise<Attempt[]> {
+  const pod = await RunningPod.create(stage, network, launches);
   const attempts: Promise<Attempt>[] = [];
   const attend = async (started: Awaited<ReturnType<RunningPod["start"]>>): Promise<Attempt> => {
     const incomplete = [...pod.incomplete];

@@ -1,7 +1,7 @@
 import type { Cluster } from "../containers/cluster.ts";
 import type { Host } from "../containers/host.ts";
 import { provideImage } from "../containers/images.ts";
-import { type Launch, launchOf } from "../containers/launch.ts";
+import { type Launch, launchOf, networkOf } from "../containers/launch.ts";
 import type { Stage } from "../containers/pod.ts";
 import { withContents } from "../filesystem/kept-contents.ts";
 import type { Image } from "../image/model.ts";
@@ -39,7 +39,9 @@ export class PlatformTrial {
     const launches = await this.launchesOf(group);
     const key = JSON.stringify(launches);
     this.stage ??= this.load();
-    const run = this.runs.get(key) ?? this.stage.then((stage) => runGroup(stage, launches, seconds));
+    const run =
+      this.runs.get(key) ??
+      this.stage.then((stage) => runGroup(stage, networkOf(group.pod, this.cluster), launches, seconds));
     this.runs.set(key, run);
     return examine(group, this.subject, launches, await run);
   }
@@ -52,7 +54,12 @@ export class PlatformTrial {
 }
 
 /** Reads how each container of a group has ended. */
-export function examine({ containers }: Group, subject: Subject, launches: Launch[], attempts: Attempt[]): Tried[] {
+export function examine(
+  { pod, containers }: Group,
+  subject: Subject,
+  launches: Launch[],
+  attempts: Attempt[],
+): Tried[] {
   const unfinished = new Set<string>();
   return containers.map((container, index) => {
     const [launch, attempt] = [launches[index] as Launch, attempts[index] as Attempt];
@@ -60,7 +67,7 @@ export function examine({ containers }: Group, subject: Subject, launches: Launc
     const gaps = new Gaps(container, launch, subject.bare, unfinished);
     const diagnosis = diagnose(container, attempt, gaps);
     if (launch.isInit && diagnosis.kind !== "done")
-      for (const { emptyDir } of launch.mounts) if (emptyDir) unfinished.add(emptyDir.name);
-    return { container, launch, attempt, gaps, diagnosis };
+      for (const { kind, name } of launch.mounts) if (kind === "shared") unfinished.add(name);
+    return { pod, container, launch, attempt, gaps, diagnosis };
   });
 }

@@ -11,6 +11,7 @@ import { mapLimited } from "../foundation/concurrency.ts";
 import type { RunContext } from "../foundation/context.ts";
 import type { Image } from "../image/model.ts";
 import { argvOf, type Pod, type PodContainer } from "../kubernetes/pod/model.ts";
+import { secretMasker } from "../kubernetes/secrets.ts";
 import { platformName } from "../oci/platform.ts";
 import type { ImageName } from "../options/image-name.ts";
 import { DEFAULT_START, argvOf as defaultArgvOf } from "../requirements/image-config.ts";
@@ -34,7 +35,8 @@ export async function runTrials(
   context.log.phase("Starting the containers");
   const host = await findHost(context, image, "trial starts");
   const cluster = new FakeCluster(await makeAuthority(PLACEHOLDER));
-  const setup = { host, cluster, image, name: plan.options.image, seconds: plan.trialSeconds };
+  const mask = plan.workloads ? secretMasker(plan.workloads.installation) : String;
+  const setup = { mask, host, cluster, image, name: plan.options.image, seconds: plan.trialSeconds };
   const results: CheckResult[] = [];
   for (const planned of platforms) {
     const platform = platformName(planned.subject.image.platform);
@@ -44,6 +46,7 @@ export async function runTrials(
 }
 
 interface Setup {
+  mask(text: string): string;
   host: Host;
   cluster: Cluster;
   image: Image;
@@ -103,8 +106,8 @@ async function tryPlatform(setup: Setup, planned: PlatformPlan): Promise<CheckRe
   const doubted = new Set(all.filter((each) => !passed.has(each)).flatMap(idsOf));
   for (const { now, verdict } of judged.flat()) {
     const { container } = now;
-    host.engine.context.log.info(`${platform}: ${nameOf(container)}: ${now.diagnosis.says}`);
-    const faults = verdict ? [faultOf(now, verdict, shown)] : [];
+    host.engine.context.log.info(`${platform}: ${nameOf(container)}: ${setup.mask(now.diagnosis.says)}`);
+    const faults = verdict ? [faultOf(now, verdict, shown, setup.mask)] : [];
     const settles = idsOf(container).filter((id) => !doubted.has(id));
     results.push({ name: nameOf(container), need: container.command.need, faults, settles });
   }

@@ -1,13 +1,14 @@
 import type { Launch } from "../containers/launch.ts";
 import type { Severity } from "../domain/findings.ts";
 import type { ImageConfig } from "../image/config.ts";
-import type { PodContainer } from "../kubernetes/pod/model.ts";
+import type { Pod, PodContainer } from "../kubernetes/pod/model.ts";
 import type { Diagnosis } from "./diagnosis/diagnose.ts";
 import type { Gaps } from "./diagnosis/gaps.ts";
 import type { Attempt } from "./group.ts";
 
 /** One container, after its trial. */
 export interface Tried {
+  pod: Pod;
   container: PodContainer;
   launch: Launch;
   attempt: Attempt;

@@ -42,5 +42,5 @@ export const trialFlags = (documents = [], seconds = 1) => [
 
 export const trialChecks = ({ checks }) => checks.filter(({ name }) => name.startsWith("trial start"));
 
-export const evidenceOf = ({ evidence }, wanted) =>
+export const evidenceOf = ({ evidence = [] }, wanted) =>
   evidence.flatMap(({ label, text }) => (label === wanted ? text : [])).join("\n");

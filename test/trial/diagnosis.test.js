@@ -359,7 +359,7 @@ test("placeholders are well-formed", async () => {
     mounting("/tls", { secret: { secretName: "s" } }, { env, args: ["--limit=$(LIMIT)"] }),
   );
   const [account, tls] = launch.mounts.map(({ files }) =>
-    Object.fromEntries(files.map(({ path, text }) => [path, text])),
+    Object.fromEntries(files.flatMap(({ path, text, type }) => (type ? [] : [[path.split("/").at(-1), text]]))),
   );
   expect(launch.argv).toEqual(["--limit=2048"]);
   expect(() => createSecureContext({ cert: tls["tls.crt"], key: tls["tls.key"] })).not.toThrow();

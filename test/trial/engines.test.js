@@ -7,7 +7,7 @@ import { dockerArchive, index } from "../support/images.js";
 import { startMemoryRegistry } from "../support/memory-registry.js";
 import { launch, until } from "../support/processes.js";
 import { goodImage } from "../support/samples.js";
-import { folder } from "../support/scratch.js";
+import { folder, saved } from "../support/scratch.js";
 import { BOTH_ENGINES, docker, ENGINES, startPodmanService, withReal } from "../support/services.js";
 import { directory, file, program, symlink } from "../support/tar.js";
 import { busybox, evidenceOf, installed, plain, trialChecks, trialFlags } from "../support/trials.js";
@@ -105,15 +105,20 @@ withReal([...BOTH_ENGINES, "podman", "busybox", "kube-scheduler"], "trial starts
       const init = (name, script, volumeMounts) => container({ name, command: ["sh", "-ec", script], volumeMounts });
       const main = {
         command: asserting([
-          '[ "$(id -u):$(id -g):$PWD" = 1234:5678:/tmp ] && id -G | grep -q 77',
+          '[ "$(id -u):$(id -g):$PWD" = 1234:5678:/tmp ] && id -G | grep -q 1000680000',
           status("CapBnd", "0*400"),
           status("NoNewPrivs", "1"),
           "! touch /x && ! touch /settings/x",
           "! touch /tmp/x",
-          "touch /work/x /part/x",
+          "! touch /run/x",
+          "touch /work/x /part/x && echo done >/dev/termination-log",
+          '[ -L /settings/..data ] && [ -L /part/out ] && [ "$(busybox stat -c %g /work/order)" = 1000680000 ]',
+          '[ "$(busybox stat -Lc %a:%g /keys/id)" = 440:1000680000 ]',
+          '[ "$(busybox hostname)" = trial-node ]',
+          '[ "$(cat /state/seed)" = seed ] && touch /state/x && grep -q "/state tmpfs" /proc/mounts',
           '[ "$(cat /work/order /part/deep /etc/made.conf)" = 12deepmade ] && [ ! -e /work/hidden ]',
           '[ "$(cat /settings/a /etc/single.conf /settings/inner/b)" = AAB ]',
-          '[ "$PLAIN $OWN $POD $SECRET" = "text image trial-0 imagegate-placeholder" ]',
+          '[ "$PLAIN $OWN $POD $SECRET" = "text image web-5c7b9d8f46-x7k2p imagegate-placeholder" ]',
           `[ $KUBERNETES_SERVICE_HOST = 127.0.0.1 ] && grep -q CERTIFICATE ${account}/ca.crt && [ -s ${account}/token ]`,
           '[ -z "$FROM_THE_RUNNER$ftp_proxy$(ls /node)" ] && [ ! -e /odd* ] && ! grep -q eth /proc/net/dev',
           "cat /sys/fs/cgroup/pids.max /sys/fs/cgroup/pids/pids.max | grep -qx 1024",
@@ -138,6 +143,7 @@ withReal([...BOTH_ENGINES, "podman", "busybox", "kube-scheduler"], "trial starts
           mount("settings", "/settings"),
           mount("settings", "/settings/inner"),
           mount("settings", "/etc/single.conf", "a"),
+          mount("keys", "/keys"),
           mount("node", "/node"),
           mount("node", "/odd,name:rw"),
         ],
@@ -145,11 +151,13 @@ withReal([...BOTH_ENGINES, "podman", "busybox", "kube-scheduler"], "trial starts
       const pod = deployment(main, {
         hostPID: true,
         hostNetwork: true,
-        securityContext: { runAsUser: 1234, fsGroup: 77 },
+        securityContext: { runAsUser: 1234, fsGroup: 1000680000 },
         initContainers: [
-          init("first", "sleep 0.2; printf 1 >/work/order; mkdir /work/sub; printf deep >/work/sub/deep", [
-            mount("work", "/work"),
-          ]),
+          init(
+            "first",
+            "sleep 0.2; printf 1 >/work/order; mkdir /work/sub; busybox ln -s ../../../bin /work/sub/out; printf deep >/work/sub/deep",
+            [mount("work", "/work")],
+          ),
           init("second", "cat /etc/b >/dev/null; printf 2 >>/w/order; printf made >/w/made", [
             mount("work", "/w"),
             mount("settings", "/etc/b", "b"),
@@ -158,15 +166,68 @@ withReal([...BOTH_ENGINES, "podman", "busybox", "kube-scheduler"], "trial starts
         volumes: [
           { name: "work", emptyDir: {} },
           { name: "settings", configMap: { name: "settings" } },
+          { name: "keys", secret: { secretName: "s", defaultMode: 0o400, items: [{ key: "k", path: "id" }] } },
           { name: "node", hostPath: { path: folder({ "of-the-host": "" }) } },
         ],
       });
-      const built = shell([file("work/hidden"), file("etc/made.conf"), directory("run"), symlink("var/run", "/run")], {
-        Env: ["OWN=image"],
-      });
+      const built = shell(
+        [
+          file("work/hidden"),
+          file("etc/made.conf"),
+          directory("run", { mode: 0o777 }),
+          symlink("var/run", "/run"),
+          directory("state", { uid: 1234 }),
+          file("state/seed", "seed"),
+        ],
+        {
+          Volumes: { "/state": {} },
+          Env: ["OWN=image"],
+        },
+      );
       const { report } = await cli(built, [...trialFlags([pod, configMap({ a: "A", b: "B" })], 2)], options);
-      expect([report.error, report.findings.map((each) => evidenceOf(each, "stdout") || each)]).toEqual([null, []]);
+      expect([
+        report.error,
+        report.findings.map((each) => evidenceOf(each, "stdout") || evidenceOf(each, "cause") || each.message),
+      ]).toEqual([null, []]);
       expect(trialChecks(report).map(({ verified }) => verified)).toEqual([true, true, true]);
+    });
+
+    test("the user's own untagged image outlives the layers that a trial and a structure test put on it", async () => {
+      const built = shell([file("etc/own.conf", randomUUID())], { Cmd: ["sleep", "60"] });
+      const [id] = /[\da-f]{64}/.exec(await docker(DOCKER_HOST, ["load"], { input: dockerArchive(built, []) }));
+      const main = {
+        securityContext: { readOnlyRootFilesystem: true },
+        volumeMounts: [{ name: "c", mountPath: "/etc/own.conf", subPath: "a" }],
+      };
+      const pod = deployment(main, { volumes: [{ name: "c", configMap: { name: "settings" } }] });
+      const suite = saved("tests.yaml", "schemaVersion: 2.0.0\ncommandTests: [{name: t, setup: [[id]], command: id}]");
+      const flags = [...trialFlags([pod, configMap({ a: "A" })]), "--structure-test", suite];
+      const { report } = await cli(`sha256:${id}`, flags, options);
+      expect(brief(report)).toEqual([]);
+      expect(await docker(DOCKER_HOST, ["rmi", id])).toContain(id);
+    });
+
+    test("a later run removes what a killed one left, and not what a live one uses", async () => {
+      const TMPDIR = folder();
+      const run = (seconds) => {
+        const image = nameOf(shell([file("own", randomUUID())], { Cmd: ["sleep", "600"] }));
+        return startCli(["check", image, ...trialFlags([], seconds)], { env: { ...options.env, TMPDIR } });
+      };
+      const madeBy = async ({ child }) => {
+        const lists = [["ps", "-a"], ["volume", "ls"], ["images"]].map((list) => docker(DOCKER_HOST, list));
+        const lines = (await Promise.all(lists)).join("\n").split("\n");
+        return lines.filter((line) => new RegExp(`imagegate-\\w+-${child.pid}-`).test(line)).length;
+      };
+      const [killed, alive] = [run(200), run(200)];
+      await until(async () => (await listed("container")).split("\n").length === 2, "both containers");
+      const before = await madeBy(alive);
+      killed.child.kill("SIGKILL");
+      await killed.done;
+      expect(await madeBy(killed)).toBeGreaterThan(3);
+      const { code } = await run(1).done;
+      expect([code, await madeBy(killed), (await madeBy(alive)) >= before]).toEqual([0, 0, true]);
+      alive.child.kill("SIGINT");
+      await alive.done;
     });
 
     test("removes its containers, volumes and image when it is cancelled", async () => {

@@ -9,6 +9,11 @@ import { literal, supplied } from "./values.ts";
 const FROM_THE_RUNTIME = ["HOME", "HOSTNAME", "TERM", "NSS_SDB_USE_CACHE", "KUBERNETES_SERVICE_*", "KUBERNETES_PORT*"];
 const SERVICE_LINKS = ["*_SERVICE_HOST", "*_SERVICE_PORT_*", "*_PORT", "*_PORT_[0-9]*"];
 const FROM_OLM = ["OPERATOR_CONDITION_NAME", "HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY"];
+/** Each folder, and what its certificate and key are called. */
+const OLM_CERTIFICATES = {
+  "/tmp/k8s-webhook-server/serving-certs": "tls",
+  "/apiserver.local.config/certificates": "apiserver",
+};
 /** EKS adds these for a role that is set up outside the manifests. */
 const FROM_EKS = [
   "AWS_{ROLE_ARN,WEB_IDENTITY_TOKEN_FILE,REGION,DEFAULT_REGION,STS_REGIONAL_ENDPOINTS}",
@@ -48,10 +53,9 @@ export function injectedVariables({ pod, item }: ContainerSpec): string[] {
 
 export function injectedVolumes(pod: PodTemplate): Volume[] {
   const hasToken = !isFalse(textOf(pod.spec.get("automountServiceAccountToken")));
-  const certificates = pod.isInstalledByOlm
-    ? ["/tmp/k8s-webhook-server/serving-certs", "/apiserver.local.config/certificates"]
-    : [];
-  const ofOlm = (key: string): [string, Origin] => [key, { from: "secret", name: "olm", key }];
+  const ofOlm = (name: string): [string, Origin][] =>
+    ["crt", "key"].map((ending) => [`${name}.${ending}`, { from: "secret", name: "olm", key: `tls.${ending}` }]);
+  const certificates = Object.entries(pod.isInstalledByOlm ? OLM_CERTIFICATES : {});
   const vaultPaths = [...(pod.metadata[0]?.get("annotations")?.map ?? [])]
     .filter(([key]) => key.startsWith("vault.hashicorp.com/secret-volume-path"))
     .flatMap(([, value]) => textOf(value) ?? [])
@@ -59,9 +63,7 @@ export function injectedVolumes(pod: PodTemplate): Volume[] {
   const fromWebhooks = new Set([...webhooksOf(pod).flatMap(({ path }) => path ?? []), ...vaultPaths]);
   return [
     ...(hasToken ? [serviceAccountVolume()] : []),
-    ...certificates.map((path) =>
-      standard(path, "the certificates that OLM mounts", ["tls.crt", "tls.key"].map(ofOlm)),
-    ),
+    ...certificates.map(([path, name]) => standard(path, "the certificates that OLM mounts", ofOlm(name))),
     ...Array.from(fromWebhooks, (path) => added(path, "a volume that a webhook adds")),
   ];
 }

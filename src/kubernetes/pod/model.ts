@@ -61,6 +61,10 @@ export interface Volume extends Mount {
   unlisted: (DataObject & Pick<MountedFile, "mode" | "gid">)[];
   /** For an emptyDir: something other than an earlier init container of this image may write to it. */
   isFilledByOthers?: boolean;
+  /** For an emptyDir, in bytes. */
+  sizeLimit?: number;
+  /** For a hostPath: it is the node's whole file system. */
+  isNodesRoot?: boolean;
   /** For a hostPath: it is a file, a socket or a device. */
   isFile?: boolean;
 }
@@ -93,6 +97,8 @@ export interface PodContainer {
   userSource?: SourceLocation;
   /** It is restarted when it ends, and has no terminal or input to wait on. */
   mustStayUp: boolean;
+  /** Its `terminationMessagePath`. */
+  messagePath?: string;
   stdin: boolean;
   tty: boolean;
   /** What the manifest asks of the node, such as "hostNetwork". It is never granted. */
@@ -104,10 +110,17 @@ export interface Pod {
   id: number;
   /** "Deployment web" */
   label: string;
+  /** A name of the form that its owner would give it. */
+  name: string;
+  /** Set where it is not the pod's name. */
+  hostname?: string | undefined;
+  subdomain?: string | undefined;
+  hostAliases: [name: string, address: string][];
   namespace: string;
   serviceAccount: string;
   labels: ReadonlyMap<string, string>;
   annotations: ReadonlyMap<string, string>;
+  fsGroup?: number | undefined;
   /** Ports below this one need NET_BIND_SERVICE. */
   firstOpenPort: number;
   /** In the order in which they start. */
@@ -127,4 +140,11 @@ export interface ImageDefaults {
 
 export function argvOf({ words }: Command): string[] {
   return words.map(({ text }) => text);
+}
+
+/** For names in reports, which must not show a variable's value. */
+export function writtenOf({ words }: Command): string[] {
+  return words.map(({ written }) =>
+    written.map((part) => (typeof part === "string" ? part : `$(${part.variable})`)).join(""),
+  );
 }

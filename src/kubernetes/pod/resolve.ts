@@ -1,11 +1,20 @@
 import { type Container, withGpuDriver } from "../../domain/container.ts";
 import { isKnown, UNKNOWN, UNKNOWN_WORDS } from "../../domain/unknown.ts";
-import { isFalse, isOpen, isTrue, textOf, textsOf } from "../fields.ts";
+import { isFalse, isOpen, isTrue, textOf } from "../fields.ts";
 import { assertCommands, laterCommands, mainCommand } from "./commands.ts";
 import { Environment } from "./environment.ts";
+import { identityOf } from "./identity.ts";
 import { injectedVolumes, serviceAccountVolume } from "./injected.ts";
 import type { ImageDefaults, Pod, PodContainer, Variable } from "./model.ts";
-import { capabilitiesOf, hasNoNewPrivileges, hasReadOnlyRoot, hostAccessOf, nonRootOf, userOf } from "./security.ts";
+import {
+  capabilitiesOf,
+  fsGroupOf,
+  hasNoNewPrivileges,
+  hasReadOnlyRoot,
+  hostAccessOf,
+  nonRootOf,
+  userOf,
+} from "./security.ts";
 import { type ContainerSpec, containersOf, type PodTemplate, RESTARTING_KINDS } from "./templates.ts";
 import { plainWord, supplied } from "./values.ts";
 import { volumesOf, writtenBy } from "./volumes.ts";
@@ -20,7 +29,8 @@ export function resolvePod(
   image: ImageDefaults,
   isOurs: (container: ContainerSpec) => boolean,
 ): Pod {
-  const { spec, label, namespace = "default", metadata } = template;
+  const { spec, label } = template;
+  const fsGroup = Number(fsGroupOf(template));
   const otherImage = {
     entrypoint: [UNKNOWN_WORDS],
     cmd: [],
@@ -30,10 +40,8 @@ export function resolvePod(
   return {
     id,
     label,
-    namespace,
-    serviceAccount: textOf(spec.get("serviceAccountName")) ?? "default",
-    labels: textsOf(metadata[0]?.get("labels")),
-    annotations: textsOf(metadata[0]?.get("annotations")),
+    ...identityOf(template),
+    fsGroup: Number.isNaN(fsGroup) ? undefined : fsGroup,
     firstOpenPort: firstOpenPortOf(template),
     containers: containersOf(template).map((each) => resolveContainer(each, isOurs(each) ? image : otherImage, isOurs)),
     hasUnknownInit: isOpen(spec.get("initContainers")),
@@ -62,7 +70,16 @@ export function podOfImage({ entrypoint, cmd, container: setting }: ImageDefault
     hostAccess: [],
   };
   const [labels, annotations] = [new Map(), new Map()];
-  const identity = { id: 0, label, namespace: "default", serviceAccount: "default", labels, annotations };
+  const identity = {
+    id: 0,
+    label,
+    name: "trial-0",
+    hostAliases: [],
+    namespace: "default",
+    serviceAccount: "default",
+    labels,
+    annotations,
+  };
   // Docker opens all ports.
   return { ...identity, firstOpenPort: 0, containers: [container], hasUnknownInit: false };
 }
@@ -107,6 +124,7 @@ function resolveContainer(
     nonRoot: nonRootOf(spec),
     userSource: (item.get("securityContext") ?? pod.spec.get("securityContext") ?? item).keySource,
     mustStayUp: mustStayUp(spec),
+    messagePath: textOf(item.get("terminationMessagePath")) || "/dev/termination-log",
     stdin: isTrue(textOf(item.get("stdin"))),
     tty: isTrue(textOf(item.get("tty"))),
     hostAccess: hostAccessOf(spec),

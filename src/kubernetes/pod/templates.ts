@@ -7,6 +7,9 @@ import type { PodContainer } from "./model.ts";
 export interface PodTemplate extends Placed {
   /** Its owner's kind. A deployment of a ClusterServiceVersion is a "Deployment". */
   kind: string | undefined;
+  ownerName: string | undefined;
+  /** The spec that has this one as its `template`. */
+  owner: Item | undefined;
   spec: Item;
   /** The pod's own metadata first, and then that of the resources around it. */
   metadata: (Item | undefined)[];
@@ -35,7 +38,15 @@ type Surroundings = Omit<PodTemplate, "spec">;
 
 /** Finds pod specs by their shape, so that Lists, OLM bundles and custom resources need no cases of their own. */
 export function templatesOf(installation: Installation): PodTemplate[] {
-  const top = { label: "pod", kind: undefined, namespace: undefined, metadata: [], isInstalledByOlm: false };
+  const top = {
+    label: "pod",
+    kind: undefined,
+    ownerName: undefined,
+    owner: undefined,
+    namespace: undefined,
+    metadata: [],
+    isInstalledByOlm: false,
+  };
   return installation.sources.flatMap((manifests) =>
     manifests.readings.flatMap((reading) =>
       reading.flatMap((document) => templatesIn(document, { ...top, manifests, reading, installation })),
@@ -56,12 +67,13 @@ function enter(item: Item, around: Surroundings): Surroundings {
   const metadata = item.get("spec") ? [item.get("metadata"), ...around.metadata] : around.metadata;
   if (kind) {
     const isInstalledByOlm = kind === "ClusterServiceVersion";
-    return { ...around, ...identify(item, kind, around.manifests), metadata, kind, isInstalledByOlm };
+    const { name: ownerName, label, namespace } = identify(item, kind, around.manifests);
+    return { ...around, ownerName, label, namespace, metadata, kind, isInstalledByOlm };
   }
   const name = item.get("spec", "template") && item.get("name")?.text;
-  if (name === undefined) return { ...around, metadata };
+  if (name === undefined) return { ...around, metadata, owner: item.get("template") ? item : around.owner };
   const label = `${around.label}, deployment ${around.manifests.restore(name)}`;
-  return { ...around, metadata, label, kind: around.isInstalledByOlm ? "Deployment" : around.kind };
+  return { ...around, metadata, label, ownerName: name, kind: around.isInstalledByOlm ? "Deployment" : around.kind };
 }
 
 /** In the order in which they start. */

@@ -1,7 +1,7 @@
 import type { Item } from "../../documents/item.ts";
 import { isKnown, UNKNOWN } from "../../domain/unknown.ts";
 import { rooted } from "../../foundation/names.ts";
-import { isOpen, isTrue, textOf } from "../fields.ts";
+import { isOpen, isTrue, quantityOf, textOf } from "../fields.ts";
 import type { Environment } from "./environment.ts";
 import type { Volume } from "./model.ts";
 import { type ContainerSpec, containersOf } from "./templates.ts";
@@ -59,12 +59,17 @@ function contentOf(
   isOurs: IsOurs,
 ): Partial<Volume> {
   const { name, path, type = "", subPath } = volume;
-  if (type === "hostPath") return { isFile: /File|Socket|Device/.test(textOf(source?.get("type")) ?? "") };
+  if (type === "hostPath") {
+    const isFile = /File|Socket|Device/.test(textOf(source?.get("type")) ?? "");
+    return { isFile, isNodesRoot: textOf(source?.get("path")) === "/" };
+  }
   if (type === "emptyDir") {
     const lists = container.role === "init" ? ["initContainers"] : ["initContainers", "containers"];
     const hasUnknownWriters = lists.some((key) => isOpen(container.pod.spec.get(key)));
     const writers = otherWriters(container, name);
+    const sizeLimit = quantityOf(textOf(source?.get("sizeLimit")) ?? "");
     return {
+      ...(sizeLimit >= 1 && { sizeLimit: Math.ceil(sizeLimit) }),
       content: hasUnknownWriters || writers.length > 0 || !isKnown(path) ? "unknown" : "empty",
       isFilledByOthers: hasUnknownWriters || writers.some((other) => other.role !== "init" || !isOurs(other)),
     };

@@ -1,5 +1,6 @@
 import { posix } from "node:path";
-import { canMountAt, GRANTABLE, type Launch } from "../../containers/launch.ts";
+import { GRANTABLE, type Launch } from "../../containers/launch.ts";
+import { canMountAt } from "../../containers/mounts.ts";
 import { DEFAULT_PATH, type Mount } from "../../domain/container.ts";
 import { isKnown, UNKNOWN, UNKNOWN_WORDS } from "../../domain/unknown.ts";
 import type { View } from "../../filesystem/view.ts";
