@@ -24,7 +24,7 @@ export interface ReportTargets {
  * Read separately from the other options, so that a usage error is still written to the valid report paths.
  * `strays` are texts that the front end could not place, and that may be meant for `reports`.
  */
-export function parseReportTargets(raw: RawOptions, strays: string[]): ReportTargets {
+export function parseReportTargets(raw: RawOptions, strays: string[] = []): ReportTargets {
   const targets: ReportTarget[] = [];
   const unread = [...strays];
   let problem: GateError | undefined;
