@@ -126,6 +126,7 @@ test("reports", async () => {
   await startCli(["check", nameOf(LEAKY), "--report", 'json=a, sarif="b c"'], { cwd }).done;
   expect(["a", "b c"].filter((name) => existsSync(join(cwd, name)))).toHaveLength(2);
   expect(parseReportTargets({ reports: ["- json=os=linux,arch=arm.json\n- text=-"] })).toEqual({
+    guesses: [],
     targets: [
       { format: "json", path: "os=linux,arch=arm.json" },
       { format: "text", path: "-" },
