@@ -15,7 +15,7 @@ export interface Host {
 }
 
 /** The engine that holds the image, else Docker, else Podman's socket. `users` names what needs it, in the plural. */
-export async function findHost(context: RunContext, { origin }: Image, users: string): Promise<Host> {
+export async function findHost(context: RunContext, image: Image | undefined, users: string): Promise<Host> {
   const ask = async (engine: DockerEngine): Promise<Host> => {
     const { Arch, Components } = await engine.answer(engine.client.version());
     const isPodman = Components?.some(({ Name }) => Name.startsWith("Podman")) ?? false;
@@ -23,7 +23,7 @@ export async function findHost(context: RunContext, { origin }: Image, users: st
     return { engine, architecture: normalizePlatform("linux", Arch).architecture, isPodman };
   };
   try {
-    if (origin.heldBy) return await ask(origin.heldBy.engine);
+    if (image?.origin.heldBy) return await ask(image.origin.heldBy.engine);
     const docker = dockerEndpoint();
     return await ask(await DockerEngine.connect(context, docker)).catch(async (error: unknown) => {
       const podman = docker.isDefault && error instanceof EngineDownError ? podmanEndpoint() : undefined;

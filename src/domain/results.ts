@@ -17,6 +17,8 @@ export interface CheckResult {
   /** Why it was not run. */
   skipped?: string;
   start?: StartSummary | undefined;
+  /** What a check that ran something saw, in a few lines. */
+  saw?: string[];
   /** Names what is checked, whatever the wording, so that a later step can refer to it. */
   id?: string | undefined;
   /** The IDs of earlier checks on this platform whose doubts this one has removed. */

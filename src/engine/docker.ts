@@ -68,6 +68,10 @@ export class DockerEngine {
     return this.messages(this.client.getImage(repository).push({ tag, authconfig }));
   }
 
+  pull(reference: string, host: string, login: Login | undefined): AsyncIterable<JsonObject> {
+    return this.messages(this.client.pull(reference, { authconfig: authConfigOf(host, login) }));
+  }
+
   load(archive: ByteStream): AsyncIterable<JsonObject> {
     return this.messages(this.client.loadImage(Readable.from(archive), { quiet: true }));
   }

@@ -33,10 +33,15 @@ export async function runProgram(
     input = "",
     limitMs = context.patience.stallMs,
     env,
-  }: { input?: string; limitMs?: number; env?: NodeJS.ProcessEnv } = {},
+    signal: stop,
+  }: { input?: string; limitMs?: number; env?: NodeJS.ProcessEnv; signal?: AbortSignal } = {},
 ): Promise<ProgramResult> {
   context.signal.throwIfAborted();
-  const child = spawn(path, args, { env, signal: context.signal, killSignal: "SIGKILL" });
+  const child = spawn(path, args, {
+    env,
+    signal: stop ? AbortSignal.any([stop, context.signal]) : context.signal,
+    killSignal: "SIGKILL",
+  });
   const [stdout, stderr] = [gather(child.stdout), gather(child.stderr)];
   const closePipes = (): void => {
     for (const stream of [child.stdin, child.stdout, child.stderr]) stream.destroy();

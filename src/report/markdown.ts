@@ -13,7 +13,7 @@ import {
   UNCONFIRMED,
 } from "./outline.ts";
 import { platformsOf, stateOf, verdictOf } from "./release.ts";
-import { routeLines, routesOf } from "./routes.ts";
+import { routeLines, routesOf, seenLines } from "./routes.ts";
 
 /** GitHub drops a step summary of over 1 MiB completely, so each long part has a share of that. */
 const BYTES_FOR = { findings: 550_000, table: 150_000, images: 80_000, list: 30_000 };
@@ -23,7 +23,7 @@ const MARKS = { passed: "✅", failed: "❌", error: "❌", skipped: "⏭️", w
 export function renderMarkdown(report: Report): string {
   const { word, text } = headline(report);
   const parts = [`## ${MARKS[report.result]} imagegate: ${word.toLowerCase()}`, markdown(text.slice(0, 5000))];
-  parts.push(list(routeLines(report), "routes"));
+  parts.push(list([...routeLines(report), ...seenLines(report)], "lines"));
   if (report.images?.length) parts.push(renderImages(report, report.images));
   else if (report.pushed.length > 0)
     parts.push(`### Pushed${report.digest ? ` \`${report.digest}\`` : ""}`, list(report.pushed, "tags"));

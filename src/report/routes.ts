@@ -30,6 +30,13 @@ export function routeLines(report: Report): string[] {
   return [...lines.slice(0, MOST_LINES), `${count(lines.length - MOST_LINES, "more route")} are in the JSON report.`];
 }
 
+/** What the checks that passed have seen. */
+export function seenLines({ checks }: Report): string[] {
+  return checks.flatMap(({ name, status, saw = [] }) =>
+    status === "passed" ? saw.map((line) => `${name}: ${line}`) : [],
+  );
+}
+
 /** The check's name without its command, which the route repeats. */
 function labelOf({ name }: Check): string {
   return /^(entrypoint|cmd|healthcheck|executable)(?= )|^.*?(?=: )/s.exec(name)?.[0] ?? name;

@@ -3,7 +3,7 @@ import { printable } from "./escape.ts";
 import type { ReleasedImage, Report } from "./model.ts";
 import { detailsOf, findingsToShow, headline, isUnverified, omittedNote, type Shown, UNCONFIRMED } from "./outline.ts";
 import { platformsOf, stateOf, verdictOf } from "./release.ts";
-import { routeLines } from "./routes.ts";
+import { routeLines, seenLines } from "./routes.ts";
 
 const STYLES = { error: "1;31", warning: "1;33", notice: "1;36", good: "1;32", faint: "2" };
 const RULE_COLUMN = 74;
@@ -26,7 +26,7 @@ export function renderText(report: Report, colour = false): string {
   const { word, text } = headline(report);
   const closing = [
     omittedNote(report),
-    ...routeLines(report).map(printable),
+    ...[...routeLines(report), ...seenLines(report)].map(printable),
     ...skipped
       .slice(0, MOST_SHOWN)
       .map(({ name, platform, note }) =>

@@ -3,7 +3,7 @@ import type { Need } from "../domain/results.ts";
 import type { RunContext } from "../foundation/context.ts";
 import { GateError } from "../foundation/errors.ts";
 import type { Image, PlatformImage } from "../image/model.ts";
-import type { Pod } from "../kubernetes/pod/model.ts";
+import type { ImageDefaults, Pod } from "../kubernetes/pod/model.ts";
 import { bundleLabels } from "../kubernetes/sources/bundle-labels.ts";
 import type { Workloads } from "../kubernetes/workloads.ts";
 import { type Platform, platformName } from "../oci/platform.ts";
@@ -84,15 +84,14 @@ export async function planOn(plan: Plan, subject: Subject): Promise<PlatformPlan
   return { subject, requirements, pods, baseline };
 }
 
+export function imageDefaults(plan: Plan, image: PlatformImage): ImageDefaults {
+  const { config } = image;
+  return { entrypoint: entrypointOf(config), cmd: config.cmd, user: config.user, container: containerOf(plan, image) };
+}
+
 async function podsOn(plan: Plan, image: PlatformImage): Promise<Pod[]> {
-  const { config, platform } = image;
-  const defaults = {
-    entrypoint: entrypointOf(config),
-    cmd: config.cmd,
-    user: config.user,
-    container: containerOf(plan, image),
-  };
-  if (plan.workloads) return plan.workloads.podsOn(platform, defaults);
+  const defaults = imageDefaults(plan, image);
+  if (plan.workloads) return plan.workloads.podsOn(image.platform, defaults);
   return plan.options.trialStart ? [(await import("../kubernetes/pod/resolve.ts")).podOfImage(defaults)] : [];
 }
 

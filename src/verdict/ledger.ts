@@ -19,6 +19,8 @@ export interface Check {
   reached: string[];
   /** For each of them, the programs that lead to it, and then itself. */
   routes: string[][];
+  /** What a trial install saw, in a few lines. */
+  saw?: string[];
   /** Indexes into the report's findings. */
   findings: number[];
 }
@@ -39,6 +41,7 @@ interface Entry extends Pick<Check, "platform" | "name"> {
   id: string | undefined;
   found: Set<Reported>;
   starts: StartSummary[];
+  saw: string[];
 }
 
 /** Collects the outcome of every check, and gives the verdict. One fault is one finding, even if several checks find it. */
@@ -60,12 +63,32 @@ export class Ledger {
 
   /** A check that is recorded again, as for each branch of a template, stays one check. */
   record(results: readonly CheckResult[]): void {
-    for (const { platform = null, name, need, faults = [], skipped: note, start, id, settles = [] } of results) {
+    for (const {
+      platform = null,
+      name,
+      need,
+      faults = [],
+      skipped: note,
+      start,
+      id,
+      settles = [],
+      saw = [],
+    } of results) {
       const key = JSON.stringify([platform, name, need?.by, need?.source, note]);
-      const entry: Entry = this.checks.get(key) ?? { platform, name, need, note, id, found: new Set(), starts: [] };
+      const entry: Entry = this.checks.get(key) ?? {
+        platform,
+        name,
+        need,
+        note,
+        id,
+        found: new Set(),
+        starts: [],
+        saw: [],
+      };
       this.checks.set(key, entry);
       for (const fault of faults) entry.found.add(this.add(platform, need, fault));
       if (start) entry.starts.push(start);
+      entry.saw.push(...saw);
       for (const settled of settles) this.settle(platform, settled);
     }
   }
@@ -98,7 +121,7 @@ export class Ledger {
     const omitted = { error: 0, warning: 0, notice: 0 };
     for (const { severity, ignored } of all.slice(MOST_FINDINGS)) omitted[ignored ? "notice" : severity]++;
     const indexes = new Map(findings.map((finding, index) => [finding, index]));
-    const checks = Array.from(this.checks.values(), ({ platform, name, note, found: reasons, starts }): Check => {
+    const checks = Array.from(this.checks.values(), ({ platform, name, note, found: reasons, starts, saw }): Check => {
       const found = [...new Set([...reasons].flatMap((reason) => merged.get(reason) ?? []))];
       const shown = starts.flatMap((start) => start.routes).map((route) => route.map(showUnknown));
       const routes = [...new Map(shown.map((route) => [route.join("\0"), route])).values()];
@@ -111,6 +134,7 @@ export class Ledger {
         verified: !note && starts.every((start) => start.verified) && !found.some(({ rule }) => rule === "undecided"),
         reached: [...new Set(routes.flatMap((route) => route.slice(-1)))],
         routes,
+        ...(saw.length > 0 && { saw }),
         findings: found.flatMap((each) => indexes.get(each) ?? []),
       };
     });

@@ -16,6 +16,14 @@ const RENDERERS = {
   },
 };
 
+/** With this, helm knows of no cluster but the one in `kubeconfig`, and leaves the user's cache of clusters alone. */
+export function helmEnvironment(context: RunContext, kubeconfig: string): NodeJS.ProcessEnv {
+  const isKept = ([name]: [string, unknown]): boolean =>
+    !/^(HELM_(KUBE|NAMESPACE|DRIVER)|KUBERNETES_|POD_NAMESPACE$)/.test(name);
+  const own = { KUBECONFIG: kubeconfig, KUBECACHEDIR: context.temporaryPath("kube-cache") };
+  return { ...Object.fromEntries(Object.entries(process.env).filter(isKept)), ...own };
+}
+
 /** Renders with default values. */
 export async function render(context: RunContext, kind: keyof typeof RENDERERS, path: string): Promise<string> {
   const { tools, instead } = RENDERERS[kind];
@@ -26,7 +34,9 @@ export async function render(context: RunContext, kind: keyof typeof RENDERERS, 
   const [name = "", verb = ""] = tools.find(([tool = ""]) => findProgram(tool)) ?? [];
   if (!name) throw cannot(`${tools.map(([tool]) => tool).join(" or ")} is not on PATH`);
   // An absolute path cannot be taken for a flag, a chart repository or a URL.
-  const { ok, stdout, errorText } = await runProgram(context, findProgram(name) as string, [verb, resolve(path)]);
+  const { ok, stdout, errorText } = await runProgram(context, findProgram(name) as string, [verb, resolve(path)], {
+    env: helmEnvironment(context, context.temporaryPath("no-kubeconfig")),
+  });
   if (!ok) throw cannot(errorText.replace(/\s*Use --debug.*/, ""));
   enforce("yamlSize", stdout.length, `the output of ${name} for ${path}`);
   return escapeMarks(stdout);
