@@ -20,6 +20,7 @@ export const RULES = {
   "missing-symbol": "A symbol or symbol version is missing",
   "missing-capability": "A file capability will not be granted",
   "missing-variable": "A script needs a variable that its pod does not set",
+  "invalid-option": "A program that the start goes through refuses an option",
   "script-syntax": "The script's shell cannot parse it",
   "invisible-character": "An invisible character breaks a script or a file",
   "removed-since-baseline": "Something in the previous release is missing from this one",

@@ -11,6 +11,7 @@ import { failed, lost, type Outcome, ran, reached, startedBy, uncertain } from "
 import type { Caller, Process, Start } from "./process/process.ts";
 import { MOST_STEPS } from "./process/world.ts";
 import { arrivesLater } from "./programs/main-file.ts";
+import { refusedByBusyBox } from "./programs/refusals.ts";
 import { SHELL_NAME } from "./programs/shells.ts";
 import { recognise } from "./programs/table.ts";
 import { guessWrites, inputUseOf, noteNamedWrites, unmodelled } from "./programs/unmodelled.ts";
@@ -137,7 +138,8 @@ function follow(file: Named, argv: string[], scripts: Named[], process: Process)
   }
   const { model, name, args } = known;
   const named = isMultiCall ? { ...file, asked: scripts.at(-1)?.asked ?? file.asked } : file;
-  const outcome = model.follow({ file: named, name, args, process, script: callers.at(-1)?.asked, start });
+  const invocation = { file: named, name, args, process, script: callers.at(-1)?.asked, start };
+  const outcome = refusedByBusyBox(invocation) ?? model.follow(invocation);
   return { ...outcome, input: inputUseOf(name, args, process) ?? outcome.input };
 }
 

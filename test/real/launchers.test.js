@@ -9,7 +9,7 @@ import { launch } from "../support/processes.js";
 import { docker, ENGINES, withReal } from "../support/services.js";
 import { file, whiteout } from "../support/tar.js";
 
-const ROOT_TAR = process.env.IMAGEGATE_TEST_LAUNCHERS;
+const ROOT_TAR = process.env.IMAGEGATE_TEST_PROGRAMS;
 const LEAST_BLOCKED = 0.7;
 const GOOD_START_SECONDS = 90;
 
@@ -43,7 +43,7 @@ async function secondsToListen(name, port, patience) {
   return code === 0 ? seconds : undefined;
 }
 
-withReal(["LAUNCHERS", "DOCKER_CLASSIC"], "launchers that Debian packages", () => {
+withReal(["PROGRAMS", "DOCKER_CLASSIC"], "launchers that Debian packages", () => {
   const good = [];
   const broken = [];
   let base;

@@ -36,6 +36,16 @@ describe("launchers hand over", () => {
   );
 });
 
+describe("tini built with glibc takes the command's options, and a minimal build does not", () => {
+  const build = (text) => ({ entries: [program("opt/tini", elf({ text: `tini version ${text}` }))] });
+  table([
+    ["exec /opt/tini server -g 'daemon off;'", ["warning invalid-option /opt/tini -g"], build("GLIBC_2.34 -p SIGNAL")],
+    ['exec /opt/tini server "$(helper)" --port 80', SILENT, build("GLIBC_2.34 -p SIGNAL")],
+    ["exec /opt/tini server --port 80", SILENT, build("GLIBC_2.34")],
+    ["exec /opt/tini server --port 80", SILENT, build("musl -p SIGNAL")],
+  ]);
+});
+
 describe("a program is known by its content", () =>
   table(
     [
@@ -126,6 +136,7 @@ describe("rsync changes its target, not its source or its patterns", () =>
     [
       ["rsync -a --include /config/ --exclude '/*' /src/ /www/\nexec gone", ERROR],
       ["rsync -a /src/ /www/\nexec /src/gone", ["error not-found /src/gone"]],
+      ["rsync --log-file /tmp/log --backup-dir /old /src/ /www/\nexec /src/gone", ["error not-found /src/gone"]],
       ["rsync -a /src/ /www/ --bwlimit 10\nexec /www/run", ["notice undecided /www/run"]],
     ],
     { entries: [program("usr/bin/rsync", elf()), program("src/run", elf()), directory("www")] },
@@ -197,7 +208,8 @@ describe("supervisord", () => {
     ["[program:a]\n  directory=/opt\n  command=server", SILENT],
     ["[program:a]\ncommand=%(ENV_APP)s", ERROR],
     ["[program:a]\ncommand=server\n[program:b]\ncommand=gone\nautostart=false", ["warning not-found gone"]],
-    ["[program:a]\ncommand=./private\ndirectory=/opt", SILENT],
+    ["[program:a]\ncommand=./private\ndirectory=/opt", ["error not-found ./private"]],
+    ["[program:a]\ncommand=opt/private", SILENT],
     ["[program:a]\ncommand=private\nenvironment=A=1,PATH='/opt'\nuser=app", ["error not-executable /opt/private"]],
     ["[program:a]\ncommand=server\ndirectory=/srv", ["error not-found /srv"]],
     ["[program:a]\ncommand=server\nuser=web", ["error unknown-user /etc/passwd web"]],
@@ -271,7 +283,10 @@ describe("Python and Node", () => {
     ...["app/local.py", "src/linked.py", "opt/away.py", "app/dist/main.js", "app/pkg/index.js"].map((name) =>
       file(name),
     ),
-    file("app/package.json", '{"main": "dist/main", "scripts": {"start": "node .", "bad": "gone --flag"}}'),
+    file(
+      "app/package.json",
+      '{"main": "dist/main", "scripts": {"start": "node .", "bad": "gone --flag", "prechecked": "gone", "checked": "node ."}}',
+    ),
   ];
   table(
     [
@@ -292,6 +307,9 @@ describe("Python and Node", () => {
       ],
       ["exec npm start", SILENT],
       ["exec npm run bad", ERROR],
+      ["exec npm run checked", ERROR],
+      ["npm_config_ignore_scripts=true exec npm run checked", SILENT],
+      ["exec npm run checked", SILENT, { entries: [...entries, file("app/.npmrc", "ignore-scripts = true\n")] }],
       ["exec npm run none", ["error not-found /app/package.json none"]],
     ],
     { entries, WorkingDir: "/app" },

@@ -4,7 +4,7 @@ import { Unpacker } from "../../src/filesystem/unpacker.ts";
 import { RunContext } from "../../src/foundation/context.ts";
 import { openImage } from "../../src/image/open.ts";
 import { parseOptions } from "../../src/options/options.ts";
-import { makePlan } from "../../src/requirements/plan.ts";
+import { makePlan, planOn } from "../../src/requirements/plan.ts";
 import { runChecks } from "../../src/run-checks.ts";
 import { Subject } from "../../src/startup/process/subject.ts";
 import { Ledger } from "../../src/verdict/ledger.ts";
@@ -53,7 +53,9 @@ export async function largeBase(path, host, repository) {
       const opened = await openImage(context, options.image, { insecureRegistries: [], skipPlatforms: [] });
       const subjects = Array.from(await unpacker.unpack(opened), ([each, tree]) => new Subject(each, tree));
       const ledger = new Ledger(options.failOn, []);
-      await runChecks(context, await makePlan(context, options), opened, subjects, ledger);
+      const plan = await makePlan(context, options);
+      const platforms = await Promise.all(subjects.map((subject) => planOn(plan, subject)));
+      await runChecks(context, plan, { image: opened, platforms }, ledger);
       return { ...ledger.tally(), isBlocked: ledger.isBlocked };
     },
 

@@ -86,6 +86,11 @@ export const EXAMPLES = {
     image: linked({ needed: ["libc.so.6"], imports: [{ name: "dlopen", version: "GLIBC_2.34", from: "libc.so.6" }] }),
   },
   "missing-capability": { image: operator([manager({}, { pax: capability(12) })]) },
+  "invalid-option": {
+    image: operator([manager(), program("tini", elf({ text: "tini version GLIBC_2.34 -p SIGNAL" }))], {
+      Entrypoint: ["/tini", "/manager", "--leader-elect"],
+    }),
+  },
   "script-syntax": { image: entrypoint("#!/bin/sh\nflags=(--leader-elect)\nexec server\n") },
   "invisible-character": { image: entrypoint("#!/bin/sh\nset -e\ncat /etc/hosts |\u00A0cat\nexec server\n") },
   "removed-since-baseline": { image: operator(), ...since(operator([manager(), notify])) },

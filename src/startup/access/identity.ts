@@ -50,17 +50,27 @@ export function resolveUser(view: View, setting: UserSetting): { identity: Ident
   return { identity: { uid, gid, groups: isComplete ? new Set(all) : undefined, label } };
 }
 
-/** The fault, if this is a name that the image's files do not have. */
-export function checkAccount(view: View, kind: "user" | "group", name: string, setBy: string): Fault | undefined {
+/** The fault, if this is a name that the image's files do not have. With `needsEntry`, a number needs one too. */
+export function checkAccount(
+  view: View,
+  kind: "user" | "group",
+  name: string,
+  setBy: string,
+  needsEntry = false,
+): Fault | undefined {
   const known = kind === "user" ? accountsOf(view) : groupsOf(view);
   const isOpen = !isKnown(name) || view.lookup(FILES[kind]).status === "unknown";
-  const exists = name === "" || isNumber(name) || known.some((each) => each.name === name);
+  const exists =
+    name === "" ||
+    known.some((each) => each.name === name) ||
+    (isNumber(name) && (!needsEntry || accountsOf(view).some(({ uid }) => uid === Number(name))));
   return isOpen || exists ? undefined : unknown(view, kind, name, setBy, known);
 }
 
 function unknown(view: View, kind: "user" | "group", name: string, setBy: string, known: { name: string }[]): Fault {
   const path = FILES[kind];
-  const why = isNumber(name)
+  const isOutside = isNumber(name) && (Number(name) < 0 || Number(name) > LARGEST_ID);
+  const why = isOutside
     ? `is outside 0 to ${LARGEST_ID}`
     : view.file(path)
       ? `is not in ${path}`
@@ -75,6 +85,6 @@ function unknown(view: View, kind: "user" | "group", name: string, setBy: string
     path,
     subject: name,
     message: `the ${kind} "${name}" of ${setBy} ${why}`,
-    hint: `use a number such as 65532, or add the ${kind} to ${path} in the final stage.${suggestion}`,
+    hint: `${isNumber(name) && !isOutside ? "" : "use a number such as 65532, or "}add the ${kind} to ${path} in the final stage.${suggestion}`,
   };
 }

@@ -14,10 +14,14 @@ export interface Syntax {
   inOrder?: boolean;
   /** So do these options, as in `python -m`. */
   last?: string;
+  /** A long option cannot be shortened, as getopt_long allows. */
+  isExact?: boolean;
 }
 
+const namesIn = (list = ""): string[] => list.split(/\s+/).filter(Boolean);
+
 const isIn = (list: string | undefined, name: string): boolean =>
-  (list?.split(/\s+/) ?? []).some((each) => (each.endsWith("*") ? name.startsWith(each.slice(0, -1)) : each === name));
+  namesIn(list).some((each) => (each.endsWith("*") ? name.startsWith(each.slice(0, -1)) : each === name));
 
 /** The arguments of a program that reads them as getopt_long does. */
 export class Arguments {
@@ -26,6 +30,10 @@ export class Arguments {
   readonly isOpen: boolean;
   /** Options that the syntax does not list, as they were written. Such a one may have taken the next word. */
   readonly unlisted: string[] = [];
+  /** The long options, as they were written, without dashes and values. */
+  readonly longNames: string[] = [];
+  /** A `--` ended the options. */
+  readonly hasDashes: boolean = false;
   private readonly options: [name: string, value: string][] = [];
 
   constructor(
@@ -36,7 +44,9 @@ export class Arguments {
     this.isOpen = args.some(
       (arg) => arg.includes(UNKNOWN_WORDS) || (arg.startsWith("-") && !isKnown(arg.split("=")[0] ?? "")),
     );
-    for (let arg = rest.pop(); arg !== undefined && arg !== "--"; arg = rest.pop()) {
+    for (let arg = rest.pop(); arg !== undefined; arg = rest.pop()) {
+      this.hasDashes = arg === "--";
+      if (this.hasDashes) break;
       const isOption = /^-./s.test(arg);
       if (!isOption) this.operands.push(arg);
       else if (syntax.number && /^-[-+]?\d+$/.test(arg)) this.options.push([syntax.number, arg.slice(1)]);
@@ -74,11 +84,22 @@ export class Arguments {
     return !this.isOpen && this.options.every(([name]) => isIn(names, name));
   }
 
+  isListed(longName: string): boolean {
+    return [this.syntax.valued, this.syntax.flags].some((list) => isIn(list, this.inFull(longName)));
+  }
+
   private readName(arg: string, rest: string[]): void {
-    const { valued, flags } = this.syntax;
-    const [, name = "", value] = /^--([^=]*)(?:=(.*))?$/s.exec(arg) ?? [];
-    if (value === undefined && !isIn(valued, name) && !isIn(flags, name)) this.unlisted.push(arg);
-    this.options.push([name, value ?? (isIn(valued, name) ? (rest.pop() ?? "") : "")]);
+    const [, written = "", value] = /^--([^=]*)(?:=(.*))?$/s.exec(arg) ?? [];
+    const name = this.inFull(written);
+    this.longNames.push(written);
+    if (value === undefined && !this.isListed(written)) this.unlisted.push(arg);
+    this.options.push([name, value ?? (isIn(this.syntax.valued, name) ? (rest.pop() ?? "") : "")]);
+  }
+
+  private inFull(written: string): string {
+    const { valued, flags, isExact } = this.syntax;
+    const names = isExact ? [] : [...namesIn(valued), ...namesIn(flags)].filter((name) => name.startsWith(written));
+    return names.length === 1 ? (names[0] as string) : written;
   }
 
   private readLetters(arg: string, rest: string[]): void {

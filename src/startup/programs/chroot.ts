@@ -6,6 +6,8 @@ import { processOf } from "../process/process.ts";
 import { Subject } from "../process/subject.ts";
 import { unfollowed } from "./hand-over.ts";
 import { COREUTILS, type Invocation, type ProgramModel } from "./model.ts";
+import { checkOwner } from "./operands.ts";
+import { SYNTAX } from "./syntax.ts";
 import { runAs } from "./user-switchers.ts";
 
 export const CHROOT: ProgramModel = { names: /^chroot$/, marks: COREUTILS, follow };
@@ -13,7 +15,7 @@ export const CHROOT: ProgramModel = { names: /^chroot$/, marks: COREUTILS, follo
 function follow(invocation: Invocation): Outcome {
   const { process, file } = invocation;
   const { view, cwd, subject, container, world, user, env, mayBeSet, ancestors } = process;
-  const args = new Arguments(invocation.args, { valued: "userspec groups", inOrder: true });
+  const args = new Arguments(invocation.args, SYNTAX.chroot);
   const [root = UNKNOWN, ...command] = args.operands;
   const argv = command.length > 0 ? command : ["/bin/sh"];
   const spec = args.has("groups") ? UNKNOWN : args.get("userspec");
@@ -21,8 +23,12 @@ function follow(invocation: Invocation): Outcome {
   if (lookup.status === "missing" && !process.mayAppear(lookup.path, false))
     return through(file.asked, failed(notFound(view, root, lookup, cwd)));
   // `chroot --userspec=app /` is a common way to drop privileges.
-  if (lookup.status === "found" && lookup.path === "/")
-    return runAs(invocation, spec, argv, args.has("skip-chdir") ? process : process.with({ cwd: "/" }));
+  if (lookup.status === "found" && lookup.path === "/") {
+    const stranger = checkOwner(invocation, args.get("userspec")?.split(":")[0], args.get("groups"));
+    return stranger
+      ? failed(stranger)
+      : runAs(invocation, spec, argv, args.has("skip-chdir") ? process : process.with({ cwd: "/" }));
+  }
 
   const isFilledLater = world.mayBeWritten(lookup.path) || view.hasChangesUnder(lookup.path);
   if (lookup.status !== "found" || lookup.node.type !== "directory" || isFilledLater)

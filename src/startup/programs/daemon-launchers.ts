@@ -9,7 +9,8 @@ import { namesIn } from "../process/reads.ts";
 import { matchRegex } from "../shell/regex.ts";
 import { handOver, unfollowed } from "./hand-over.ts";
 import type { Invocation, ProgramModel } from "./model.ts";
-import { runAs } from "./user-switchers.ts";
+import { SYNTAX } from "./syntax.ts";
+import { runAsAccount } from "./user-switchers.ts";
 
 export const DAEMON_LAUNCHERS: ProgramModel[] = [
   { names: /^start-stop-daemon$/, marks: ["--pidfile", "BusyBox v"], follow: startStopDaemon },
@@ -17,16 +18,15 @@ export const DAEMON_LAUNCHERS: ProgramModel[] = [
 ];
 
 function startStopDaemon(invocation: Invocation): Outcome {
-  const valued =
-    "x exec a startas p pidfile n name u user c chuid g group d chdir r chroot N nicelevel k umask s signal R retry O output P procsched I iosched";
-  const args = new Arguments(invocation.args, { valued });
+  const args = new Arguments(invocation.args, SYNTAX["start-stop-daemon"]);
   if (!args.has("S start") || args.has("t test")) return ran();
   const program = args.get("a startas") ?? args.get("x exec");
   if (program === undefined || args.has("r chroot")) return unfollowed(invocation);
   const process = invocation.process.with({ cwd: rooted(args.get("d chdir") ?? "/") });
-  const outcome = runAs(
+  const outcome = runAsAccount(
     invocation,
-    args.has("g group") ? UNKNOWN : args.get("c chuid"),
+    args.get("c chuid"),
+    [args.get("g group")],
     [program, ...args.operands],
     process,
   );
@@ -35,7 +35,7 @@ function startStopDaemon(invocation: Invocation): Outcome {
 
 function runParts(invocation: Invocation): Outcome {
   const { process } = invocation;
-  const args = new Arguments(invocation.args, { valued: "a arg u umask regex" });
+  const args = new Arguments(invocation.args, SYNTAX["run-parts"]);
   const [folder = UNKNOWN] = args.operands;
   const names = namesIn(folder, process);
   const onlyLists = args.has("list test");
@@ -51,8 +51,7 @@ function runParts(invocation: Invocation): Outcome {
       );
     });
   if (onlyLists) return ran({ output: parts.map((path) => `${path}\n`).join("") });
-  const argument = args.get("a arg");
-  const run = (path: string): Outcome =>
-    handOver(invocation, argument === undefined ? [path] : [path, argument], process.with({ isMain: false }));
+  const passed = [...args.all("a"), ...args.all("arg")];
+  const run = (path: string): Outcome => handOver(invocation, [path, ...passed], process.with({ isMain: false }));
   return parts.length > 0 ? together(parts.map(run)) : ran();
 }

@@ -1,37 +1,33 @@
 import { isKnown, UNKNOWN, UNKNOWN_WORDS } from "../../domain/unknown.ts";
 import { rooted } from "../../foundation/names.ts";
 import { asInterpreterFault } from "../kernel/execve.ts";
+import { Arguments } from "../process/arguments.ts";
 import { failed, type Outcome } from "../process/outcome.ts";
 import { ANY_VARIABLE } from "../process/process.ts";
 import { handOver, unfollowed } from "./hand-over.ts";
 import { COREUTILS, holds, type Invocation, MULTI_CALL, type ProgramModel } from "./model.ts";
+import { SYNTAX } from "./syntax.ts";
 
 export const ENV: ProgramModel = { names: /^env$/, marks: COREUTILS, follow };
 
-const OPTION = /^-([iv]*)(?:(?:-(?=\w{2}))?([uCS]|unset|chdir|split-string)=?(.*))?$/s;
+const MOST_SPLITS = 10;
 
 function follow(invocation: Invocation): Outcome {
   const { process, file } = invocation;
-  const args = [...invocation.args];
+  let { args } = invocation;
   const env = new Map(process.env);
   let { cwd, mayBeSet } = process;
-  for (let splits = 0; args[0]?.startsWith("-") && splits < 10; ) {
-    const arg = args.shift() as string;
-    if (arg === "--") break;
-    const parsed = OPTION.exec(arg === "--ignore-environment" ? "-i" : arg);
-    if (!parsed) return unfollowed(invocation);
-    const [, flags = "", option, attached] = parsed;
-    if (flags.includes("i") || arg === "-") env.clear();
-    const value = option && (attached || args.shift());
-    if (!option || value === undefined) continue;
-    if (option.startsWith("u")) env.delete(value);
-    else if (/^c/i.test(option)) cwd = rooted(value, cwd);
-    else if (holds(file.node, ...MULTI_CALL, "GNU coreutils") && !holds(file.node, "split-string"))
+  for (let splits = 0, text: string | undefined = ""; text !== undefined; splits++) {
+    const options: Arguments = new Arguments([...splitString(text, env), ...args], SYNTAX.env);
+    if (!options.sureOperands || splits > MOST_SPLITS) return unfollowed(invocation);
+    // A lone dash is the old form of -i.
+    args = options.operands.slice(options.operands[0] === "-" ? 1 : 0);
+    if (options.has("i ignore-environment") || options.operands[0] === "-") env.clear();
+    for (const name of [...options.all("u"), ...options.all("unset")]) env.delete(name);
+    if (options.has("C chdir")) cwd = rooted(options.get("C chdir") ?? ".", cwd);
+    text = options.get("S split-string");
+    if (text !== undefined && holds(file.node, ...MULTI_CALL, "GNU coreutils") && !holds(file.node, "split-string"))
       return lacksSplit(invocation);
-    else {
-      args.unshift(...splitString(value, env));
-      splits++;
-    }
   }
   for (; args[0]?.includes("="); args.shift()) {
     const [name = "", ...value] = (args[0] as string).split("=");

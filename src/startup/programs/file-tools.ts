@@ -17,6 +17,7 @@ import {
 } from "../process/writes.ts";
 import { COREUTILS, type Invocation, MULTI_CALL, type ProgramModel } from "./model.ts";
 import { checkOwner, checkSource, lacksOperand } from "./operands.ts";
+import { SYNTAX, syntaxOf } from "./syntax.ts";
 import { operandsOf } from "./unmodelled.ts";
 
 export const FILE_TOOLS: ProgramModel[] = [
@@ -24,14 +25,14 @@ export const FILE_TOOLS: ProgramModel[] = [
   {
     names: /^mkdir$/,
     marks: COREUTILS,
-    follow: (invocation) => makeFolders(invocation, new Arguments(invocation.args, { valued: "m mode" })),
+    follow: (invocation) => makeFolders(invocation, new Arguments(invocation.args, SYNTAX.mkdir)),
   },
   { names: /^(chmod|chown|chgrp)$/, marks: COREUTILS, follow: changeAccess },
   {
     names: /^(touch|tee|truncate|mkfifo)$/,
     marks: COREUTILS,
     follow(invocation) {
-      const args = new Arguments(invocation.args, { valued: "d date r reference t s size m mode" });
+      const args = new Arguments(invocation.args, syntaxOf(invocation.name));
       const { view, cwd, user } = invocation.process;
       // The owner of a file may set its times without write permission.
       const isOwn = (path: string): boolean =>
@@ -91,7 +92,7 @@ function edit(invocation: Invocation, paths: string[], how: Write, replaces = fa
 }
 
 function sed(invocation: Invocation): Outcome {
-  const args = new Arguments(invocation.args, { valued: "e expression f file l", attached: "i" });
+  const args = new Arguments(invocation.args, SYNTAX.sed);
   const writesMore = args.get("i in-place") || invocation.args.some((arg) => /\bw\s+\S/.test(arg));
   if (writesMore) noteStrayWrites(invocation.process);
   const files = args.operands.slice(args.has("e expression f file") ? 0 : 1);
@@ -105,11 +106,9 @@ function sed(invocation: Invocation): Outcome {
   );
 }
 
-/** The first operand is a source. Any later one may be the target, since an option that is not listed may take a value. */
+/** The first operand is a source. Any later one may be the target, since a newer option may take a value. */
 function rsync({ args: given, process }: Invocation): Outcome {
-  const args = new Arguments(given, {
-    valued: "e rsh f filter exclude include exclude-from include-from files-from chown chmod",
-  });
+  const args = new Arguments(given, SYNTAX.rsync);
   const keepsSource = !args.has("remove-source-files") && args.operands[0] !== UNKNOWN_WORDS;
   const logs = ["log-file", "backup-dir"].flatMap((name) => args.all(name));
   return forEach([...args.operands.slice(keepsSource ? 1 : 0), ...logs], (path) => noteWrite(path, process));
@@ -158,7 +157,7 @@ function changeAccess(invocation: Invocation): Outcome {
   // To chmod, `-x` is a mode.
   const args = new Arguments(
     invocation.args.map((arg) => (name === "chmod" ? arg.replace(/^-(?=[rwxXst]+$)/, "a-") : arg)),
-    { valued: "reference from" },
+    syntaxOf(name),
   );
   const [setting = "", ...rest] = args.operands;
   const paths = args.has("reference") || setting === UNKNOWN_WORDS ? args.operands : rest;
@@ -184,16 +183,15 @@ function changeAccess(invocation: Invocation): Outcome {
 function checkNewOwner(invocation: Invocation, setting: string): Fault | undefined {
   if (invocation.name === "chgrp") return checkOwner(invocation, "", setting);
   if (!isKnown(setting) && !setting.includes(":")) return undefined;
-  const fault = checkOwner(invocation, ...setting.split(":", 2));
-  return fault && !setting.includes(":") ? checkOwner(invocation, ...setting.split(".", 2)) : fault;
+  const check = ([user, group]: string[]): Fault | undefined => checkOwner(invocation, user, group);
+  const fault = check(setting.split(":"));
+  return fault && !setting.includes(":") ? check(setting.split(".")) : fault;
 }
 
 function copy(invocation: Invocation): Outcome {
   const { name, process } = invocation;
   const { world, cwd } = process;
-  const args = new Arguments(invocation.args, {
-    valued: `t target-directory S suffix${name === "install" ? " m mode o owner g group" : ""}`,
-  });
+  const args = new Arguments(invocation.args, syntaxOf(name));
   const stranger = name === "install" ? checkOwner(invocation, args.get("o owner"), args.get("g group")) : undefined;
   if (stranger) return through(invocation.file.asked, failed(stranger));
   if (name === "install" && args.has("d directory")) return makeFolders(invocation, args);
@@ -214,7 +212,7 @@ function copy(invocation: Invocation): Outcome {
   const isFolder =
     lookup.status === "found" &&
     lookup.node.type === "directory" &&
-    !args.has(name === "ln" ? "T n no-target-directory" : "T no-target-directory");
+    !args.has(name === "ln" ? "T n no-target-directory no-dereference" : "T no-target-directory");
   const isInto = isFolder || (folder !== undefined && lookup.status !== "found");
   const pairs = sources.map((source) => {
     const isWhole = /\/\.$|\*/.test(source) || !isKnown(posix.basename(source)) || source === ".";
@@ -232,7 +230,7 @@ function copy(invocation: Invocation): Outcome {
   const faults = pairs.flatMap(({ source, path }) => [
     isLink || args.isOpen
       ? undefined
-      : checkSource(source, name === "mv" || args.has("a d P r R archive recursive"), process),
+      : checkSource(source, name === "mv" || args.has("a d P r R archive no-dereference recursive"), process),
     mayDoNothing || (path === target && isFolder) ? undefined : writeOrReplace(path, how, name, process),
   ]);
   const outcome = attempt(invocation, faults, () => {

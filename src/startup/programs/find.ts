@@ -10,6 +10,7 @@ import { noteWrite } from "../process/writes.ts";
 import { ACTION, parseExpression } from "./find-expression.ts";
 import { handOver } from "./hand-over.ts";
 import { type Invocation, MULTI_CALL, type ProgramModel } from "./model.ts";
+import { SYNTAX } from "./syntax.ts";
 
 const FINDUTILS = ["findutils", ...MULTI_CALL];
 
@@ -102,17 +103,20 @@ function search(roots: string[], expression: string[], follow: boolean, process:
 
 function xargs(invocation: Invocation): Outcome {
   const { input } = invocation.process;
-  const args = new Arguments(invocation.args, { valued: "I n P d L s E a", inOrder: true });
+  const args = new Arguments(invocation.args, SYNTAX.xargs);
   const isPlain =
-    input !== undefined && isKnown(input) && !/["'\\]/.test(input) && args.hasOnly("0 r I n P null no-run-if-empty");
+    input !== undefined &&
+    isKnown(input) &&
+    !/["'\\]/.test(input) &&
+    args.hasOnly("0 r I i n P null replace no-run-if-empty");
   const words = isPlain
-    ? input.split(args.has("0 null") ? "\0" : args.has("I") ? "\n" : /\s+/).filter(Boolean)
+    ? input.split(args.has("0 null") ? "\0" : args.has("I i replace") ? "\n" : /\s+/).filter(Boolean)
     : undefined;
   if (args.operands.length === 0)
     return ran({ output: words && args.hasOnly("r") ? `${words.join(" ")}\n` : undefined });
-  const mayNotRun = args.has("r I no-run-if-empty");
+  const mayNotRun = args.has("r I i replace no-run-if-empty");
   if (words?.length === 0 && mayNotRun) return ran({ output: "" });
-  const marker = args.get("I");
+  const marker = args.has("I i replace") ? args.get("I i replace") || "{}" : undefined;
   const commands = marker
     ? (words?.slice(0, MOST_FILES) ?? [UNKNOWN]).map((word) =>
         args.operands.map((operand) => operand.replaceAll(marker, word)),

@@ -16,7 +16,10 @@ export const JAVA: ProgramModel = { names: /^java$/, marks: ["\0JLI_Launch"], fo
 
 const CLASS_PATH = /^(-cp|-classpath|--class-path)$/;
 const VALUED =
-  /^(-p|--(module-path|upgrade-module-path|add-(modules|opens|exports|reads)|limit-modules|patch-module|enable-native-access|source))$/;
+  /^(-p|--(module-path|upgrade-module-path|add-(modules|opens|exports|reads)|limit-modules|patch-module|enable-(native-access|final-field-mutation)|source))$/;
+/** With these, it prints something and exits. */
+const IDLE =
+  /^(--?(full-?)?version|--?help(-extra)?|-[hdX?]|-Xinternalversion|--(list-modules|describe-module|validate-modules)(=.*)?)$/;
 
 function follow(invocation: Invocation): Outcome {
   const { process, file } = invocation;
@@ -37,12 +40,10 @@ function follow(invocation: Invocation): Outcome {
   const args = invocation.args.toReversed();
   let classPath = process.env.get("CLASSPATH") || ".";
   let hasUnknown = process.env.has("JDK_JAVA_OPTIONS");
+  // These options only say what the first operand is, so more options may follow them.
+  let mode: "jar" | "source" | undefined;
   for (let arg = args.pop(), files = 0; arg !== undefined; arg = args.pop()) {
-    if (
-      /^(--?version|--?help|-h|-\?|-XshowSettings.*|--list-modules)$/.test(arg) &&
-      !args.some((each) => !each.startsWith("-"))
-    )
-      return ran();
+    if (IDLE.test(arg)) return ran();
     if (/^@[^@]/.test(arg) && isKnown(arg) && files++ < 20) {
       const problem = checkCode(arg.slice(1), process);
       if (problem) return refuse(problem);
@@ -52,13 +53,17 @@ function follow(invocation: Invocation): Outcome {
       if (problem?.faults.length) return refuse(problem);
     } else if (CLASS_PATH.test(arg)) classPath = args.pop() ?? "";
     else if (/^(--class-path|-Djava.class.path)=/.test(arg)) classPath = arg.slice(arg.indexOf("=") + 1);
+    else if (/^--((upgrade-)?module-path|add-modules|patch-module)=/.test(arg)) hasUnknown = true;
     else if (/^(-m|--module)(=|$)/.test(arg)) return entered(invocation, undefined, args.reverse());
-    else if (arg === "-jar") {
-      const jar = args.findLast((each) => !each.startsWith("-")) ?? UNKNOWN;
-      return entered(invocation, checkJar(jar, runtime, process), args.slice(0, args.lastIndexOf(jar)).reverse());
-    } else if (VALUED.test(arg)) {
+    else if (arg === "-jar") mode = "jar";
+    else if (arg.startsWith("--source=")) mode = "source";
+    else if (VALUED.test(arg)) {
+      if (arg === "--source") mode = "source";
       hasUnknown ||= /^(-p|--.*module)/.test(arg);
       args.pop();
+    } else if (mode && !arg.startsWith("-")) {
+      const problem = mode === "jar" ? checkJar(arg, runtime, process) : checkCode(arg, process);
+      return entered(invocation, problem, args.reverse());
     } else if (!isKnown(arg) && !arg.startsWith("-")) hasUnknown = true;
     else if (!arg.startsWith("-")) {
       // After unknown words, this one may be an option's value, or an argument of the program.

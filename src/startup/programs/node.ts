@@ -2,7 +2,7 @@ import { posix } from "node:path";
 import { FILLED } from "../../domain/unknown.ts";
 import { asObject, asString, tryJson } from "../../foundation/json.ts";
 import { rooted } from "../../foundation/names.ts";
-import { Arguments, type Syntax } from "../process/arguments.ts";
+import { Arguments } from "../process/arguments.ts";
 import { atConsole, failed, type Outcome, reached, through } from "../process/outcome.ts";
 import { ANY_VARIABLE, type Process } from "../process/process.ts";
 import { textAt } from "../process/reads.ts";
@@ -10,22 +10,17 @@ import { handOver } from "./hand-over.ts";
 import { install } from "./installers.ts";
 import { checkCode, checkMain, entered } from "./main-file.ts";
 import type { Invocation, ProgramModel } from "./model.ts";
+import { SYNTAX } from "./syntax.ts";
 
 export const NODE: ProgramModel[] = [
   { names: /^node(js)?$/, marks: ["\0_ZN4node5Start"], follow: node },
   { names: /^npm$/, marks: ["lib/cli.js"], follow: npm },
 ];
 
-const SYNTAX: Syntax = {
-  valued: "r require import loader experimental-loader env-file conditions inspect-port",
-  flags: "enable* no* expose* experimental* trace* use* preserve* frozen* pending* abort* inspect* watch",
-  inOrder: true,
-};
-
 function node(invocation: Invocation): Outcome {
   const { args, process } = invocation;
   if (args.length === 0) return atConsole();
-  const options = new Arguments(args, SYNTAX);
+  const options = new Arguments(args, SYNTAX.node);
   const [main, ...rest] = (options.has("eval print run") ? undefined : options.sureOperands) ?? [];
   if (main === undefined || main === "-" || main === "inspect") return entered(invocation, undefined, args);
   // A hook that is loaded first can add other file extensions.
@@ -54,6 +49,18 @@ function packageOf(folder: string, process: Process): Record<string, unknown> | 
   const text = textAt(`${folder}/package.json`, process);
   return text === undefined ? undefined : asObject(tryJson(text));
 }
+
+/** A setting of npm, from the environment or from the first file that has it. */
+function settingOf(name: string, process: Process): string | undefined {
+  const { env } = process;
+  const variable = [...env.keys()].find((key) => key.toLowerCase().replaceAll("_", "-") === `npm-config-${name}`);
+  if (variable) return env.get(variable);
+  const files = [".npmrc", `${env.get("HOME")}/.npmrc`, "/usr/local/etc/npmrc", "/usr/etc/npmrc", "/etc/npmrc"];
+  const line = new RegExp(`^\\s*${name}\\s*=\\s*"?([^"\\s]*)`, "m");
+  return files.map((path) => line.exec(textAt(path, process) ?? "")?.[1]).find(Boolean);
+}
+
+const isOn = (setting: string | undefined): boolean => Boolean(setting) && setting !== "false";
 
 /** `npm start` and `npm run NAME` hand a line of package.json to the shell. */
 function npm(invocation: Invocation): Outcome {
@@ -84,6 +91,7 @@ function npm(invocation: Invocation): Outcome {
       hint: "add it to scripts, or correct the command",
     });
   }
+  const shell = settingOf("script-shell", process) ?? "sh";
   const folders = process.cwd
     .split("/")
     .map((_, index, names) => `${names.slice(0, names.length - index).join("/")}/node_modules/.bin`);
@@ -96,8 +104,8 @@ function npm(invocation: Invocation): Outcome {
     process.mayBeSet === ANY_VARIABLE
       ? ANY_VARIABLE
       : (variable: string) => variable.startsWith("npm_") || process.mayBeSet(variable);
-  const lines = [asString(scripts[`pre${name}`]), command]
+  const lines = [isOn(settingOf("ignore-scripts", process)) ? undefined : asString(scripts[`pre${name}`]), command]
     .filter(Boolean)
     .map((line, index, all) => (index < all.length - 1 ? `(${line}) || exit` : line));
-  return handOver(invocation, ["sh", "-c", lines.join("\n")], process.with({ env, mayBeSet }));
+  return handOver(invocation, [shell, "-c", lines.join("\n")], process.with({ env, mayBeSet }));
 }

@@ -38,11 +38,17 @@ export function lacksOperand({ file, process }: Invocation, paths: string[]): Ou
   return undefined;
 }
 
-/** Tools look names up through NSS, so they may know more accounts than the image's files have. */
-export function checkOwner({ file, process }: Invocation, user = "", group = ""): Fault | undefined {
+/** Tools look names up through NSS, so they may know more accounts than the image's files have. `group` may be a list. */
+export function checkOwner(
+  { file, process }: Invocation,
+  user = "",
+  group = "",
+  needsEntry = false,
+): Fault | undefined {
   const { view, env } = process;
   const sources = textAt("/etc/nsswitch.conf", process)?.match(/^(passwd|group):[^#\n]*/gm) ?? [];
   const hasOthers = sources.some((line) => /\s(?!(files|compat|systemd|sss)\b)[a-z]/.test(line));
   if (hasOthers || env.has("NSS_WRAPPER_PASSWD")) return undefined;
-  return checkAccount(view, "user", user, file.asked) ?? checkAccount(view, "group", group, file.asked);
+  const groups = group.split(",").map((name) => checkAccount(view, "group", name, file.asked));
+  return checkAccount(view, "user", user, file.asked, needsEntry) ?? groups.find(Boolean);
 }

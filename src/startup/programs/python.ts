@@ -9,13 +9,14 @@ import { namesIn, textAt } from "../process/reads.ts";
 import { install } from "./installers.ts";
 import { checkMain, entered } from "./main-file.ts";
 import type { Invocation, ProgramModel } from "./model.ts";
+import { SYNTAX } from "./syntax.ts";
 
 export const PYTHON: ProgramModel = { names: /^(platform-)?python[\d.]*t?$/, marks: ["\0Py_"], follow };
 
 function follow(invocation: Invocation): Outcome {
   const { args, process } = invocation;
   if (args.length === 0 && process.input === undefined) return atConsole();
-  const own = new Arguments(args, { valued: "m c W X check-hash-based-pycs", inOrder: true, last: "m c" });
+  const own = new Arguments(args, SYNTAX.python3);
   const module = own.get("m");
   if (module === "pip") return install({ ...invocation, args: own.operands });
   if (module !== undefined) return entered(invocation, checkModule(module, own, process), own.operands);

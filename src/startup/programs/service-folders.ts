@@ -10,6 +10,7 @@ import { ANY_VARIABLE } from "../process/process.ts";
 import { namesIn } from "../process/reads.ts";
 import { handOver, unfollowed } from "./hand-over.ts";
 import type { Invocation, ProgramModel } from "./model.ts";
+import { SYNTAX } from "./syntax.ts";
 
 export const SERVICE_FOLDERS: ProgramModel[] = [
   { names: /^runsvdir$/, marks: ["runsv"], follow: (invocation) => scan(invocation, "runsv") },
@@ -42,7 +43,7 @@ function withOwnFolder(invocation: Invocation): Invocation {
 /** `supervisor` is the program that the scanner starts from PATH for each folder. */
 function scan(invocation: Invocation, supervisor: string): Outcome {
   const { process, file } = invocation;
-  const [given = "."] = new Arguments(invocation.args, { valued: "d X c C L t" }).operands;
+  const [given = "."] = new Arguments(invocation.args, SYNTAX["s6-svscan"]).operands;
   const lookup = process.view.lookup(given, { cwd: process.cwd });
   if (lookup.status === "missing" && !process.mayAppear(lookup.path, false))
     return through(file.asked, failed(notFound(process.view, given, lookup, process.cwd)));

@@ -11,6 +11,7 @@ import { matchFiles } from "../shell/globs.ts";
 import { unfollowed } from "./hand-over.ts";
 import { checkCode } from "./main-file.ts";
 import type { Invocation, ProgramModel } from "./model.ts";
+import { SYNTAX } from "./syntax.ts";
 import { asUser } from "./user-switchers.ts";
 
 export const SUPERVISORD: ProgramModel = {
@@ -21,17 +22,15 @@ export const SUPERVISORD: ProgramModel = {
 
 interface Section {
   name: string;
-  file: string;
-  settings: Map<string, { text: string; line: number }>;
+  settings: Map<string, { text: string; file: string; line: number }>;
 }
 
 const MOST_FILES = 200;
+const TRUE = /^(true|yes|on|1)$/i;
 
 function follow(invocation: Invocation): Outcome {
   const { process, file } = invocation;
-  const args = new Arguments(invocation.args, {
-    valued: "c configuration u user d directory l logfile j pidfile e loglevel m umask i q a y z",
-  });
+  const args = new Arguments(invocation.args, SYNTAX.supervisord);
   if (args.has("v version h help")) return reached();
   const home = posix.dirname(posix.dirname(file.asked));
   const usual = [`${home}/etc/`, `${home}/`, "", "etc/", "/etc/", "/etc/supervisor/"].map(
@@ -43,24 +42,31 @@ function follow(invocation: Invocation): Outcome {
   if (problem) return through(file.asked, problem);
 
   const main = readSections(rooted(path, process.cwd), process);
+  const folder = posix.dirname(rooted(path, process.cwd));
   const include = main?.find(({ name }) => name === "include");
   const patterns = (include && settingOf(include, "files", process))?.split(/\s+/).filter(Boolean) ?? [];
   const matches = patterns.map((pattern) =>
-    isKnown(pattern) ? matchFiles(pattern, process.with({ cwd: posix.dirname(include?.file ?? "/") })) : undefined,
+    isKnown(pattern) ? matchFiles(pattern, process.with({ cwd: folder })) : undefined,
   );
-  const included = matches
-    .flatMap((paths) => paths ?? [])
-    .map((each) => rooted(each, posix.dirname(include?.file ?? "/")));
+  const included = matches.flatMap((paths) => paths ?? []).map((each) => rooted(each, folder));
   const parts = included.slice(0, MOST_FILES).map((each) => readSections(each, process));
   if (!main) return unfollowed(invocation, `${path} is only known at run time`);
-  const sections = [...main, ...parts.flatMap((part) => part ?? [])];
+  const sections = merged([...main, ...parts.flatMap((part) => part ?? [])]);
   const isComplete = !matches.includes(undefined) && !parts.includes(undefined) && included.length <= MOST_FILES;
 
   const own = sections.find(({ name }) => name === "supervisord");
-  const parent = withSettings(own, process.with({ isMain: false, ancestors: [...process.ancestors, file.path] }), [
-    "user",
-    "environment",
-  ]);
+  const ownSetting = (key: string): string | undefined => own && settingOf(own, key, process);
+  // It changes its directory only when it becomes a daemon.
+  const isDaemon = !args.has("n nodaemon") && !TRUE.test(ownSetting("nodaemon") ?? "");
+  const parent = withSettings(
+    process.with({ isMain: false, ancestors: [...process.ancestors, file.path] }),
+    `[supervisord] in ${path}`,
+    {
+      user: args.get("u user") ?? ownSetting("user"),
+      environment: ownSetting("environment"),
+      directory: isDaemon ? (args.get("d directory") ?? ownSetting("directory")) : undefined,
+    },
+  );
   if (!(parent instanceof Process)) return failed(parent);
   const programs = sections.filter(({ name }) => /^(program|fcgi-program|eventlistener):/.test(name));
   const priority = (section: Section): number => Number(settingOf(section, "priority", parent) ?? 999);
@@ -78,23 +84,44 @@ function follow(invocation: Invocation): Outcome {
 }
 
 function startProgram(section: Section, parent: Process, { start, file }: Invocation): Outcome {
-  const process = withSettings(section, parent, ["user", "environment", "directory"]);
-  const argv = splitWords(settingOf(section, "command", parent) ?? "");
+  const [user, environment, directory, command] = ["user", "environment", "directory", "command"].map((key) =>
+    settingOf(section, key, parent),
+  );
+  const { file: where = "", line = 1 } = section.settings.get("command") ?? {};
+  const process = withSettings(parent, `[${section.name}] in ${where}`, { user, environment, directory });
+  const argv = splitWords(command ?? "");
   const attempt =
-    process instanceof Process ? start(argv, process, { kind: "wrapper", fallsBackOnShell: false }) : failed(process);
-  const line = section.settings.get("command")?.line ?? 1;
-  const outcome = through(file.asked, through(`${section.file}:${line}`, attempt));
+    process instanceof Process
+      ? (checkRelative(argv[0] ?? "", parent, process.cwd) ??
+        start(argv, process, { kind: "wrapper", fallsBackOnShell: false }))
+      : failed(process);
+  const outcome = through(file.asked, through(`${where}:${line}`, attempt));
   const autostart = settingOf(section, "autostart", parent) ?? "true";
-  if (/^(true|yes|on|1)$/i.test(autostart) && !section.name.startsWith("eventlistener:")) return outcome;
+  if (TRUE.test(autostart) && !section.name.startsWith("eventlistener:")) return outcome;
   // It is started later, if at all, or only watches the others.
   return { ...uncertain(outcome), trails: isKnown(autostart) || hasError(outcome.faults) ? [] : outcome.trails };
 }
 
-function withSettings(section: Section | undefined, before: Process, keys: string[]): Process | Fault {
-  const setting = (key: string): string | undefined =>
-    section && keys.includes(key) ? settingOf(section, key, before) : undefined;
+/** supervisord looks for a relative command in its own directory, and only then changes to that of the program. */
+function checkRelative(command: string, parent: Process, directory: string): Outcome | undefined {
+  const { view, cwd } = parent;
+  const lookup = view.lookup(command, { cwd });
+  if (!/^[^/]+\//.test(command) || directory === cwd || lookup.status !== "missing") return undefined;
+  if (parent.mayAppear(lookup.path, true)) return undefined;
+  return failed({
+    ...notFound(view, command, lookup, cwd),
+    message: `${command} does not exist in ${cwd}, where supervisord looks for it`,
+    hint: `write ${posix.join(directory, command)}: the setting "directory" does not apply to this search`,
+  });
+}
+
+function withSettings(
+  before: Process,
+  setBy: string,
+  { user, environment, directory }: Record<string, string | undefined>,
+): Process | Fault {
   const pairs = Array.from(
-    (setting("environment") ?? "").matchAll(/(\w+)=(?:"([^"]*)"|'([^']*)'|([^,\s]*))/g),
+    (environment ?? "").matchAll(/(\w+)=(?:"([^"]*)"|'([^']*)'|([^,\s]*))/g),
     ([, name = "", ...values]) => [name, values.join("")] as const,
   );
   const env = new Map([
@@ -104,18 +131,18 @@ function withSettings(section: Section | undefined, before: Process, keys: strin
     ["SUPERVISOR_GROUP_NAME", FILLED],
     ...pairs,
   ]);
-  const cwd = rooted(setting("directory") ?? before.cwd, before.cwd);
+  const cwd = rooted(directory ?? before.cwd, before.cwd);
   const folder = before.view.lookup(cwd);
   if (folder.status === "missing" && !before.mayAppear(folder.path, false)) return notFound(before.view, cwd, folder);
-  const user = setting("user");
-  const process = user ? asUser(user, before, `[${section?.name}] in ${section?.file}`) : before;
+  const process = user ? asUser(user, before, setBy) : before;
   return process instanceof Process ? process.with({ env, cwd }) : process;
 }
 
 /** A setting with its `%(name)s` filled in. */
-function settingOf({ name, file, settings }: Section, key: string, { env }: Process): string | undefined {
+function settingOf({ name, settings }: Section, key: string, { env }: Process): string | undefined {
+  const { text, file = "/" } = settings.get(key) ?? {};
   const known: Record<string, string> = { here: posix.dirname(file), program_name: name.slice(name.indexOf(":") + 1) };
-  return settings.get(key)?.text.replace(/%%|%\((\w+)\)[-\d.]*[a-z]/g, (_, variable?: string) => {
+  return text?.replace(/%%|%\((\w+)\)[-\d.]*[a-z]/g, (_, variable?: string) => {
     if (variable === undefined) return "%";
     return (
       (variable.startsWith("ENV_")
@@ -125,6 +152,14 @@ function settingOf({ name, file, settings }: Section, key: string, { env }: Proc
           : undefined) ?? UNKNOWN
     );
   });
+}
+
+/** Sections of one name are one section, in which a later setting replaces an earlier one. */
+function merged(sections: Section[]): Section[] {
+  const byName = new Map<string, Section>();
+  for (const { name, settings } of sections)
+    byName.set(name, { name, settings: new Map([...(byName.get(name)?.settings ?? []), ...settings]) });
+  return [...byName.values()];
 }
 
 /** As Python's configparser reads it. */
@@ -139,11 +174,11 @@ function readSections(file: string, process: Process): Section[] | undefined {
     const [, name] = /^\s*\[([^\]]+)\]/.exec(line) ?? [];
     const [, key, value = ""] = /^\s*([\w.-]+)\s*[=:]\s*(.*)/.exec(line) ?? [];
     if (name) {
-      sections.push({ name, file, settings: new Map() });
+      sections.push({ name, settings: new Map() });
       last = undefined;
     } else if (last && indent > last.indent) last.setting.text += `\n${line.trim()}`;
     else if (key) {
-      const setting = { text: value, line: index + 1 };
+      const setting = { text: value, file, line: index + 1 };
       sections.at(-1)?.settings.set(key.toLowerCase(), setting);
       last = { setting, indent };
     }

@@ -10,6 +10,7 @@ import type { Process } from "../process/process.ts";
 import { namesIn } from "../process/reads.ts";
 import { checkWrite, noteWrite } from "../process/writes.ts";
 import { COREUTILS, type Invocation, type ProgramModel } from "./model.ts";
+import { SYNTAX } from "./syntax.ts";
 
 const line = (text: string | undefined): Outcome => printed(text === undefined ? undefined : `${text}\n`);
 const NO: Outcome = ran({ succeeds: false, output: "" });
@@ -109,7 +110,7 @@ function list(args: Arguments, { process }: Invocation): Outcome {
 }
 
 function makeTemporary({ args: given, process }: Invocation): Outcome {
-  const args = new Arguments(given, { valued: "p suffix" });
+  const args = new Arguments(given, SYNTAX.mktemp);
   const [template] = args.operands;
   if (template?.startsWith("/") && args.hasOnly("d directory q u")) {
     const path = template.replace(/X{3,}[^/]*$/, UNKNOWN);

@@ -10,6 +10,7 @@ import { namesOtherSystem } from "../shell/pattern.ts";
 import { escapeRegex, fromBasic, matchRegex } from "../shell/regex.ts";
 import { COREUTILS, type Invocation, MULTI_CALL, type ProgramModel } from "./model.ts";
 import { lacksOperand } from "./operands.ts";
+import { SYNTAX, syntaxOf } from "./syntax.ts";
 
 /** Undefined where an option is not understood. */
 type Filter = (text: string, args: Arguments) => string | undefined;
@@ -30,17 +31,17 @@ function inputOf(files: string[], { process }: Invocation): string | undefined {
   return texts.includes(undefined) ? undefined : texts.join("");
 }
 
-function filter(names: RegExp, valued: string, apply: Filter): ProgramModel {
+function filter(names: RegExp, apply: Filter): ProgramModel {
   return {
     names,
     marks: COREUTILS,
     follow(invocation) {
-      const args = new Arguments(invocation.args, { valued, number: "n" });
+      const args = new Arguments(invocation.args, syntaxOf(invocation.name));
       // A log that is followed may be yet to come.
       const isWaiting = invocation.name === "tail" && args.has("f F follow retry");
       const lack = isWaiting ? undefined : lacksOperand(invocation, args.operands);
       if (lack) return lack;
-      const target = args.get("o output");
+      const target = invocation.name === "sort" ? args.get("o output") : undefined;
       if (target) noteOutput(target, invocation.process);
       const input =
         args.operands.length <= 1 && invocation.args.every(isKnown) ? inputOf(args.operands, invocation) : undefined;
@@ -64,7 +65,7 @@ export const TEXT_TOOLS: ProgramModel[] = [
       );
     },
   },
-  filter(/^sort$/, "o output k key t", (text, args) => {
+  filter(/^sort$/, (text, args) => {
     if (!args.hasOnly("V n r u") || (args.has("n") && args.has("u"))) return undefined;
     const lines = linesOf(text);
     // Lines with the same number are in the order of their text.
@@ -72,12 +73,12 @@ export const TEXT_TOOLS: ProgramModel[] = [
     if (args.has("n V")) sorted.sort(args.has("n") ? byNumber : byVersion.compare);
     return textOf(args.has("r") ? sorted.reverse() : sorted);
   }),
-  filter(/^head$/, "n c", (text, args) =>
+  filter(/^head$/, (text, args) =>
     args.hasOnly("n") && /^\d+$/.test(args.get("n") ?? "10")
       ? copyLines(text, 0, Number(args.get("n") ?? 10))
       : undefined,
   ),
-  filter(/^tail$/, "n c", (text, args) =>
+  filter(/^tail$/, (text, args) =>
     args.hasOnly("n") && /^[1-9]\d*$/.test(args.get("n") ?? "10")
       ? copyLines(text, -Number(args.get("n") ?? 10))
       : undefined,
@@ -88,7 +89,7 @@ export const TEXT_TOOLS: ProgramModel[] = [
     follow: ({ args, process: { input = UNKNOWN } }) =>
       printed(args.join() === "-l" && isKnown(input) ? `${input.split("\n").length - 1}\n` : undefined),
   },
-  filter(/^cut$/, "d f c b", (text, args) => {
+  filter(/^cut$/, (text, args) => {
     const [, from, range, to] = /^([1-9]\d*)(-?)(\d*)$/.exec(args.get("f") ?? "") ?? [];
     const delimiter = args.get("d") || "\t";
     if (!from || !args.hasOnly("d f")) return undefined;
@@ -120,7 +121,7 @@ function translate({ args, process: { input } }: Invocation): Outcome {
 
 /** Only awk programs that print one field are modelled. */
 function printField(invocation: Invocation): Outcome {
-  const args = new Arguments(invocation.args, { valued: "F v f" });
+  const args = new Arguments(invocation.args, SYNTAX.awk);
   const [program = "", ...files] = args.operands;
   if (args.has("f") || /\bsystem\b|\bprintf?\b[^;}]*>/.test(program)) noteStrayWrites(invocation.process);
   const lack = lacksOperand(invocation, args.has("f") ? [...args.all("f"), ...args.operands] : files);
@@ -137,8 +138,8 @@ function printField(invocation: Invocation): Outcome {
 
 function grep(invocation: Invocation): Outcome {
   const { name, process } = invocation;
-  const args = new Arguments(invocation.args, { valued: "e f m A B C" });
-  const [written, files] = args.has("e")
+  const args = new Arguments(invocation.args, SYNTAX.grep);
+  const [written, files] = args.has("e f file regexp")
     ? [args.all("e"), args.operands]
     : [args.operands.slice(0, 1), args.operands.slice(1)];
   // A quiet grep is a question, and a missing file is an answer to it.

@@ -1,64 +1,98 @@
 // Programs that change something that is not tracked here, and then execute their arguments.
 
+import type { Fault } from "../../domain/findings.ts";
 import { UNKNOWN_WORDS } from "../../domain/unknown.ts";
 import { Arguments, type Syntax } from "../process/arguments.ts";
-import { ran } from "../process/outcome.ts";
-import { handOver } from "./hand-over.ts";
-import { COREUTILS, type ProgramModel, UTIL_LINUX } from "./model.ts";
+import { type Outcome, ran } from "../process/outcome.ts";
+import { handOver, usesGlibc } from "./hand-over.ts";
+import { COREUTILS, holds, type Invocation, type ProgramModel, UTIL_LINUX } from "./model.ts";
+import { refusedAfterCommand } from "./refusals.ts";
+import { SYNTAX } from "./syntax.ts";
 
-interface Usage extends Syntax {
-  /** How many operands of its own come before the command. */
-  operands?: number;
+interface Usage {
+  /** The command, from what follows the options. Undefined if it is not known where that starts. */
+  commandIn?: (operands: string[]) => string[] | undefined;
   /** With these options it acts on a running process, or only reports. */
   idle?: string;
 }
 
-function wrapper(names: RegExp, marks: readonly string[], { operands = 0, idle = "", ...syntax }: Usage): ProgramModel {
-  return {
-    names,
-    marks,
-    follow(invocation) {
-      const args = new Arguments(invocation.args, { ...syntax, inOrder: true });
-      if (args.has(`version help ${idle}`)) return ran();
-      const rest = args.sureOperands;
-      const argv = rest?.slice(0, operands).includes(UNKNOWN_WORDS) ? undefined : rest?.slice(operands);
-      // flock takes a shell command too.
-      const outcome = handOver(invocation, argv?.[0] === "-c" ? ["/bin/sh", ...argv] : argv);
-      // The wrapper's own work may fail, where the container lacks a privilege.
-      return { ...outcome, succeeds: outcome.succeeds && undefined };
-    },
-  };
+function run(invocation: Invocation, syntax: Syntax, { commandIn = (all) => all, idle = "" }: Usage): Outcome {
+  const args = new Arguments(invocation.args, syntax);
+  if (args.has(`version help ${idle}`)) return ran();
+  const outcome = handOver(invocation, args.sureOperands && commandIn(args.sureOperands));
+  // The wrapper's own work may fail, where the container lacks a privilege.
+  return { ...outcome, succeeds: outcome.succeeds && undefined };
 }
 
+function wrapper(name: keyof typeof SYNTAX, marks: readonly string[], usage: Usage = {}): ProgramModel {
+  return { names: new RegExp(`^${name}$`), marks, follow: (invocation) => run(invocation, SYNTAX[name], usage) };
+}
+
+const afterOperand = ([own, ...rest]: string[]): string[] | undefined => (own === UNKNOWN_WORDS ? undefined : rest);
+
+interface Init {
+  syntax: Syntax;
+  idle: string;
+  /** A text of the builds that read options. Docker's own tini reads none. */
+  mark: string;
+}
+
+const INIT = /^(tini(-[\w-]+)?|docker-init|catatonit)$/;
+const TINI: Init = { syntax: SYNTAX.tini, idle: "h l", mark: "-p SIGNAL" };
+const CATATONIT: Init = { syntax: SYNTAX.catatonit, idle: "h L P V", mark: "\0ghLPV\0" };
+
 export const WRAPPERS: ProgramModel[] = [
-  wrapper(/^(tini(-[\w-]+)?|docker-init|catatonit)$/, ["TINI_", "tini version", "catatonit"], {
-    flags: "s v w g",
-    valued: "p e",
-    idle: "h l P",
+  { names: INIT, marks: ["catatonit"], follow: (invocation) => init(invocation, CATATONIT) },
+  { names: INIT, marks: ["TINI_", "tini version"], follow: (invocation) => init(invocation, TINI) },
+  { ...wrapper("dumb-init", ["dumb-init"], { idle: "h V" }), names: /^dumb-init([_-].*)?$/ },
+  wrapper("timeout", COREUTILS, { commandIn: afterOperand }),
+  wrapper("nohup", COREUTILS),
+  wrapper("nice", COREUTILS),
+  wrapper("stdbuf", COREUTILS),
+  wrapper("setsid", UTIL_LINUX),
+  wrapper("ionice", UTIL_LINUX, { idle: "p P u pid pgid uid" }),
+  wrapper("chrt", UTIL_LINUX, {
+    // Newer versions need no priority for a policy that has none.
+    commandIn: (operands) => (/^[a-z/.]/i.test(operands[0] ?? "") ? operands : afterOperand(operands)),
+    idle: "p m pid max",
   }),
-  wrapper(/^dumb-init([_-].*)?$/, ["dumb-init"], { flags: "c v single-child verbose", valued: "r rewrite" }),
-  wrapper(/^timeout$/, COREUTILS, {
-    flags: "v f p foreground preserve-status verbose",
-    valued: "s k signal kill-after",
-    operands: 1,
+  wrapper("taskset", UTIL_LINUX, { commandIn: afterOperand, idle: "p pid" }),
+  wrapper("prlimit", UTIL_LINUX, { idle: "p pid" }),
+  wrapper("flock", UTIL_LINUX, {
+    commandIn: (operands) =>
+      /^(-c|--command)$/.test(operands[1] ?? "") ? ["/bin/sh", "-c", ...operands.slice(2)] : afterOperand(operands),
   }),
-  wrapper(/^nohup$/, COREUTILS, {}),
-  wrapper(/^nice$/, COREUTILS, { valued: "n adjustment", number: "n" }),
-  wrapper(/^stdbuf$/, COREUTILS, { valued: "i o e" }),
-  wrapper(/^setsid$/, UTIL_LINUX, { flags: "c f w ctty fork wait" }),
-  wrapper(/^ionice$/, UTIL_LINUX, { flags: "t ignore", valued: "c n class classdata", idle: "p P u" }),
-  wrapper(/^chrt$/, UTIL_LINUX, { flags: "b f o r i R v batch fifo other rr idle", operands: 1, idle: "p m" }),
-  wrapper(/^taskset$/, UTIL_LINUX, { flags: "c cpu-list", operands: 1, idle: "p" }),
-  wrapper(/^prlimit$/, UTIL_LINUX, { idle: "p pid" }),
-  wrapper(/^flock$/, UTIL_LINUX, {
-    flags: "s x e u n o F shared exclusive unlock nonblock nb close no-fork verbose",
-    valued: "w E timeout wait",
-    operands: 1,
-  }),
-  wrapper(/^numactl$/, ["interleave"], {
-    flags: "l a b localalloc all balancing",
-    valued: "i m N C p interleave membind cpunodebind physcpubind preferred",
-    idle: "s H show hardware",
-  }),
-  wrapper(/^authbind$/, ["AUTHBIND"], { flags: "deep", valued: "depth" }),
+  wrapper("numactl", ["interleave"], { idle: "s H f S show hardware file shm" }),
+  wrapper("authbind", ["AUTHBIND"]),
 ];
+
+/** A build with glibc takes every option for its own, up to a `--`. */
+function init(invocation: Invocation, { syntax, idle, mark }: Init): Outcome {
+  const { file, args, process } = invocation;
+  const usage = { idle };
+  const inOrder = { ...syntax, inOrder: true };
+  const takesAll = usesGlibc(file.node) && holds(file.node, mark) && !process.env.has("POSIXLY_CORRECT");
+  const { operands, hasDashes } = new Arguments(args, inOrder);
+  if (!takesAll || hasDashes) return run(invocation, inOrder, usage);
+
+  const refusal = refusedAfterCommand(invocation, syntax, (taken) => {
+    const isSignal = /^(SIG|$)/.test(taken.get("p") ?? "");
+    const letter = idle.split(" ").find((each) => taken.has(each)) ?? (isSignal ? undefined : "p");
+    return letter && `-${letter}`;
+  });
+  if (refusal) return refusal;
+  const rest = new Arguments(operands, syntax);
+  if (rest.isOpen) return run(invocation, inOrder, usage);
+  const outcome = run(invocation, inOrder, { ...usage, commandIn: () => rest.operands });
+  const taken = operands.find((arg) => arg !== "--" && !rest.operands.includes(arg));
+  if (taken === undefined) return outcome;
+  const warning: Fault = {
+    rule: "invalid-option",
+    severity: "warning",
+    path: file.asked,
+    subject: taken,
+    message: `${file.asked} takes ${taken} for its own option, so ${operands[0]} does not get it`,
+    hint: `put -- before ${operands[0]}`,
+  };
+  return { ...outcome, faults: [warning, ...outcome.faults] };
+}

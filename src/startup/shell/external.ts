@@ -65,8 +65,8 @@ function flowOf(outcome: Outcome, call: Call, process: Process, isExec: boolean)
     outcome.isAnswer ||
     isPattern ||
     isProbing(scope) ||
-    // `chmod … || true` means that the script does not need the change.
-    (scope.isTested && errors.every(({ rule }) => rule === "not-writable")) ||
+    // `chmod … || true` means that the script does not need the change. A tested option has a fallback.
+    (scope.isTested && errors.every(({ rule }) => rule === "not-writable" || rule === "invalid-option")) ||
     (shell.probed.has(name) && scope.decision.isOpen) ||
     (name === "which" && scope.isTested);
   const faults = errors.map((fault) => explain(fault, name, call));
