@@ -23,6 +23,8 @@ export interface Excuse {
 }
 
 const MOST_WRITTEN = 50;
+/** Builds put their scripts here, so a missing folder only shows that the script was not copied. */
+const OWN_SCRIPT = /^\/(opt|usr|s?bin|lib\w*)\/.*\.(ba)?sh$/;
 
 /** `image` is the view with nothing mounted. */
 export function excusesFor({ world, faults }: Result, image: View, container: Container): Excuse[] {
@@ -42,7 +44,7 @@ export function excusesFor({ world, faults }: Result, image: View, container: Co
         "argument",
         "none is given by default. Set CMD, or list the manifests that give one in workloads",
       );
-    const mounted = [...world.dataPaths].filter((path) => isInAbsentFolder(path, image));
+    const mounted = [...world.dataPaths].filter((path) => isInAbsentFolder(path, image) && !OWN_SCRIPT.test(path));
     const folders = someOf([...new Set(mounted.map(topFolderOf))]);
     if (mounted.length > 0)
       add(

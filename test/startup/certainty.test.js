@@ -30,6 +30,8 @@ describe("users may mount a top-level folder that the image does not have", () =
       missing("error", "/settings/app.env"),
       { earlier: [file("settings/app.env")], entries: [whiteout("settings")] },
     ],
+    [". /opt/lib.sh\nexec server", missing("error", "/opt/lib.sh")],
+    [". /opt/app.env\nexec server", missing("warning", "/opt/app.env")],
     [". /app.env\nexec server", missing("error", "/app.env")],
     ["[ -r /hooks/lib.sh ] || exit 1\n. /hooks/lib.sh\nexec server", missing("warning", "/hooks/lib.sh")],
     ["set -e\ncp /seed/db /tmp\nexec server", missing("warning", "/seed/db")],
