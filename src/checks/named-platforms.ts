@@ -1,5 +1,5 @@
 import { undecided } from "../domain/findings.ts";
-import type { CheckResult } from "../domain/results.ts";
+import { type CheckResult, notDone } from "../domain/results.ts";
 import { allPlatforms, type Image } from "../image/model.ts";
 import { platformName, samePlatform } from "../oci/platform.ts";
 import { appliesTo } from "../requirements/lists.ts";
@@ -12,7 +12,7 @@ export function skippedPlatforms({ skipped: platforms }: Image): CheckResult[] {
 }
 
 /** Whether the image has the platforms that the user names. */
-export function checkNamedPlatforms(image: Image, { platforms: expected, limited }: Plan): CheckResult[] {
+export function checkNamedPlatforms(image: Image, { platforms: expected, limited, workloads }: Plan): CheckResult[] {
   const present = image.platforms.map(({ platform }) => platform);
   // A skipped platform is there, and already has its line in the report.
   const checked = expected.filter(({ platform }) => !image.skipped.some((each) => samePlatform(each, platform)));
@@ -22,12 +22,17 @@ export function checkNamedPlatforms(image: Image, { platforms: expected, limited
       const name = platformName(platform);
       return { platform: name, name: `platform ${name}`, need, faults: checkPlatform(present, platform) };
     }),
-    ...unmet.map(({ name, platforms }) => ({
-      name,
-      skipped: `it is for ${platforms.map(platformName).join(", ")}, which this image lacks`,
-    })),
+    ...unmet.map(({ name, platforms }) => lacking({ name }, platforms.map(platformName))),
+    ...(workloads?.pinnedAwayFrom(allPlatforms(image)) ?? []).map(({ need, platforms }) =>
+      lacking({ name: need.by, need }, platforms),
+    ),
     ...unpulledPlatforms(image),
   ];
+}
+
+function lacking(check: Pick<CheckResult, "name" | "need">, platforms: string[]): CheckResult {
+  const why = `it is for ${platforms.join(", ") || "another platform"}, which this image lacks`;
+  return notDone(check, why, "build that platform too. If another job checks it, ignore this notice");
 }
 
 function unpulledPlatforms({ absent }: Image): CheckResult[] {

@@ -2,7 +2,7 @@ import type { Readable } from "node:stream";
 import type Docker from "dockerode";
 import type { Evidence } from "../domain/findings.ts";
 import type { DockerEngine } from "../engine/docker.ts";
-import { failure } from "../foundation/errors.ts";
+import { failure, GateError } from "../foundation/errors.ts";
 import { asObject } from "../foundation/json.ts";
 import { Output } from "./output.ts";
 import { type Created, createContainer } from "./temporary.ts";
@@ -80,6 +80,30 @@ export class RunningContainer {
     const { State } = await this.engine.answer(this.handle.inspect());
     if (!State.Running) await this.engine.answer(this.ended);
     return State.Running;
+  }
+
+  /** Runs a second program in it, as an exec probe does. */
+  async exec(argv: string[]): Promise<{ code: number; output: string }> {
+    const { engine, handle } = this;
+    if (!handle) throw new GateError("the container has been stopped");
+    const exec = await engine.answer(handle.exec({ Cmd: argv, AttachStdout: true, AttachStderr: true }));
+    const stream = (await engine.answer(exec.start({ abortSignal: this.stopper.signal }))).on("error", () => {});
+    const output = new Output({ head: 1000, tail: 1000 });
+    engine.client.modem.demuxStream(stream, output, output);
+    await new Promise((resolve) => stream.once("close", resolve));
+    // The engine may note the exit code a moment after the output has ended.
+    for (;;) {
+      const { Running, ExitCode } = await engine.answer(exec.inspect());
+      if (!Running) return { code: ExitCode ?? 126, output: output.text };
+      await this.wait(50);
+    }
+  }
+
+  /** Ends it, but keeps it in the engine. */
+  async kill(): Promise<void> {
+    // It may have ended just now.
+    if (this.handle) await this.engine.answer(this.handle.kill()).catch(() => {});
+    await this.engine.answer(this.ended);
   }
 
   /** How many bytes it has written outside its volumes. */

@@ -1,4 +1,5 @@
 import { Writable } from "node:stream";
+import { stripVTControlCharacters } from "node:util";
 import type { Evidence } from "../domain/findings.ts";
 import { shorten } from "../foundation/wording.ts";
 
@@ -9,6 +10,8 @@ export class Output extends Writable {
   private readonly head: Buffer[] = [];
   private tail: Buffer = Buffer.alloc(0);
   size = 0;
+  /** As `performance.now()` gives it. */
+  lastWrite = 0;
 
   /** How many bytes of each are kept. */
   constructor(private readonly kept: { head: number; tail: number }) {
@@ -19,6 +22,7 @@ export class Output extends Writable {
     if (this.size < this.kept.head) this.head.push(chunk);
     else this.tail = Buffer.concat([this.tail, chunk]).subarray(-this.kept.tail);
     this.size += chunk.length;
+    this.lastWrite = performance.now();
     done();
   }
 
@@ -32,6 +36,6 @@ export class Output extends Writable {
 }
 
 export function lastLines(label: string, text: string): Evidence[] {
-  const lines = text.slice(-20_000).trimEnd().split(/\r?\n/).filter(Boolean);
-  return lines.slice(-LINES_SHOWN).map((line) => ({ label, text: shorten(line, 300) }));
+  const lines = stripVTControlCharacters(text.slice(-20_000)).trimEnd().split(/\r?\n/).filter(Boolean);
+  return lines.slice(-LINES_SHOWN).map((line) => ({ label, text: shorten(line, 300), isCode: true }));
 }

@@ -6,7 +6,9 @@ import type { Host } from "./host.ts";
 import { commit, type Target } from "./images.ts";
 import type { Launch } from "./launch.ts";
 import type { LaunchMount } from "./mounts.ts";
+import { processesOf, type RunningProcess } from "./processes.ts";
 import type { Relay } from "./relay/relay.ts";
+import { type RelayContainer, startRelay } from "./relay/start.ts";
 import { createIdle, type Network, type Sandbox, startSandbox } from "./sandbox.ts";
 import { settingsOf } from "./settings.ts";
 import { Volumes } from "./volumes.ts";
@@ -15,6 +17,8 @@ import { Volumes } from "./volumes.ts";
 export const LARGEST_LAYER = 2 ** 30;
 /** Enough of each stream to show why a container failed. */
 const KEPT = { head: 40_000, tail: 40_000 };
+
+const ENDING_MS = 10_000;
 
 /** Where containers are started, and from which image. */
 export interface Stage {
@@ -28,6 +32,7 @@ export class RunningPod {
   /** The volumes of which a part was too large to copy to the next container. */
   readonly incomplete = new Set<string>();
   private readonly containers: RunningContainer[] = [];
+  private readonly onlookers = new Map<RunningContainer, Promise<RelayContainer>>();
 
   private constructor(
     private readonly stage: Stage,
@@ -103,7 +108,7 @@ export class RunningPod {
     return this.volumes.fullMount(this.sandbox, launch);
   }
 
-  /** No engine can limit a container's own layer everywhere, so call this often. It stops and returns those that are over. */
+  /** No engine can limit a container's own layer everywhere, so call this often. It kills and returns those that are over. */
   async stopLargeWriters(): Promise<RunningContainer[]> {
     const free = (await this.relay?.freeMebibytes("/")) ?? 0;
     this.freeSpace = Math.max(this.freeSpace, free);
@@ -111,12 +116,31 @@ export class RunningPod {
     if ((this.freeSpace - free) * 2 ** 20 < LARGEST_LAYER) return [];
     const sizes = await Promise.all(this.containers.map((container) => container.layerSize()));
     const large = this.containers.filter((_, index) => (sizes[index] ?? 0) > LARGEST_LAYER);
-    await Promise.all(large.map((container) => container.stop()));
+    await Promise.all(large.map((container) => container.kill()));
     this.freeSpace = free + Math.max(...sizes) / 2 ** 20;
     return large;
   }
 
+  /** Undefined once it has ended, and on a host that has no relay. A second relay joins its processes to look. */
+  async processesOf(running: RunningContainer): Promise<RunningProcess[] | undefined> {
+    const { handle } = running;
+    if (!handle || running.exit || !this.relay) return undefined;
+    const HostConfig = { PidMode: `container:${handle.id}`, NetworkMode: "none" };
+    const onlooker = this.onlookers.get(running) ?? startRelay(this.stage.host, { HostConfig });
+    this.onlookers.set(running, onlooker);
+    return onlooker
+      .then(({ relay }) => processesOf(relay))
+      .catch(async (error: unknown) => {
+        // Its other processes are killed a moment before the engine knows that it has ended.
+        if (!(await running.wait(ENDING_MS)) && (await running.isRunning()))
+          throw failure("cannot watch a container's processes", error);
+        return undefined;
+      });
+  }
+
   async stop(): Promise<void> {
+    // Podman removes no container that another has joined.
+    await Promise.allSettled(Array.from(this.onlookers.values(), async (onlooker) => (await onlooker).remove()));
     await Promise.all(this.containers.map((container) => container.stop()));
     await this.sandbox.remove();
     await this.volumes.remove();

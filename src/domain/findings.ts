@@ -29,6 +29,7 @@ export const RULES = {
   "crd-not-upgraded": "helm upgrade will not apply this CRD",
   "smoke-test-failed": "A command that was run did not behave as expected",
   "trial-start-failed": "The container was started, and failed because of the image or its workload",
+  "probe-failed": "The program runs, and its own probe fails",
   undecided: "Something could not be decided",
   "broken-layer": "A runtime cannot unpack or stack the layers",
   "unportable-layer": "Some runtimes refuse this layer",
@@ -50,6 +51,8 @@ export interface SourceLocation {
 export interface Evidence {
   label: string;
   text: string;
+  /** It is a line of output or a command, and is shown as it is. */
+  isCode?: true;
 }
 
 /** A problem that a check found. The ledger adds the platform and the requirements that lead to it. */

@@ -1,3 +1,4 @@
+import type { Need } from "../domain/results.ts";
 import type { RunContext } from "../foundation/context.ts";
 import { GateError } from "../foundation/errors.ts";
 import { someOf } from "../foundation/wording.ts";
@@ -8,7 +9,7 @@ import { type ChartCrds, readCrds } from "./crds.ts";
 import { type ImageField, imageFields, imageMatcher, imageOf } from "./image-names.ts";
 import { Installation } from "./installation.ts";
 import type { ImageDefaults, Pod } from "./pod/model.ts";
-import { mayRunOn } from "./pod/placement.ts";
+import { architecturesOf, mayRunOn } from "./pod/placement.ts";
 import { resolvePod } from "./pod/resolve.ts";
 import { capabilitiesOf } from "./pod/security.ts";
 import { type ContainerSpec, containersOf, templatesOf } from "./pod/templates.ts";
@@ -32,6 +33,8 @@ export interface Workloads {
   grantedCapabilities: string[];
   /** The pods that run this image, and that may run on this platform. */
   podsOn(platform: Platform, image: ImageDefaults): Pod[];
+  /** The Linux pods that run this image on none of these platforms, with the architectures that they ask for. */
+  pinnedAwayFrom(platforms: Platform[]): { need: Need; platforms: string[] }[];
 }
 
 export async function readWorkloads(context: RunContext, options: Options): Promise<Workloads> {
@@ -69,6 +72,10 @@ export function workloadsOf(installation: Installation, names: string[]): Worklo
     unmatchedNames: names.filter((name) => !all.some(imageMatcher(name))),
     crds: undefined,
     grantedCapabilities: [...new Set(granted)],
+    pinnedAwayFrom: (platforms) =>
+      [...ourPods]
+        .filter((pod) => mayRunOn(pod, { os: "linux" }) && !platforms.some((platform) => mayRunOn(pod, platform)))
+        .map((pod) => ({ need: { by: pod.label, source: pod.spec.keySource }, platforms: architecturesOf(pod) })),
     podsOn: (platform, image) =>
       templates.flatMap((each, id) =>
         ourPods.has(each) && mayRunOn(each, platform) ? resolvePod(each, id, image, isOurs) : [],

@@ -13,6 +13,18 @@ export function printable(text: string): string {
     .replace(/^(\s*)::/, "$1\\::");
 }
 
+/** The same for a program's output or a command, where a tab is part of the layout. */
+export function printableCode(text: string): string {
+  return text.split("\t").map(printable).join("\t");
+}
+
+/** A Markdown block that none of its lines can close. */
+export function codeBlock(lines: string[], indent: string): string {
+  const runs = lines.flatMap((line) => line.match(/`+/g) ?? []);
+  const fence = "`".repeat(Math.max(2, ...runs.map(({ length }) => length)) + 1);
+  return [`${fence}text`, ...lines.map(printableCode), fence].map((line) => indent + line).join("\n");
+}
+
 /** For XML, HTML and Markdown alike: character references mean the same in all three. */
 function withReferences(text: string, special: RegExp): string {
   return printable(text).replace(special, (character) => `&#${character.charCodeAt(0)};`);

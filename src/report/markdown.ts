@@ -1,6 +1,7 @@
+import type { Evidence } from "../domain/findings.ts";
 import { count } from "../foundation/wording.ts";
 import type { Check } from "../verdict/ledger.ts";
-import { markdown } from "./escape.ts";
+import { codeBlock, markdown } from "./escape.ts";
 import type { ReleasedImage, Report } from "./model.ts";
 import {
   detailsOf,
@@ -59,7 +60,13 @@ function renderImages(report: Report, images: ReleasedImage[]): string {
 
 function renderFinding(finding: Shown): string {
   const level = finding.ignored ? "ignored" : `${MARKS[finding.severity]} ${finding.severity}`;
-  const details = detailsOf(finding).map(({ label, text }) => `  - ${label}: ${markdown(text)}`);
+  const details = detailsOf(finding).flatMap(({ label, text, isCode }, index, all) => {
+    if (!isCode) return `  - ${label}: ${markdown(text)}`;
+    const isOfBlock = (other: Evidence | undefined): boolean => other?.label === label && other.isCode === true;
+    if (isOfBlock(all[index - 1])) return [];
+    const lines = all.filter(isOfBlock).map((each) => each.text);
+    return `  - ${label}:\n${codeBlock(lines, "    ")}`;
+  });
   return [`- ${level} \`${finding.rule}\`: ${markdown(finding.message)}`, ...details].join("\n");
 }
 

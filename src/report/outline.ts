@@ -65,9 +65,10 @@ export function headline(report: Report): { word: string; text: string } {
   return { word: "Passed", text: lacksPush ? `${text}. Nothing was pushed, because push is not set.` : text };
 }
 
-/** It ran and found no error, but could not be followed to its end. */
+/** It was asked for and found no error, but could not be made, or followed to its end. */
 export function isUnverified(report: Report, check: Check): boolean {
-  return check.status !== "skipped" && !check.verified && !hasFinding(report, check, "error");
+  const doesNotApply = check.status === "skipped" && check.findings.length === 0;
+  return !doesNotApply && !check.verified && !hasFinding(report, check, "error");
 }
 
 export function hasFinding({ findings }: Report, check: Check, severity: Severity): boolean {

@@ -1,5 +1,5 @@
 import type { Severity } from "../domain/findings.ts";
-import { printable } from "./escape.ts";
+import { printable, printableCode } from "./escape.ts";
 import type { ReleasedImage, Report } from "./model.ts";
 import { detailsOf, findingsToShow, headline, isUnverified, omittedNote, type Shown, UNCONFIRMED } from "./outline.ts";
 import { platformsOf, stateOf, verdictOf } from "./release.ts";
@@ -20,7 +20,7 @@ export function renderText(report: Report, colour = false): string {
 
   if (report.images?.length) blocks.push(...report.images.map((image) => renderImage(report, image, paint)));
 
-  const skipped = report.checks.filter(({ status }) => status === "skipped");
+  const skipped = report.checks.filter(({ status, findings }) => status === "skipped" && findings.length === 0);
   // In a check's own report, its findings and routes show these.
   const unverified = report.images ? report.checks.filter((check) => isUnverified(report, check)) : [];
   const { word, text } = headline(report);
@@ -64,9 +64,9 @@ function renderFinding(finding: Shown, paint: Paint): string {
   const level = finding.ignored ? "ignored" : finding.severity;
   const indent = " ".repeat(level.length + 2);
   const message = printable(finding.message).padEnd(RULE_COLUMN - indent.length - 1);
-  const lines = detailsOf(finding).map(({ label, text }, index, all) => {
+  const lines = detailsOf(finding).map(({ label, text, isCode }, index, all) => {
     const shownLabel = label === all[index - 1]?.label ? "" : label;
-    return `${indent}${paint("faint", shownLabel.padEnd(10))} ${printable(text)}`;
+    return `${indent}${paint("faint", shownLabel.padEnd(10))} ${isCode ? printableCode(text) : printable(text)}`;
   });
   const title = `${paint(finding.ignored ? "faint" : finding.severity, level)}  ${message} ${paint("faint", `[${finding.rule}]`)}`;
   return [title, ...lines].join("\n");

@@ -12,6 +12,12 @@ export function argvOf(config: ImageConfig): string[] {
   return [...entrypointOf(config), ...config.cmd];
 }
 
+/** Empty if it has none. */
+export function healthcheckOf({ healthcheck: [form, ...probe], shell }: ImageConfig): string[] {
+  if (form === "CMD-SHELL") return [...(shell.length > 0 ? shell : ["/bin/sh", "-c"]), ...probe];
+  return form === "CMD" ? probe : [];
+}
+
 /** A short form of a command, for reports. */
 export function nameCommand(argv: string[]): string {
   const words = argv[1] === "-c" ? argv.slice(0, 3) : argv.slice(0, 1);
@@ -48,9 +54,6 @@ export const imageRequirements: RequirementSource = ({ config }, container) => {
   };
 
   command(entrypointOf(config).length > 0 ? "ENTRYPOINT" : "CMD", argvOf(config), { id: DEFAULT_START });
-  const [form, ...probe] = config.healthcheck;
-  const shell = config.shell.length > 0 ? config.shell : ["/bin/sh", "-c"];
-  if (form === "CMD") command("HEALTHCHECK", probe, { runsLater: true });
-  if (form === "CMD-SHELL") command("HEALTHCHECK", [...shell, ...probe], { runsLater: true });
+  command("HEALTHCHECK", healthcheckOf(config), { runsLater: true });
   return requirements;
 };

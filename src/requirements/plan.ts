@@ -10,7 +10,7 @@ import { type Platform, platformName } from "../oci/platform.ts";
 import type { Options } from "../options/options.ts";
 import { Subject } from "../startup/process/subject.ts";
 import { defaultContainer } from "./container.ts";
-import { entrypointOf, imageRequirements, isDefaultStart } from "./image-config.ts";
+import { entrypointOf, healthcheckOf, imageRequirements, isDefaultStart } from "./image-config.ts";
 import { type ListItem, listRequirements, writableRequirements } from "./lists.ts";
 import type { Requirement, RequirementSource } from "./model.ts";
 
@@ -25,7 +25,7 @@ export interface Plan {
   readonly sources: readonly RequirementSource[];
   readonly workloads: Workloads | undefined;
   readonly limited: readonly { name: string; platforms: Platform[] }[];
-  /** How long a container must stay up in a trial start. */
+  /** The least time that a trial watches a container. */
   readonly trialSeconds: number;
 }
 
@@ -86,13 +86,20 @@ export async function planOn(plan: Plan, subject: Subject): Promise<PlatformPlan
 
 export function imageDefaults(plan: Plan, image: PlatformImage): ImageDefaults {
   const { config } = image;
-  return { entrypoint: entrypointOf(config), cmd: config.cmd, user: config.user, container: containerOf(plan, image) };
+  return {
+    entrypoint: entrypointOf(config),
+    cmd: config.cmd,
+    healthcheck: healthcheckOf(config),
+    ports: config.ports,
+    user: config.user,
+    container: containerOf(plan, image),
+  };
 }
 
 async function podsOn(plan: Plan, image: PlatformImage): Promise<Pod[]> {
   const defaults = imageDefaults(plan, image);
   if (plan.workloads) return plan.workloads.podsOn(image.platform, defaults);
-  return plan.options.trialStart ? [(await import("../kubernetes/pod/resolve.ts")).podOfImage(defaults)] : [];
+  return plan.options.trialStart ? [(await import("../kubernetes/pod/of-image.ts")).podOfImage(defaults)] : [];
 }
 
 async function requirementsOn(plan: Plan, { image, tree }: Subject, pods: Pod[]): Promise<Requirement[]> {

@@ -5,7 +5,7 @@ import { findHost } from "../containers/host.ts";
 import { commit, provideImage, type Target } from "../containers/images.ts";
 import { lastLines, type Output } from "../containers/output.ts";
 import type { Fault } from "../domain/findings.ts";
-import type { CheckResult } from "../domain/results.ts";
+import { type CheckResult, notDone } from "../domain/results.ts";
 import type { DockerEngine } from "../engine/docker.ts";
 import type { RunContext } from "../foundation/context.ts";
 import { GateError } from "../foundation/errors.ts";
@@ -47,7 +47,8 @@ export async function* runSmokeTests(
       // The only way to know whether the host has an emulator is to try.
       canRun = seen !== undefined && !(isForeign && isFormatError(seen));
       if (!seen || !canRun) {
-        yield { platform, name, skipped: `this ${architecture} host cannot run ${platform}` };
+        const hint = "set up QEMU, or check that platform on a runner of its own";
+        yield notDone({ platform, name, need }, `this ${architecture} host cannot run ${platform}`, hint);
         continue;
       }
       const faults = judge(planned, seen);

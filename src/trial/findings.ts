@@ -5,44 +5,45 @@ import type { Fault } from "../domain/findings.ts";
 import { shorten } from "../foundation/wording.ts";
 import { argvOf, writtenOf } from "../kubernetes/pod/model.ts";
 import { nameCommand } from "../requirements/image-config.ts";
-import { positionOf } from "./diagnosis/gaps.ts";
+import { positionOf } from "./failure/withheld.ts";
 import { repetition } from "./repeat.ts";
 import type { TrialVerdict, Tried } from "./verdict.ts";
 
-/** `shown` is the image as the user would name it to Docker. */
+/** `shown` is the image as the user would name it to Docker, and `mask` hides the workloads' Secrets. */
 export function faultOf(
-  { pod, container, launch, attempt, diagnosis }: Tried,
+  tried: Tried,
   { severity, says, hint }: TrialVerdict,
   shown: Target,
   mask: (text: string) => string,
 ): Fault {
-  const { stdout, stderr } = attempt;
-  const { line, match } = diagnosis;
+  const { pod, container, launch, seen, diagnosis } = tried;
   const { command } = container;
-  const argv = argvOf(command);
-  const name = nameCommand(writtenOf(command));
+  const { line, match, rule = "trial-start-failed" } = diagnosis;
+  const [written, culprit] = [writtenOf(command), match?.culprit];
   const isNotice = severity === "notice";
-  const source = match?.culprit ? command.words[positionOf(match.culprit, argv)]?.source : undefined;
-  const output =
-    isNotice && diagnosis.kind !== "unexplained"
-      ? []
-      : [...lastLines("stdout", mask(stdout.text)), ...lastLines("stderr", mask(stderr.text))];
+  const source =
+    diagnosis.source ?? (culprit ? command.words[positionOf(culprit, argvOf(command))]?.source : undefined);
+  const details = [
+    ...lastLines("stdout", mask(seen.stdout.text)),
+    ...lastLines("stderr", mask(seen.stderr.text)),
+    ...repetition(pod, container, launch, shown).map((each) => ({ ...each, text: mask(each.text) })),
+  ];
   return {
-    rule: isNotice ? "undecided" : "trial-start-failed",
+    rule: isNotice ? "undecided" : rule,
     severity,
-    path: argv[0] ?? name,
-    ...(match?.culprit && { subject: mask(match.culprit) }),
-    distinct: JSON.stringify([argv, says]),
-    message: `the trial start of ${name} ${isNotice ? "is not verified" : "failed"}: ${mask(says)}`,
+    path: argvOf(command)[0] ?? "",
+    ...(culprit && { subject: mask(culprit) }),
+    distinct: JSON.stringify([written, says]),
+    message: mask(
+      `the trial start of ${nameCommand(written.map(mask))} ${isNotice ? "is not verified" : "failed"}: ${says}`,
+    ),
     hint,
     ...(source && { source }),
     evidence: [
-      ...exitCodeLine(attempt),
-      ...(line ? [{ label: "cause", text: shorten(mask(line).trim(), 500) }] : []),
-      ...output,
-      ...(isNotice && output.length === 0
-        ? []
-        : repetition(pod, container, launch, shown).map((each) => ({ ...each, text: mask(each.text) }))),
+      ...exitCodeLine(seen),
+      ...(line ? [{ label: "cause", text: shorten(mask(line).trim(), 500), isCode: true as const }] : []),
+      // Most operators only get as far as their cluster, and there is nothing to look into.
+      ...(isNotice && diagnosis.kind !== "unready" ? [] : details),
     ],
   };
 }

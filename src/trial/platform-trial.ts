@@ -1,26 +1,30 @@
 import type { Cluster } from "../containers/cluster.ts";
 import type { Host } from "../containers/host.ts";
 import { provideImage } from "../containers/images.ts";
-import { type Launch, launchOf, networkOf } from "../containers/launch.ts";
+import { launchOf, networkOf } from "../containers/launch.ts";
 import type { Stage } from "../containers/pod.ts";
+import { hasRelay, relayImage } from "../containers/relay/start.ts";
+import { isKnown } from "../domain/unknown.ts";
 import { withContents } from "../filesystem/kept-contents.ts";
 import type { Image } from "../image/model.ts";
+import type { Pod, PodContainer } from "../kubernetes/pod/model.ts";
 import { platformName } from "../oci/platform.ts";
 import type { Subject } from "../startup/process/subject.ts";
-import { diagnose } from "./diagnosis/diagnose.ts";
-import { Gaps } from "./diagnosis/gaps.ts";
-import { type Attempt, type Group, runGroup } from "./group.ts";
+import { diagnose } from "./diagnosis.ts";
+import { Withheld } from "./failure/withheld.ts";
 import type { Tried } from "./verdict.ts";
+import { type PodLaunch, type PodRun, runPod } from "./watch/run-pod.ts";
+import type { Observation } from "./watch/watch.ts";
 
-/** Starts containers from one platform of one image. The image is loaded when it is first needed. */
+/** Starts pods from one platform of one image. The image is loaded when it is first needed. */
 export class PlatformTrial {
   private stage: Promise<Stage> | undefined;
-  private readonly runs = new Map<string, Promise<Attempt[]>>();
+  private readonly runs = new Map<string, Promise<PodRun>>();
 
   constructor(
     private readonly host: Host,
     private readonly image: Image,
-    readonly subject: Subject,
+    private readonly subject: Subject,
     private readonly cluster: Cluster,
   ) {}
 
@@ -30,44 +34,69 @@ export class PlatformTrial {
     return platform.architecture === this.host.architecture ? undefined : platformName(platform);
   }
 
-  /** Groups with equal launches start in the same way, whatever their pods are called. */
-  launchesOf({ pod, containers }: Group): Promise<Launch[]> {
-    return withContents(() => containers.map((container) => launchOf(pod, container, this.subject, this.cluster)));
+  /** Equal for pods that start in the same way, as many readings of a template do. */
+  async keyOf(pod: Pod): Promise<string> {
+    const { network, members } = await launchPod(pod, this.subject, this.cluster);
+    return JSON.stringify(
+      [network, members.map(({ launch, container: { probes, ports } }) => [launch, probes, ports])],
+      (key, value) => (key === "source" ? undefined : value),
+    );
   }
 
-  async run(group: Group, seconds: number): Promise<Tried[]> {
-    const launches = await this.launchesOf(group);
-    const key = JSON.stringify(launches);
+  /** The containers that were started, or the ID that the engine lacks for them. */
+  async run(pod: Pod, leastSeconds: number): Promise<Tried[] | { unmappedId: number }> {
+    const [launch, key] = [await launchPod(pod, this.subject, this.cluster), await this.keyOf(pod)];
     this.stage ??= this.load();
-    const run =
-      this.runs.get(key) ??
-      this.stage.then((stage) => runGroup(stage, networkOf(group.pod, this.cluster), launches, seconds));
+    const run = this.runs.get(key) ?? this.stage.then((stage) => runPod(stage, launch, leastSeconds));
     this.runs.set(key, run);
-    return examine(group, this.subject, launches, await run);
+    const result = await run;
+    return "unmappedId" in result ? result : withContents(() => examine(pod, this.subject, launch, result));
   }
 
   private async load(): Promise<Stage> {
     const { host, subject } = this;
-    const target = { image: await provideImage(host.engine, this.image, subject), platform: this.foreignPlatform };
-    return { host, target, imageEnv: subject.image.config.env };
+    const [image] = await Promise.all([
+      provideImage(host.engine, this.image, subject),
+      hasRelay(host) && relayImage(host),
+    ]);
+    return { host, target: { image, platform: this.foreignPlatform }, imageEnv: subject.image.config.env };
   }
 }
 
-/** Reads how each container of a group has ended. */
+export function canStart({
+  isOurs,
+  command: {
+    words: [program],
+  },
+}: PodContainer): boolean {
+  return isOurs && program !== undefined && isKnown(program.text);
+}
+
+export function launchPod(pod: Pod, subject: Subject, cluster: Cluster): Promise<PodLaunch> {
+  return withContents(() => ({
+    network: networkOf(pod, cluster),
+    address: cluster.addressOf(pod),
+    members: pod.containers
+      .filter(canStart)
+      .map((container) => ({ container, launch: launchOf(pod, container, subject, cluster) })),
+  }));
+}
+
+/** Reads how far each container of a pod got. */
 export function examine(
-  { pod, containers }: Group,
-  subject: Subject,
-  launches: Launch[],
-  attempts: Attempt[],
+  pod: Pod,
+  { bare: image }: Subject,
+  { members }: PodLaunch,
+  run: Extract<PodRun, { incomplete: unknown }>,
 ): Tried[] {
-  const unfinished = new Set<string>();
-  return containers.map((container, index) => {
-    const [launch, attempt] = [launches[index] as Launch, attempts[index] as Attempt];
-    for (const name of attempt.incomplete) unfinished.add(name);
-    const gaps = new Gaps(container, launch, subject.bare, unfinished);
-    const diagnosis = diagnose(container, attempt, gaps);
-    if (launch.isInit && diagnosis.kind !== "done")
-      for (const { kind, name } of launch.mounts) if (kind === "shared") unfinished.add(name);
-    return { pod, container, launch, attempt, gaps, diagnosis };
+  const unstarted = pod.containers.filter((each) => each.isOurs && !canStart(each));
+  const unfinished = new Set([...run.incomplete, ...unstarted.flatMap(({ writes }) => writes)]);
+  return members.map(({ container, launch }, index) => {
+    const seen = run.observations[index] as Observation;
+    const given = { pod, container, launch, seen, withheld: new Withheld(container, image, unfinished) };
+    const diagnosis = diagnose(given);
+    if (container.role === "init" && diagnosis.kind !== "ready")
+      for (const name of container.writes) unfinished.add(name);
+    return { ...given, diagnosis, image };
   });
 }

@@ -52,7 +52,7 @@ export function repetition(pod: Pod, container: PodContainer, launch: Launch, im
     ...(copies.length > 0 ? [`save the mounted files as ${someOf(copies)}`] : []),
   ];
   return [
-    { label: "repeat", text: command.join(" ") },
+    { label: "repeat", text: command.join(" "), isCode: true },
     ...(steps.length > 0 ? [{ label: "repeat", text: `(first ${steps.join(", and ")})` }] : []),
   ];
 }

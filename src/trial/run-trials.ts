@@ -1,12 +1,11 @@
-// A trial start runs each container for a few seconds, as its pod would. containers/ runs them, diagnosis/ reads how
-// each one ended, and verdict.ts compares that with the baseline.
+// A trial start runs each pod with a fake cluster. watch/ waits until its containers are ready or have ended,
+// diagnosis.ts says how far each got, and verdict.ts compares that with the baseline.
 
 import { makeAuthority } from "../containers/certificates.ts";
 import type { Cluster } from "../containers/cluster.ts";
 import { isFormatError } from "../containers/container.ts";
 import { findHost, type Host } from "../containers/host.ts";
-import type { CheckResult } from "../domain/results.ts";
-import { isKnown } from "../domain/unknown.ts";
+import { type CheckResult, notDone } from "../domain/results.ts";
 import { mapLimited } from "../foundation/concurrency.ts";
 import type { RunContext } from "../foundation/context.ts";
 import type { Image } from "../image/model.ts";
@@ -18,13 +17,26 @@ import { DEFAULT_START, argvOf as defaultArgvOf } from "../requirements/image-co
 import type { Plan, PlatformPlan } from "../requirements/plan.ts";
 import { FakeCluster, PLACEHOLDER } from "./fake-cluster.ts";
 import { faultOf } from "./findings.ts";
-import { type Group, groupsOf } from "./group.ts";
-import { PlatformTrial } from "./platform-trial.ts";
-import { needsBaseline, type Tried, verdictOf } from "./verdict.ts";
+import { canStart, PlatformTrial } from "./platform-trial.ts";
+import { needsBaseline, type TrialVerdict, type Tried, verdictOf } from "./verdict.ts";
 
-/** The branches of a large template can describe hundreds of starts. */
-const MOST_GROUPS = 100;
+/** The branches of a large template can describe hundreds of pods. */
+const MOST_PODS = 100;
 const SIDE_BY_SIDE = 4;
+
+interface Setup {
+  host: Host;
+  cluster: Cluster;
+  image: Image;
+  plan: Plan;
+  mask(text: string): string;
+}
+
+/** What became of one container. */
+type Attempt = { container: PodContainer } & (
+  | { tried: Tried; verdict: TrialVerdict | undefined }
+  | { why: string; hint: string }
+);
 
 export async function runTrials(
   context: RunContext,
@@ -33,109 +45,114 @@ export async function runTrials(
   platforms: PlatformPlan[],
 ): Promise<CheckResult[]> {
   context.log.phase("Starting the containers");
-  const host = await findHost(context, image, "trial starts");
-  const cluster = new FakeCluster(await makeAuthority(PLACEHOLDER));
+  const [host, authority] = await Promise.all([findHost(context, image, "trial starts"), makeAuthority(PLACEHOLDER)]);
   const mask = plan.workloads ? secretMasker(plan.workloads.installation) : String;
-  const setup = { mask, host, cluster, image, name: plan.options.image, seconds: plan.trialSeconds };
+  const setup = { host, cluster: new FakeCluster(authority), image, plan, mask };
   const results: CheckResult[] = [];
-  for (const planned of platforms) {
-    const platform = platformName(planned.subject.image.platform);
-    results.push(...(await tryPlatform(setup, planned)).map((each) => ({ ...each, platform })));
-  }
+  for (const planned of platforms) results.push(...resultsOf(setup, planned, await tryPlatform(setup, planned)));
   return results;
 }
 
-interface Setup {
-  mask(text: string): string;
-  host: Host;
-  cluster: Cluster;
-  image: Image;
-  /** The image as the user gave it. */
-  name: ImageName;
-  /** How long a container must stay up. */
-  seconds: number;
-}
-
-async function tryPlatform(setup: Setup, planned: PlatformPlan): Promise<CheckResult[]> {
-  const { host, cluster, image } = setup;
+async function tryPlatform(setup: Setup, planned: PlatformPlan): Promise<Attempt[]> {
+  const { host, cluster, image, plan, mask } = setup;
   const { subject, pods } = planned;
   const platform = platformName(subject.image.platform);
-  const nameOf = ({ label }: PodContainer): string => `trial start of ${label}`;
-  const skip = (containers: PodContainer[], skipped: string): CheckResult[] =>
-    containers.map((each) => ({ name: nameOf(each), skipped }));
-  const ours = (pod: Pod): PodContainer[] => pod.containers.filter(({ isOurs }) => isOurs);
-  const all = pods.flatMap(ours);
-  if (all.length === 0) return [{ name: "trial start", skipped: "no pod of the workloads runs on this platform" }];
-  const results = all
-    .filter((each) => !canStart(each))
-    .flatMap((each) =>
-      skip([each], each.command.words.length > 0 ? "its program is only known at run time" : "there is no command"),
-    );
-
   const trial = new PlatformTrial(host, image, subject, cluster);
   const withBaseline = baselineRunner(setup, planned);
   const keys = new Set<string>();
-  const groups: Group[] = [];
-  for (const group of pods.flatMap((pod) => groupsOf(pod, ours(pod).filter(canStart)))) {
-    const key = JSON.stringify(await trial.launchesOf(group));
-    if (keys.size < MOST_GROUPS) keys.add(key);
-    if (keys.has(key)) groups.push(group);
-    else results.push(...skip(group.containers, `a trial makes at most ${MOST_GROUPS} different starts on a platform`));
-  }
-
   // The only way to know whether the host has an emulator is to try.
   let canRun = true;
-  const judged = await mapLimited(groups, SIDE_BY_SIDE, async (group) => {
-    const tried = canRun ? await trial.run(group, setup.seconds) : [];
-    if (trial.foreignPlatform && tried.some(({ attempt }) => isFormatError(attempt))) canRun = false;
-    const before = canRun && tried.some(needsBaseline) ? await withBaseline(group, tried) : [];
-    return tried.map((now, index) => ({ now, verdict: verdictOf(now, before[index], subject.image.config) }));
-  });
-  if (!canRun)
-    return [
-      ...results,
-      ...groups.flatMap(({ containers }) => skip(containers, `this ${host.architecture} host cannot run ${platform}`)),
-    ];
 
-  const shown = { image: nameForDocker(setup.name), platform: trial.foreignPlatform };
-  const passed = new Set(judged.flat().flatMap(({ now, verdict }) => (verdict ? [] : now.container)));
+  const tryPod = async (pod: Pod): Promise<Attempt[]> => {
+    const skip = (why: string, hint: string): Attempt[] =>
+      pod.containers.filter(canStart).map((container) => ({ container, why, hint }));
+    const cannotRun = skip(
+      `this ${host.architecture} host cannot run ${platform}`,
+      "set up QEMU, or check that platform on a runner of its own",
+    );
+    if (!canRun || cannotRun.length === 0) return cannotRun;
+    const key = await trial.keyOf(pod);
+    if (keys.size < MOST_PODS) keys.add(key);
+    if (!keys.has(key))
+      return skip(`a trial starts at most ${MOST_PODS} different pods on a platform`, "pass rendered output");
+    const now = await trial.run(pod, plan.trialSeconds);
+    if ("unmappedId" in now)
+      return skip(
+        `the engine's user namespace has no ID ${now.unmappedId}`,
+        "use an engine that is not rootless, or an ID below 65536",
+      );
+    canRun &&= !(trial.foreignPlatform && now.some(({ seen }) => isFormatError(seen)));
+    if (!canRun) return cannotRun;
+    for (const { container, diagnosis } of now)
+      host.engine.context.log.info(`${platform}: ${nameOf(container)}: ${mask(diagnosis.says)}`);
+    const before = now.some(needsBaseline) ? await withBaseline(pod, now) : [];
+    return now.map((tried) => {
+      const { container } = tried;
+      return {
+        container,
+        tried,
+        verdict: verdictOf(
+          tried,
+          before.find((old) => old.container.id === container.id),
+        ),
+      };
+    });
+  };
+  const unstartable = pods.flatMap(({ containers }) => containers.filter((each) => each.isOurs && !canStart(each)));
+  return [
+    ...unstartable.map((container) =>
+      container.command.words.length > 0
+        ? { container, why: "its program is only known at run time", hint: "pass rendered output" }
+        : { container, why: "there is no command", hint: "give the workloads that run this image" },
+    ),
+    ...(await mapLimited(pods, SIDE_BY_SIDE, tryPod)).flat(),
+  ];
+}
+
+function resultsOf({ host, plan, mask }: Setup, { subject }: PlatformPlan, attempts: Attempt[]): CheckResult[] {
+  const platform = platformName(subject.image.platform);
+  if (attempts.length === 0)
+    return [{ platform, name: "trial start", skipped: "no pod of the workloads runs on this platform" }];
+  const isForeign = subject.image.platform.architecture !== host.architecture;
+  const shown = { image: nameForDocker(plan.options.image), platform: isForeign ? platform : undefined };
   const defaultArgv = defaultArgvOf(subject.image.config).join("\0");
   const idsOf = ({ id, command }: PodContainer): string[] =>
     argvOf(command).join("\0") === defaultArgv ? [id, DEFAULT_START] : [id];
-  // A command is verified once every start of it has passed. A template may describe several.
-  const doubted = new Set(all.filter((each) => !passed.has(each)).flatMap(idsOf));
-  for (const { now, verdict } of judged.flat()) {
-    const { container } = now;
-    host.engine.context.log.info(`${platform}: ${nameOf(container)}: ${setup.mask(now.diagnosis.says)}`);
-    const faults = verdict ? [faultOf(now, verdict, shown, setup.mask)] : [];
-    const settles = idsOf(container).filter((id) => !doubted.has(id));
-    results.push({ name: nameOf(container), need: container.command.need, faults, settles });
-  }
-  return results;
+  // A template may describe several starts of one command. And a supervisor may never have started what is in doubt.
+  const proves = (each: Attempt): boolean => "tried" in each && !each.verdict && !each.tried.seen.services.supervisor;
+  const doubted = new Set(attempts.filter((each) => !proves(each)).flatMap(({ container }) => idsOf(container)));
+  return attempts.map((attempt) => {
+    const { container } = attempt;
+    const check = { platform, name: nameOf(container), need: container.command.need };
+    if ("why" in attempt) return notDone(check, attempt.why, attempt.hint);
+    const { tried, verdict } = attempt;
+    return {
+      ...check,
+      faults: verdict ? [faultOf(tried, verdict, shown, mask)] : [],
+      start: { verified: tried.diagnosis.kind === "ready", routes: [] },
+      settles: idsOf(container).filter((id) => !doubted.has(id)),
+    };
+  });
 }
 
-function canStart({
-  command: {
-    words: [program],
-  },
-}: PodContainer): boolean {
-  return program !== undefined && isKnown(program.text);
-}
+const nameOf = ({ label }: PodContainer): string => `trial start of ${label}`;
 
-/** Starts a group again from the previous release. It returns nothing without a baseline. */
+/** Starts a pod again from the previous release. It returns nothing without a baseline. */
 function baselineRunner(
-  { host, cluster, seconds }: Setup,
+  { host, cluster, plan }: Setup,
   { subject, baseline }: PlatformPlan,
-): (group: Group, now: Tried[]) => Promise<Tried[]> {
+): (pod: Pod, now: Tried[]) => Promise<Tried[]> {
   if (!baseline) return async () => [];
   const trial = new PlatformTrial(host, baseline.image, baseline.subject, cluster);
-  return async (group, now) => {
+  return async ({ id }, now) => {
     if (baseline.subject.image.configBlob.digest === subject.image.configBlob.digest) return now;
-    const pod = baseline.pods.find(({ id }) => id === group.pod.id);
-    const containers = pod?.containers.filter((old) => group.containers.some(({ id }) => id === old.id)) ?? [];
+    const pod = baseline.pods.find((each) => each.id === id);
+    if (!pod?.containers.some(canStart)) return [];
     // A baseline that fails in the same way, only a little later, must not count as one that stays up.
-    const slowest = Math.max(...now.filter(needsBaseline).map(({ attempt }) => attempt.seconds));
-    return pod && containers.every(canStart) ? trial.run({ pod, containers }, Math.max(seconds, 3 * slowest)) : [];
+    const ended = now.filter((each) => needsBaseline(each) && (each.seen.exit || each.seen.services.keepDying));
+    const slowest = Math.max(0, ...ended.map(({ seen }) => seen.seconds));
+    const before = await trial.run(pod, Math.max(plan.trialSeconds, Math.min(3 * slowest, slowest + 10)));
+    return "unmappedId" in before ? [] : before;
   };
 }
 

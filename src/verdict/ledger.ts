@@ -211,7 +211,7 @@ function tidy({ rule, severity, platform, path, subject, message, hint, evidence
     message: text(message),
     hint: text(hint),
     ...rest,
-    ...(evidence?.length && { evidence: evidence.map(({ label, text: value }) => ({ label, text: text(value) })) }),
+    ...(evidence?.length && { evidence: evidence.map((each) => ({ ...each, text: text(each.text) })) }),
     ...(chain?.length && { chain: chain.map(text) }),
   };
 }

@@ -181,6 +181,35 @@ describe("variables", () => {
   });
 });
 
+describe("a variable that something else adds to `env`", () => {
+  const indexed = ({ spec, ...rest }) => ({ ...rest, kind: "Job", spec: { ...spec, completionMode: "Indexed" } });
+  const using = (name, ...rest) => deployment({ command: ["sh", "-ec", `n=$(${name}); exec env`] }, ...rest);
+  test.each([
+    ["the Job controller", indexed(using("JOB_COMPLETION_INDEX")), {}, []],
+    ["provided", using("SHARD"), { provided: "$SHARD" }, []],
+    ["a webhook", using("DAPR_APP", {}, { annotations: { "dapr.io/enabled": "true" } }), {}, []],
+    ["nothing", using("SHARD"), {}, ["error not-found SHARD"]],
+  ])("is no command: %s", async (_, workload, inputs, expected) =>
+    expect(brief(await checkWorkloads(manifest(workload), inputs))).toEqual(expected),
+  );
+});
+
+describe("a pod that no platform of the image can run", () => {
+  const beside = (spec) => manifest(deployment(), deployment({ command: ["/gone.exe"] }, spec, { name: "other" }));
+  test.each([
+    [{ nodeSelector: { "kubernetes.io/arch": "arm64" } }, 1],
+    [{ nodeSelector: { "kubernetes.io/os": "windows" } }, 0],
+    [{ os: { name: "windows" } }, 0],
+  ])("%j gives %i with fail-on: notice", async (spec, exitCode) => {
+    const report = await checkWorkloads(beside(spec), { "fail-on": "notice" });
+    const messages = report.findings.map(({ message }) => message);
+    expect([report.exitCode, messages]).toEqual([
+      exitCode,
+      exitCode ? ["Deployment other is not verified: it is for arm64, which this image lacks"] : [],
+    ]);
+  });
+});
+
 describe("starts", () => {
   test.each([
     [deployment(), true],

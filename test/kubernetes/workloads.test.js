@@ -280,6 +280,14 @@ withReal(["helm", "kustomize"], "rendering", () => {
     ]);
   });
 
+  test("a library chart in a folder is passed over", async () => {
+    const inFolder = Object.entries(chartFiles()).map(([path, text]) => [`op/${path}`, text]);
+    const library = { "common/Chart.yaml": "apiVersion: v2\nname: common\nversion: 1.0.0\ntype: library\n" };
+    expect(brief(await checkWith(folder({ ...Object.fromEntries(inFolder), ...library })))).toEqual([
+      "error not-found /gone",
+    ]);
+  });
+
   test("a private-use character in rendered output is not an unknown value", async () => {
     const chart = folder(chartFiles({ "values.yaml": `image: ${IMAGE}\nprogram: /gone\uE000\n` }));
     expect(brief(await checkWith(chart))).toEqual(["error not-found /gone\uE000"]);

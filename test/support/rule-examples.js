@@ -123,6 +123,11 @@ export const ENGINE_EXAMPLES = {
     ...ruled("smoke-tests: [{ name: bootstrap, args: [bootstrap, --help] }]"),
     image: refusing(busybox, "unknown command"),
   }),
+  "probe-failed": (busybox) => ({
+    image: { layers: [[program("bin/httpd", busybox)]], Cmd: ["httpd", "-f", "-p", "8081"] },
+    flags: [...workload, "pod.yaml", "--trial-start"],
+    files: { "pod.yaml": `${pod}    livenessProbe: { tcpSocket: { port: 9440 } }\n` },
+  }),
   "trial-start-failed": (busybox) => ({
     image: refusing(busybox, "flag provided but not defined"),
     flags: [...workload, "pod.yaml", "--trial-start"],

@@ -15,10 +15,10 @@ export const BOTH_ENGINES = ["DOCKER_CLASSIC", "DOCKER_CONTAINERD"];
  * A suite that needs real things: programs by name, and services by their IMAGEGATE_TEST_ variable.
  * Without them it is skipped aloud, or fails if IMAGEGATE_TEST_NO_SKIPS is set.
  */
-export function withReal(needs, title, body) {
+export function withReal(needs, title, ...optionsAndBody) {
   const has = (need) => (need === need.toUpperCase() ? process.env[`IMAGEGATE_TEST_${need}`] : findProgram(need));
   const lacking = needs.filter((need) => !has(need)).join(", ");
-  if (!lacking) describe(title, body);
+  if (!lacking) describe(title, ...optionsAndBody);
   else if (process.env.IMAGEGATE_TEST_NO_SKIPS) {
     test(title, () => {
       throw new Error(`this suite needs ${lacking}`);

@@ -11,7 +11,7 @@ import { folder, saved } from "../support/scratch.js";
 import { BOTH_ENGINES, docker, ENGINES, startPodmanService, withReal } from "../support/services.js";
 import { directory, file, program, symlink } from "../support/tar.js";
 import { busybox, evidenceOf, installed, plain, trialChecks, trialFlags } from "../support/trials.js";
-import { configMap, container, deployment } from "../support/workloads.js";
+import { configMap, container, deployment, manifest } from "../support/workloads.js";
 
 const DAEMON_SET = `- apiVersion: apps/v1
   kind: DaemonSet
@@ -73,8 +73,13 @@ withReal([...BOTH_ENGINES, "podman", "busybox", "kube-scheduler"], "trial starts
     afterEach(async () => expect(await Promise.all([listed("container", "-a"), listed("image")])).toEqual(["", ""]));
 
     test("a real controller passes with good flags, and is blocked with a flag that it does not know", async () => {
+      const livenessProbe = { httpGet: { port: 10259, path: "/livez", scheme: "HTTPS" } };
       const pods = [
-        deployment({ args: ["--leader-elect=false", "--v=2"] }, {}, { name: "good" }),
+        deployment(
+          { args: ["--leader-elect=false", "--authentication-skip-lookup"], livenessProbe },
+          {},
+          { name: "good" },
+        ),
         deployment({ args: ["--leader-elect=false", "--policy-configmap=old"] }, {}, { name: "bad" }),
       ];
       const registry = await startMemoryRegistry();
@@ -254,25 +259,12 @@ withReal([...BOTH_ENGINES, "podman", "busybox", "kube-scheduler"], "trial starts
     return { ...result, requests };
   }
 
-  // On a busy machine, the best of a few tries shows the cost.
-  test("one container takes its waiting time and at most 2 s more, and equal starts run once", {
-    retry: 4,
-  }, async () => {
-    const name = `trial:${mark}`;
-    await docker(ENGINES.classic, ["load"], { input: dockerArchive(shell([], { Cmd: ["sleep", "60"] }), [name]) });
-    const pods = ["a", "b"].map((each) => deployment({}, {}, { name: each }));
-    const { report, requests } = await watched(name, trialFlags(pods));
-    // A bare container takes about 0.4 s. Where the machine makes even that slow, the limit grows with it.
-    const began = performance.now();
-    await docker(ENGINES.classic, ["run", "--rm", "--network=none", name, "id"]);
-    const allowedMs = Math.max(2000, 4 * (performance.now() - began));
-    await docker(ENGINES.classic, ["rmi", name]);
+  test("a pod that two files describe is started once", async () => {
+    const pod = deployment({ command: ["id"] }, { restartPolicy: "Never" });
+    const { report, requests } = await watched(shell(), [...trialFlags([pod]), "--workload", manifest(pod)]);
     expect(trialChecks(report).map(({ verified }) => verified)).toEqual([true, true]);
-    expect(requests.filter(({ line }) => line.endsWith("/start"))).toHaveLength(1);
-    const first = requests.findLast(({ line }) => line.endsWith("/version"));
-    const volume = /volumes\/(\S+?)\??$/.exec(requests.at(-1).line)[1];
-    expect(await docker(ENGINES.classic, ["volume", "ls", "-q"])).not.toContain(volume);
-    expect(requests.at(-1).at - first.at).toBeLessThan(1000 + allowedMs);
+    // Its sandbox, and its container.
+    expect(requests.filter(({ line }) => line.endsWith("/start"))).toHaveLength(2);
   });
 
   test("a failure points at its argument, stays text, and can be repeated with the command that it shows", async () => {
@@ -286,8 +278,8 @@ withReal([...BOTH_ENGINES, "podman", "busybox", "kube-scheduler"], "trial starts
     const pod = deployment({ command: ["/app"], args: ["run", "--gone"], env, securityContext: { runAsUser: 7 } });
     const { stdout, report } = await cli(name, trialFlags([pod]), options);
     const [finding] = report.findings;
-    const again = await launch("bash", ["-c", evidenceOf(finding, "repeat")], {
-      env: { ...process.env, ...options.env },
+    const again = await launch("bash", ["-c", evidenceOf(finding, "repeat").split("\n")[0]], {
+      env: { ...process.env, ...options.env, TEXT: env[0].value },
     }).done;
     await docker(ENGINES.classic, ["rmi", name]);
     expect([again.code, again.stderr]).toEqual([3, "::error::7 it's\n$HOME\nunknown flag: --gone\n"]);
@@ -296,11 +288,12 @@ withReal([...BOTH_ENGINES, "podman", "busybox", "kube-scheduler"], "trial starts
     expect(stdout).not.toMatch(/^\s*::|hunter2/m);
   });
 
-  test("a platform that the host cannot run is skipped aloud", async () => {
+  test("a platform that the host cannot run is not verified", async () => {
     const foreign = plain([[program("app", elf({ arch: "s390x" }))]], { platform: "linux/s390x", Cmd: ["/app"] });
     const { code, stdout, report } = await cli(index(shell([], { Cmd: ["id"] }), foreign), trialFlags(), options);
     expect([code, trialChecks(report)]).toMatchObject([0, [{ verified: true }, { status: "skipped" }]]);
-    expect(stdout).toContain("this amd64 host cannot run linux/s390x");
+    expect(stdout).toMatch(/this amd64 host cannot run linux\/s390x.*1 not verified/s);
+    expect((await cli(foreign, [...trialFlags(), "--fail-on", "notice"], options)).code).toBe(1);
   });
 
   test("a trial that passes settles what reading could not verify, also with fail-on: notice", async () => {

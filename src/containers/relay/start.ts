@@ -36,15 +36,16 @@ export async function startRelay(host: Host, settings: Docker.ContainerCreateOpt
     StdinOnce: true,
     HostConfig: { CapDrop: ["ALL"], SecurityOpt: ["no-new-privileges"], ...settings.HostConfig },
   });
-  const stream = await engine.attach(container.id);
-  const relay = new Relay(stream);
-  engine.client.modem.demuxStream(stream, relay.replies, new PassThrough().resume());
-  await engine.context.uninterrupted(() => engine.answer(container.start()));
-  const stop = async (): Promise<void> => {
-    stream.destroy();
+  try {
+    const stream = await engine.attach(container.id);
+    const relay = new Relay(stream);
+    engine.client.modem.demuxStream(stream, relay.replies, new PassThrough().resume());
+    await engine.context.uninterrupted(() => engine.answer(container.start()));
+    return { container, relay, remove: () => remove().finally(() => stream.destroy()) };
+  } catch (error) {
     await remove();
-  };
-  return { container, relay, remove: stop };
+    throw error;
+  }
 }
 
 async function load({ engine, architecture }: Host): Promise<string> {

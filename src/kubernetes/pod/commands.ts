@@ -3,10 +3,10 @@ import { UNKNOWN, UNKNOWN_WORDS } from "../../domain/unknown.ts";
 import { textOf } from "../fields.ts";
 import type { Environment } from "./environment.ts";
 import type { Command, ImageDefaults, Word } from "./model.ts";
+import { PROBES } from "./probes.ts";
 import type { ContainerSpec } from "./templates.ts";
 import { plainWord } from "./values.ts";
 
-const PROBES = ["startupProbe", "livenessProbe", "readinessProbe"];
 const HOOKS = ["postStart", "preStop"];
 
 /** `command` replaces the entrypoint and discards the image's CMD; `args` replaces CMD alone. */
@@ -23,15 +23,26 @@ export function mainCommand({ item, label }: ContainerSpec, environment: Environ
 }
 
 /** Exec probes and hooks. The kubelet expands no variable in a hook. */
-export function laterCommands({ item, label }: ContainerSpec, environment: Environment): Command[] {
-  const listed = (key: string, handler: Item | undefined, expand: (text: string) => Word): Command[] => {
-    const list = handler?.get("exec", "command");
-    return list ? [{ need: { by: `${label}, ${key}`, source: list.keySource }, words: wordsOf(list, expand) }] : [];
-  };
+export function laterCommands(container: ContainerSpec, environment: Environment): Command[] {
   return [
-    ...PROBES.flatMap((key) => listed(key, item.get(key), (text) => environment.expandInProbe(text))),
-    ...HOOKS.flatMap((key) => listed(key, item.get("lifecycle", key), plainWord)),
+    ...PROBES.flatMap((key) => probeCommand(container, key, environment) ?? []),
+    ...HOOKS.flatMap(
+      (key) => execOf(`${container.label}, ${key}`, container.item.get("lifecycle", key), plainWord) ?? [],
+    ),
   ];
+}
+
+export function probeCommand(
+  { item, label }: ContainerSpec,
+  key: string,
+  environment: Environment,
+): Command | undefined {
+  return execOf(`${label}, ${key}`, item.get(key), (text) => environment.expandInProbe(text));
+}
+
+function execOf(by: string, handler: Item | undefined, expand: (text: string) => Word): Command | undefined {
+  const list = handler?.get("exec", "command");
+  return list && { need: { by, source: list.keySource }, words: wordsOf(list, expand) };
 }
 
 /** Throws for a command that is not a list of strings. `wordsOf` reads such a part as unknown. */

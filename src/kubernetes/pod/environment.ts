@@ -1,8 +1,9 @@
 import type { Item } from "../../documents/item.ts";
 import { isKnown, knownStart, UNKNOWN } from "../../domain/unknown.ts";
+import { globMatcher } from "../../foundation/glob.ts";
 import { isFalse, isOpen, textOf } from "../fields.ts";
 import { configMapData } from "./config-maps.ts";
-import { injectedVariables } from "./injected.ts";
+import { controllersVariables, FROM_THE_RUNTIME, injectedVariables } from "./injected.ts";
 import type { Origin, PodContainer, Value, Variable, Word } from "./model.ts";
 import type { ContainerSpec } from "./templates.ts";
 import { expand, literal, supplied } from "./values.ts";
@@ -12,14 +13,19 @@ const LONGEST_VALUE = 131_072;
 
 /** The variables that a container's manifest gives it. */
 export class Environment {
-  readonly variables = new Map<string, Variable>();
+  readonly variables: Map<string, Variable>;
   /** The `envFrom` sources whose keys are not known. */
   readonly unlisted: PodContainer["unlisted"] = [];
   private readonly entries: readonly Item[];
   /** A template adds variables. */
   private readonly isOpen: boolean;
 
-  constructor(private readonly container: ContainerSpec) {
+  /** `provided` are the variables that the user says something else sets. */
+  constructor(
+    private readonly container: ContainerSpec,
+    provided: ReadonlyMap<string, Value>,
+  ) {
+    this.variables = new Map([...provided, ...controllersVariables(container.pod)]);
     const [env, envFrom] = [container.item.get("env"), container.item.get("envFrom")];
     this.entries = env?.list ?? [];
     this.isOpen = isOpen(env) || this.entries.some((entry) => !isKnown(textOf(entry.get("name")) ?? UNKNOWN));
@@ -49,7 +55,8 @@ export class Environment {
   /** In a command, an argument or a value, `$(NAME)` sees the pod's variables, and not the image's. */
   expand(text: string): Word {
     return expand(text, (name) => {
-      const mayBeSet = this.isOpen || this.mayBeUnlisted(name) || /_(SERVICE_HOST|PORT)/.test(name);
+      // Service links and what webhooks add are in `env` too. The runtime's own, such as HOME, come later.
+      const mayBeSet = this.others.some((glob) => !FROM_THE_RUNTIME.includes(glob) && globMatcher(glob)(name));
       return this.variables.get(name) ?? unknownIf(mayBeSet, name);
     });
   }

@@ -2,11 +2,12 @@
 
 import { isKnown } from "../../domain/unknown.ts";
 import { isFalse, isOpen, textOf } from "../fields.ts";
-import { type Origin, SERVICE_ACCOUNT, type Volume } from "./model.ts";
+import { type Origin, SERVICE_ACCOUNT, type Value, type Volume } from "./model.ts";
 import { type ContainerSpec, isFinal, type PodTemplate } from "./templates.ts";
 import { literal, supplied } from "./values.ts";
 
-const FROM_THE_RUNTIME = ["HOME", "HOSTNAME", "TERM", "NSS_SDB_USE_CACHE", "KUBERNETES_SERVICE_*", "KUBERNETES_PORT*"];
+export const FROM_THE_RUNTIME = ["HOME", "HOSTNAME", "TERM", "NSS_SDB_USE_CACHE"];
+const API_SERVER = ["KUBERNETES_SERVICE_*", "KUBERNETES_PORT*"];
 const SERVICE_LINKS = ["*_SERVICE_HOST", "*_SERVICE_PORT_*", "*_PORT", "*_PORT_[0-9]*"];
 const FROM_OLM = ["OPERATOR_CONDITION_NAME", "HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY"];
 /** Each folder, and what its certificate and key are called. */
@@ -43,12 +44,21 @@ export function injectedVariables({ pod, item }: ContainerSpec): string[] {
   if (!isFinal(pod) || isOpen(item) || hasDevice) return ["*"];
   return [
     ...FROM_THE_RUNTIME,
+    ...API_SERVER,
     ...FROM_EKS,
     ...(isFalse(textOf(pod.spec.get("enableServiceLinks"))) ? [] : SERVICE_LINKS),
     ...(pod.kind?.endsWith("Job") ? ["JOB_COMPLETION_INDEX"] : []),
     ...(pod.isInstalledByOlm ? FROM_OLM : []),
     ...webhooksOf(pod).flatMap(({ variables = [] }) => variables),
   ];
+}
+
+/** The Job controller gives each pod of an indexed Job its number. */
+export function controllersVariables({ owner }: PodTemplate): [string, Value][] {
+  const path = "metadata.labels['batch.kubernetes.io/job-completion-index']";
+  return textOf(owner?.get("completionMode")) === "Indexed"
+    ? [["JOB_COMPLETION_INDEX", supplied({ from: "field", path })]]
+    : [];
 }
 
 export function injectedVolumes(pod: PodTemplate): Volume[] {

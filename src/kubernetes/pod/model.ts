@@ -45,6 +45,30 @@ export interface Command {
   words: Word[];
 }
 
+export interface Port {
+  port: number;
+  protocol: "tcp" | "udp";
+}
+
+export interface Probe {
+  /** "readinessProbe", or "HEALTHCHECK". */
+  name: string;
+  source?: SourceLocation;
+  action:
+    | { kind: "exec"; command: Command }
+    /** A template fills it in, it names a port that is not declared, or it asks another host. */
+    | { kind: "unknown" }
+    /** It asks the pod's address, unless it names the loopback. */
+    | ({ port: number; isOnLoopback: boolean } & (
+        | { kind: "tcp" }
+        | { kind: "grpc"; service: string }
+        | { kind: "http"; path: string; isTls: boolean; headers: [name: string, value: string][] }
+      ));
+  timeoutSeconds: number;
+  /** How long the manifest lets the program take before this probe counts. */
+  allowedSeconds: number;
+}
+
 export type VolumeFile = MountedFile & Value;
 
 /** A volume as one container mounts it. `content` and `files` say what reading may rely on. */
@@ -85,6 +109,8 @@ export interface PodContainer {
   command: Command;
   /** Exec probes and hooks. */
   laterCommands: Command[];
+  probes: Probe[];
+  ports: Port[];
   /** Those that are set in addition to the image's. */
   variables: ReadonlyMap<string, Variable>;
   /** Each key of these is a variable too. */
@@ -133,6 +159,10 @@ export interface Pod {
 export interface ImageDefaults {
   entrypoint: string[];
   cmd: string[];
+  /** The command of its HEALTHCHECK, if it has one. */
+  healthcheck: string[];
+  /** As in its config: "80/tcp". */
+  ports: string[];
   /** Its USER. `container` has `run-as` instead, if that is given. */
   user: string;
   container: Container;

@@ -1,11 +1,12 @@
 import { type Container, withGpuDriver } from "../../domain/container.ts";
-import { isKnown, UNKNOWN, UNKNOWN_WORDS } from "../../domain/unknown.ts";
+import { UNKNOWN, UNKNOWN_WORDS } from "../../domain/unknown.ts";
 import { isFalse, isOpen, isTrue, textOf } from "../fields.ts";
-import { assertCommands, laterCommands, mainCommand } from "./commands.ts";
+import { assertCommands, laterCommands, mainCommand, probeCommand } from "./commands.ts";
 import { Environment } from "./environment.ts";
 import { identityOf } from "./identity.ts";
-import { injectedVolumes, serviceAccountVolume } from "./injected.ts";
-import type { ImageDefaults, Pod, PodContainer, Variable } from "./model.ts";
+import { injectedVolumes } from "./injected.ts";
+import type { ImageDefaults, Pod, PodContainer } from "./model.ts";
+import { portsOf, probesOf } from "./probes.ts";
 import {
   capabilitiesOf,
   fsGroupOf,
@@ -16,7 +17,7 @@ import {
   userOf,
 } from "./security.ts";
 import { type ContainerSpec, containersOf, type PodTemplate, RESTARTING_KINDS } from "./templates.ts";
-import { plainWord, supplied } from "./values.ts";
+import { providedVariables } from "./values.ts";
 import { volumesOf, writtenBy } from "./volumes.ts";
 
 /** Linux's own value, which CRI-O and containerd 1.x leave as it is. */
@@ -32,6 +33,7 @@ export function resolvePod(
   const { spec, label } = template;
   const fsGroup = Number(fsGroupOf(template));
   const otherImage = {
+    ...image,
     entrypoint: [UNKNOWN_WORDS],
     cmd: [],
     user: UNKNOWN,
@@ -48,42 +50,6 @@ export function resolvePod(
   };
 }
 
-/** Stands for the image's own command, where no workload says how it is run. */
-export function podOfImage({ entrypoint, cmd, container: setting }: ImageDefaults): Pod {
-  const label = entrypoint.length > 0 ? "ENTRYPOINT" : "CMD";
-  const container: PodContainer = {
-    id: label,
-    name: "",
-    label,
-    role: "main",
-    isOurs: true,
-    setting,
-    command: { need: { by: label }, words: [...entrypoint, ...cmd].map(plainWord) },
-    laterCommands: [],
-    variables: new Map(providedVariables(setting)),
-    unlisted: [],
-    volumes: [serviceAccountVolume()],
-    writes: [],
-    mustStayUp: false,
-    stdin: false,
-    tty: false,
-    hostAccess: [],
-  };
-  const [labels, annotations] = [new Map(), new Map()];
-  const identity = {
-    id: 0,
-    label,
-    name: "trial-0",
-    hostAliases: [],
-    namespace: "default",
-    serviceAccount: "default",
-    labels,
-    annotations,
-  };
-  // Docker opens all ports.
-  return { ...identity, firstOpenPort: 0, containers: [container], hasUnknownInit: false };
-}
-
 function resolveContainer(
   spec: ContainerSpec,
   image: ImageDefaults,
@@ -92,7 +58,7 @@ function resolveContainer(
   const { item, pod, name, label, role } = spec;
   const base = image.container;
   if (isOurs(spec)) assertCommands(spec);
-  const environment = new Environment(spec);
+  const environment = new Environment(spec, providedVariables(base));
   const volumes = [...injectedVolumes(pod), ...volumesOf(spec, environment, isOurs)];
   const setting: Container = {
     isInPod: true,
@@ -117,7 +83,9 @@ function resolveContainer(
     setting: withGpuDriver(setting, item.get("resources", "limits", "nvidia.com/gpu") !== undefined),
     command: mainCommand(spec, environment, image),
     laterCommands: laterCommands(spec, environment),
-    variables: new Map([...providedVariables(base), ...environment.variables]),
+    probes: probesOf(spec, (key) => probeCommand(spec, key, environment)),
+    ports: portsOf(spec),
+    variables: environment.variables,
     unlisted: environment.unlisted,
     volumes,
     writes: writtenBy(spec),
@@ -129,11 +97,6 @@ function resolveContainer(
     tty: isTrue(textOf(item.get("tty"))),
     hostAccess: hostAccessOf(spec),
   };
-}
-
-/** Those that the user lists in `provided`. */
-function providedVariables({ env }: Container): [string, Variable][] {
-  return [...env].flatMap(([name, value]) => (isKnown(value) ? [] : [[name, supplied({ from: "variable", name })]]));
 }
 
 function mustStayUp({ pod, item, role }: ContainerSpec): boolean {

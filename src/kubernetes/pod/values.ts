@@ -1,4 +1,5 @@
-import { UNKNOWN } from "../../domain/unknown.ts";
+import type { Container } from "../../domain/container.ts";
+import { isKnown, UNKNOWN } from "../../domain/unknown.ts";
 import type { Origin, Value, Word } from "./model.ts";
 
 /** Text as a manifest has it. Any unknown part is a template action. */
@@ -8,6 +9,12 @@ export function literal(text: string): Value {
 
 export function supplied(origin: Origin): Value {
   return { text: UNKNOWN, origins: [origin] };
+}
+
+/** Those that the user lists in `provided`, given how the image starts by default. */
+export function providedVariables({ env }: Container): Map<string, Value> {
+  const names = [...env].flatMap(([name, value]) => (isKnown(value) ? [] : name));
+  return new Map(names.map((name) => [name, supplied({ from: "variable", name })]));
 }
 
 /** The text, with what `supply` gives in place of each unknown part. */

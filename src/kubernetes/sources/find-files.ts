@@ -1,6 +1,7 @@
 import { existsSync, realpathSync, statSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
 import { readText } from "../../documents/text.ts";
+import { inFile, parseYaml } from "../../documents/yaml.ts";
 import type { RunContext } from "../../foundation/context.ts";
 import { failure, GateError } from "../../foundation/errors.ts";
 import { beneath, hostChoices, isFolder, isHostGlob, matchHostGlob, namesIn } from "../../foundation/host-paths.ts";
@@ -112,8 +113,10 @@ async function search(context: RunContext, item: string): Promise<Search> {
     ? { chosen: kustomizations, omissions: [] }
     : chooseOverlays(root, kustomizations);
 
+  const charts: string[] = [];
+  for (const path of contents.charts) if (path === item || !(await isLibrary(context, path))) charts.push(path);
   const sources: WorkloadSource[] = [
-    ...contents.charts.map((path) => ({ kind: "chart" as const, path })),
+    ...charts.map((path) => ({ kind: "chart" as const, path })),
     ...chosen.map((parts) => ({ kind: "kustomization" as const, path: parts.folder, parts })),
   ];
   for (const path of contents.files)
@@ -164,6 +167,13 @@ function matchGlob(pattern: string): string[] {
   return [...matches].filter(
     (path) => !isInMatch(path) && (!pattern.endsWith("*") || MANIFEST_NAME.test(path) || isFolder(path)),
   );
+}
+
+/** A library chart only lends templates to other charts, and cannot be rendered. */
+async function isLibrary(context: RunContext, chart: string): Promise<boolean> {
+  const file = join(chart, "Chart.yaml");
+  if (!existsSync(file)) return false;
+  return parseYaml(await readText(context, file), { locate: inFile(file) })[0]?.get("type")?.text === "library";
 }
 
 /** Patches, samples and RBAC are not worth a notice. */
