@@ -1,7 +1,7 @@
 // Programs that change something that is not tracked here, and then execute their arguments.
 
 import type { Fault } from "../../domain/findings.ts";
-import { UNKNOWN_WORDS } from "../../domain/unknown.ts";
+import { isKnown, UNKNOWN_WORDS } from "../../domain/unknown.ts";
 import { Arguments, type Syntax } from "../process/arguments.ts";
 import { type Outcome, ran } from "../process/outcome.ts";
 import { handOver, usesGlibc } from "./hand-over.ts";
@@ -82,7 +82,7 @@ function init(invocation: Invocation, { syntax, idle, mark }: Init): Outcome {
   });
   if (refusal) return refusal;
   const rest = new Arguments(operands, syntax);
-  if (rest.isOpen) return run(invocation, inOrder, usage);
+  if (!operands.every(isKnown)) return run(invocation, inOrder, usage);
   const outcome = run(invocation, inOrder, { ...usage, commandIn: () => rest.operands });
   const taken = operands.find((arg) => arg !== "--" && !rest.operands.includes(arg));
   if (taken === undefined) return outcome;
