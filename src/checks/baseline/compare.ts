@@ -15,7 +15,7 @@ import { compareOwnPrograms, comparePackagedPrograms } from "./lost-programs.ts"
 import { findNamings } from "./names.ts";
 import { type Inventory, inventoryOf } from "./ownership.ts";
 import { compareLabels, compareVariables } from "./settings.ts";
-import { startsOf } from "./starts.ts";
+import { compareAccounts, startsOf } from "./starts.ts";
 
 export function checkBaseline(
   subject: Subject,
@@ -60,6 +60,7 @@ export function checkBaseline(
       compare(releases, losses, namings),
     ),
     ...compareLibraries(releases),
+    ...compareAccounts(releases),
     ...compareKeptData(
       releases,
       workloadStarts.map((each) => each.container),

@@ -94,18 +94,19 @@ class Search {
     const { programs, data } = this.releases.inventories.now;
     const scripts = [...data.keys()].filter((path) => SCRIPT.test(path));
     const own = [...programs].filter(([, { owner }]) => owner === "own").map(([path]) => path);
+    const mains = this.releases.starts().flatMap(({ trails }) => trails.flatMap(({ route }) => route.slice(-1)));
     const inBinary = this.binarySearch();
     const left = { ...MOST_BYTES };
     const seen = new Set<FileNode>();
     const skipped: string[] = [];
 
-    for (const path of [...own, ...[...this.named].filter((each) => data.has(each)), ...scripts]) {
+    for (const path of [...own, ...[...this.named].filter((each) => data.has(each)), ...scripts, ...mains]) {
       const file = bare.file(path);
       if (!file || seen.has(file)) continue;
       seen.add(file);
       const head = readFile(file, 0, 512);
       const kind = isElf(head) ? "programs" : head.includes(0) ? undefined : "text";
-      if (!kind) continue;
+      if (!kind || (kind === "text" && !data.has(path) && programs.get(path)?.owner !== "own")) continue;
       const size = kind === "text" ? Math.min(file.size, MOST_OF_A_TEXT) : file.size;
       if (size > left[kind]) {
         skipped.push(path);
@@ -143,7 +144,7 @@ class Search {
   }
 
   private binarySearch(): (path: string, file: FileNode) => boolean {
-    const { now } = this.releases;
+    const { now, inventories } = this.releases;
     const cwd = now.cwd.replace(/\/?$/, "/");
     const spellings = [...this.lost]
       .filter((path) => !PROBED.test(path) && !isSharedFolder(path))
@@ -159,9 +160,11 @@ class Search {
     const search = pathSearch({ paths: spellings, namesAnother });
     return (program, file) => {
       const found = search(file);
+      // A packaged program names many files that it can do without.
+      const isOwn = inventories.now.programs.get(program)?.owner === "own" || inventories.now.data.has(program);
       for (const spelling of found ?? []) {
         for (const path of this.lostAt(spelling, now.container))
-          this.add(path, { by: `the program ${program}`, isCertain: true, isOptional: false });
+          this.add(path, { by: `the program ${program}`, isCertain: isOwn, isOptional: !isOwn });
       }
       return found !== undefined;
     };

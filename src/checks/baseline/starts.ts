@@ -1,6 +1,7 @@
 import { type Fault, hasError } from "../../domain/findings.ts";
 import { argvOf } from "../../requirements/image-config.ts";
 import type { ContainerStart } from "../../requirements/model.ts";
+import { accountsOf, groupsOf } from "../../startup/access/accounts.ts";
 import { searchPath } from "../../startup/kernel/search-path.ts";
 import { type Prediction, predict, predictExecutable } from "../../startup/passes.ts";
 import type { Process } from "../../startup/process/process.ts";
@@ -65,9 +66,24 @@ export function writtenAtStart({ before, now, starts }: Releases): (path: string
   };
 }
 
+/** The users and groups that a start always asks for, and that the previous release had. */
+export function compareAccounts({ before, now, starts }: Releases): Fault[] {
+  const namesIn = ({ view }: Process, path: string): string[] =>
+    (path === "/etc/group" ? groupsOf(view) : accountsOf(view)).map(({ name }) => name);
+  const lost = ["/etc/passwd", "/etc/group"].flatMap((path) => {
+    const kept = new Set(namesIn(now, path));
+    return namesIn(before, path).flatMap((name) => (kept.has(name) ? [] : `${path} ${name}`));
+  });
+  return (lost.length > 0 ? starts() : [])
+    .flatMap(({ missed }) => missed)
+    .filter(({ rule, path, subject }) => rule === "unknown-user" && lost.includes(`${path} ${subject}`))
+    .map((fault) => ({ ...fault, message: `${fault.message}, but the previous release had it` }));
+}
+
 /** The lost programs that a start always runs, each with the failure of the command that runs it. */
 export function alwaysRun({ before, starts }: Releases, lost: string[]): Map<string, Fault> {
-  const missed = lost.length > 0 ? starts().flatMap((start) => start.missed) : [];
+  const missed =
+    lost.length > 0 ? starts().flatMap((start) => start.missed.filter(({ rule }) => rule === "not-found")) : [];
   const isLost = new Set(lost);
   return new Map(
     missed.flatMap((fault) => {

@@ -39,7 +39,7 @@ export interface Outcome {
   input?: "kept" | "read" | "used-up" | undefined;
   /** The faults are the answer to a query, as with `which`, and not a failure of the program. */
   isAnswer?: boolean;
-  /** The commands and files that it does not find on any path that succeeds, although it may go on without them. */
+  /** The commands, files and users that it does not find on any path that succeeds, although it may go on without them. */
   missed?: Fault[];
   /** What it needs, if it exits with a failure on purpose. */
   wants?: Want[];

@@ -32,6 +32,8 @@ export function lacksOperand({ file, process }: Invocation, paths: string[]): Ou
   for (const path of world.premises.isExact ? paths : []) {
     const lookup = view.lookup(path, { cwd });
     if (lookup.status !== "missing" || !wasDeleted(view, lookup) || world.mayBeWritten(lookup.path)) continue;
+    // A write to it has been refused, and that is the fault.
+    if (world.dataPaths.has(lookup.path)) continue;
     const outcome = through(file.asked, failed(notFound(view, path, lookup, cwd)));
     return process.mayAppear(lookup.path, false) ? { ...uncertain(outcome), trails: ran().trails } : outcome;
   }

@@ -1,6 +1,9 @@
 // What a program with no model may do to the files. If unsure, assume that it does more: that can only hide a fault.
 
 import { posix } from "node:path";
+import { asPossible, type Fault } from "../../domain/findings.ts";
+import { wasDeleted } from "../files/history.ts";
+import { notFound } from "../files/missing.ts";
 import { type Outcome, ran, reached } from "../process/outcome.ts";
 import type { Process } from "../process/process.ts";
 import { textAt } from "../process/reads.ts";
@@ -34,8 +37,22 @@ export function inputUseOf(name: string, args: string[], { view, cwd }: Process)
 }
 
 export function unmodelled(args: string[], process: Process): Outcome {
+  const faults = process.isMain ? deletedSettings(args, process) : [];
   guessWrites(args, process);
-  return reached();
+  return reached(faults);
+}
+
+const SETTINGS = /\.(conf|cfg|cnf|ini|json|properties|toml|xml|ya?ml)$/;
+
+/** A program may do without the configuration that it is given, or write it, so this is only a warning. */
+function deletedSettings(args: string[], { view, cwd, world }: Process): Fault[] {
+  return operandsOf(args)
+    .filter((path) => SETTINGS.test(path))
+    .flatMap((path) => {
+      const lookup = view.lookup(path, { cwd });
+      const isGone = lookup.status === "missing" && wasDeleted(view, lookup) && !world.mayBeWritten(lookup.path);
+      return isGone ? asPossible(notFound(view, path, lookup, cwd)) : [];
+    });
 }
 
 /** The arguments that are not options, and the values of `--option=value`. */

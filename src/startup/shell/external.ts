@@ -81,7 +81,9 @@ function flowOf(outcome: Outcome, call: Call, process: Process, isExec: boolean)
   }
   if (isAlways && !isGuarded)
     shell.verdict.missed.push(
-      ...faults.filter(({ rule }) => rule === "not-found").map((fault) => placed(scope, node.pos, fault)),
+      ...faults
+        .filter(({ rule }) => rule === "not-found" || rule === "unknown-user")
+        .map((fault) => placed(scope, node.pos, fault)),
     );
   const errorOutput = scope.stderr === "captured" ? UNKNOWN : "";
   const silent = shell.write(after, scope, errors.some(({ chain }) => chain) ? UNKNOWN : errorOutput);

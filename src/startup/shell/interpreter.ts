@@ -139,7 +139,14 @@ function runAndOr({ commands, operators }: AndOr, state: State, scope: Scope): F
     // In `echo "…" && exit 1`, the reason for the exit is still the test that led here.
     const isSequence = operator === "&&" && !flow.fail && !causes?.length && isAction(commands[index] as PipelineNode);
     const next: Continuation = (from, chosen) => {
-      const inner = isSequence ? scope : chosen;
+      const isExpected = commands
+        .slice(0, index + 1)
+        .every((each, at) => operators[at] === "&&" && isPreparation(each));
+      const inner = isSequence
+        ? scope
+        : isExpected
+          ? { ...chosen, isConditional: scope.isConditional ?? false }
+          : chosen;
       return run(commands[index + 1] as PipelineNode, from, isFinal ? inner : tested(inner));
     };
     isChain &&= isAction(commands[index] as PipelineNode);
@@ -153,6 +160,13 @@ function runAndOr({ commands, operators }: AndOr, state: State, scope: Scope): F
         : branch(flow, scope, (ok) => ({ ok, causes }), next);
   }
   return flow;
+}
+
+/** Nobody writes `mkdir -p data && server` to make the server optional. */
+function isPreparation(node: PipelineNode): boolean {
+  return (
+    node.type === "Command" && /^(cd|ch(grp|mod|own)|cp|install|ln|mkdir|mv|rm|touch)$/.test(node.name?.value ?? "")
+  );
 }
 
 function isAction(node: PipelineNode): boolean {

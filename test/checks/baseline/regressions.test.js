@@ -97,10 +97,16 @@ describe("a program of the base image that the start runs", () => {
     return findings.filter(({ severity }) => severity === "error").map(({ path, message }) => `${path}: ${message}`);
   };
 
-  test.each(["jq", "v=$(echo | jq)", "/bin/jq &", "f() { timeout 5 jq; }; f", "/hook", "server || exit 1\njq"])(
-    "is an error if every start runs it: %j",
-    async (line) =>
-      expect(await severityOf(line)).toEqual([expect.stringMatching(/^\/usr\/bin\/jq: .* always runs it$/)]),
+  test.each([
+    "jq",
+    "v=$(echo | jq)",
+    "/bin/jq &",
+    "f() { timeout 5 jq; }; f",
+    "/hook",
+    "server || exit 1\njq",
+    "cp /hook /tmp && cd /tmp && jq",
+  ])("is an error if every start runs it: %j", async (line) =>
+    expect(await severityOf(line)).toEqual([expect.stringMatching(/^\/usr\/bin\/jq: .* always runs it$/)]),
   );
 
   test.each([
@@ -115,6 +121,22 @@ describe("a program of the base image that the start runs", () => {
   ])("and not if some start does not: %j", async (line) => expect(await severityOf(line)).toEqual([]));
 
   test("nor if absent lists it", async () => expect(await severityOf("jq", { absent: "/usr/bin/jq" })).toEqual([]));
+});
+
+test("a user that the start always asks for, and that the previous release had, is an error", async () => {
+  const own = [tool("usr/bin/chown", "GNU coreutils"), script("start", "chown web /tmp\nchown other /tmp\nexec /app")];
+  const before = release([...own, file("etc/passwd", "web:x:7:7::/:\n")], START);
+  expect(await compare(before, release(own, START))).toEqual([
+    "error unknown-user /etc/passwd web",
+    "warning unknown-user /etc/passwd other",
+  ]);
+});
+
+test("a lost path that a packaged main program names is a warning", async () => {
+  const base = debian(tool("usr/bin/daemon", "\0/srv/jail\0"));
+  const make = (...more) => build([...base, copy(tool("app"), file("srv/a"), ...more)], { Entrypoint: ["daemon"] });
+  const { findings } = await since(make(directory("srv/jail")), make());
+  expect(findings).toMatchObject([{ severity: "warning", evidence: [{ text: "the program /usr/bin/daemon" }] }]);
 });
 
 describe("a packaged program that now lacks a library", () => {
