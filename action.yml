@@ -35,11 +35,25 @@ inputs:
   baseline-optional:
     description: Set to true if the baseline may not exist yet.
   baseline-workloads:
-    description: The previous release's Helm chart, as a folder or .tgz.
+    description: The previous release's workloads. With trial-install and baseline, the upgrade from them is tried.
+  baseline-samples:
+    description: The previous release's samples. By default, the same as samples.
+  baseline-ref:
+    description: A git ref such as v1.4.0. The previous release's workloads and samples are the same paths as they were there.
+  upgrade-crds:
+    description: Set to true if users are told to apply a chart's CRDs before they upgrade.
   structure-tests:
     description: container-structure-test files to run.
   trial-start:
     description: Set to true to start each container for a few seconds, as its workload would. Needs a Docker or Podman engine.
+  trial-install:
+    description: Set to true to install the workloads on a throw-away control plane, and run this image's pods against it.
+  samples:
+    description: Custom resources to apply once the operator runs. By default, a bundle's alm-examples.
+  prerequisites:
+    description: Manifests of what the cluster already has, such as another project's CRDs, or a Secret.
+  control-plane:
+    description: A Kubernetes version, a mirror such as mirror.example/k8s:v1.34.3, or a folder with etcd, kube-apiserver and kube-controller-manager.
   config:
     description: The path of a rules file. The other inputs add to it.
   ignore:
@@ -71,6 +85,8 @@ outputs:
     description: A JSON array of the tags that were pushed.
   report-path:
     description: The path of the JSON report.
+  created-workloads:
+    description: After a trial install, the path of a YAML file with the workloads that the operator created.
 
 runs:
   using: node24

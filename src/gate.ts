@@ -35,6 +35,10 @@ async function checkAndPush(options: Options, context: RunContext, progress: Pro
   progress.ledger = ledger;
   Object.assign(report, { failOn: options.failOn, baseline: plan.options.baseline?.text ?? null });
 
+  // Its control plane starts while the image is read.
+  const install = plan.options.trialInstall
+    ? await (await import("./install/trial-install.ts")).TrialInstall.prepare(context, plan)
+    : undefined;
   const publisher = options.push ? await import("./run-push.ts") : undefined;
   const reading = await readImages(context, plan, (image) => {
     Object.assign(report, identify(options.image, image));
@@ -44,7 +48,7 @@ async function checkAndPush(options: Options, context: RunContext, progress: Pro
     report.platforms = [...new Set(image.platforms.map(({ platform }) => platformName(platform)))];
     publisher?.assertPublishable(image);
   });
-  await runChecks(context, plan, reading, ledger);
+  Object.assign(report, await runChecks(context, plan, reading, ledger, install));
 
   const { image, baseline } = reading;
   const request: PushRequest = {

@@ -1,10 +1,14 @@
 import { comparePlatforms } from "./checks/baseline/platforms.ts";
 import { checkRequirements } from "./checks/check.ts";
 import { checkNamedPlatforms } from "./checks/named-platforms.ts";
+import { hasError } from "./domain/findings.ts";
 import type { CheckResult } from "./domain/results.ts";
 import type { RunContext } from "./foundation/context.ts";
+import type { Aftermath } from "./install/aftermath.ts";
+import type { TrialInstall } from "./install/trial-install.ts";
 import { platformName } from "./oci/platform.ts";
 import type { Reading } from "./read-images.ts";
+import type { Report } from "./report/model.ts";
 import type { Plan } from "./requirements/plan.ts";
 import type { PlannedTest } from "./smoke/run-tests.ts";
 import type { Ledger } from "./verdict/ledger.ts";
@@ -12,7 +16,13 @@ import type { Ledger } from "./verdict/ledger.ts";
 const AFTER_A_FAILURE = "an earlier check failed";
 
 /** Runs every check on an image that has been read: first the static ones, then those that need an engine. */
-export async function runChecks(context: RunContext, plan: Plan, reading: Reading, ledger: Ledger): Promise<void> {
+export async function runChecks(
+  context: RunContext,
+  plan: Plan,
+  reading: Reading,
+  ledger: Ledger,
+  install?: TrialInstall,
+): Promise<Pick<Report, "createdWorkloads">> {
   const { image, baseline, platforms } = reading;
   context.log.phase("Checking");
   for (const { subject, requirements } of platforms)
@@ -22,10 +32,12 @@ export async function runChecks(context: RunContext, plan: Plan, reading: Readin
     ledger.record((await import("./checks/manifests/manifests.ts")).checkManifests(plan.workloads, plan.options.tags));
   if (baseline) ledger.record(comparePlatforms(baseline, image, plan.platforms.length > 0));
 
-  // The trial comes first: with `fail-on: notice`, smoke tests run only once it has settled what it can.
-  if (plan.options.trialStart) {
+  // The trials come first: with `fail-on: notice`, smoke tests run only once they have settled what they can.
+  const installed = install && (await runInstall(context, install, reading, ledger));
+  const unstarted = installed?.unstarted ?? (plan.options.trialStart ? platforms : []);
+  if (unstarted.length > 0) {
     if (ledger.isBlockedForCertain) ledger.record([{ name: "trial start", skipped: AFTER_A_FAILURE }]);
-    else ledger.record(await (await import("./trial/run-trials.ts")).runTrials(context, plan, image, platforms));
+    else ledger.record(await (await import("./trial/run-trials.ts")).runTrials(context, plan, image, unstarted));
   }
   const tests = platforms.flatMap(smokeTestsOf);
   if (ledger.isBlocked) ledger.record(tests.map(skipped));
@@ -33,6 +45,27 @@ export async function runChecks(context: RunContext, plan: Plan, reading: Readin
     const { runSmokeTests } = await import("./smoke/run-tests.ts");
     for await (const result of runSmokeTests(context, image, tests)) ledger.record([result]);
   }
+  return { createdWorkloads: installed?.yaml };
+}
+
+/** The workloads that the operator creates are then read like any other. */
+async function runInstall(
+  context: RunContext,
+  install: TrialInstall,
+  { image, platforms }: Reading,
+  ledger: Ledger,
+): Promise<Aftermath | undefined> {
+  if (ledger.isBlockedForCertain) {
+    ledger.record([{ name: "trial install", skipped: AFTER_A_FAILURE }]);
+    return undefined;
+  }
+  const { results, ...aftermath } = await install.run(image, platforms);
+  const read: CheckResult[] = [];
+  for (const { subject, requirements } of aftermath.created)
+    read.push(...(await checkRequirements(context, subject, requirements)));
+  const isExplained = read.some(({ faults = [] }) => hasError(faults));
+  ledger.record([...read, ...results, ...(isExplained ? [] : aftermath.createdStarts)]);
+  return aftermath;
 }
 
 function smokeTestsOf({ subject, requirements }: Reading["platforms"][number]): PlannedTest[] {

@@ -1,5 +1,5 @@
 import { randomUUID } from "node:crypto";
-import { appendFileSync } from "node:fs";
+import { appendFileSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import * as core from "@actions/core";
@@ -30,6 +30,16 @@ function setOutputs(report: Report, written: ReportTarget[]): void {
   core.setOutput("registry-paths", JSON.stringify(report.pushed));
   // A push refuses to write over a check's report, and that one may say "passed".
   core.setOutput("report-path", written.includes(json) ? resolve(json.path) : "");
+  core.setOutput("created-workloads", createdPath(report, written));
+}
+
+/** The user's own file, or one that the runner removes after the job. */
+function createdPath({ createdWorkloads }: Report, written: ReportTarget[]): string {
+  if (createdWorkloads === undefined) return "";
+  const own = written.find(({ format, path }) => format === "created-workloads" && path !== "-");
+  const path = own?.path ?? join(process.env.RUNNER_TEMP || tmpdir(), `imagegate-created-${randomUUID()}.yaml`);
+  if (!own) writeFileSync(path, createdWorkloads);
+  return resolve(path);
 }
 
 function writeSummary(report: Report): void {

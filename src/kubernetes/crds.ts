@@ -2,6 +2,7 @@ import { existsSync, readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { decompress } from "../archive/decompress.ts";
 import { streamMembers } from "../archive/tar-members.ts";
+import type { Item } from "../documents/item.ts";
 import { decodeText, readText } from "../documents/text.ts";
 import { inFile, parseYaml } from "../documents/yaml.ts";
 import type { SourceLocation } from "../domain/findings.ts";
@@ -13,54 +14,54 @@ import { enforce, LIMITS } from "../foundation/limits.ts";
 import { readPath } from "../foundation/pipe.ts";
 import type { Options } from "../options/options.ts";
 import { jsonOf } from "./fields.ts";
+import type { Previous } from "./previous.ts";
 import type { WorkloadSource } from "./sources/find-files.ts";
 
 /** A CRD in a chart's crds/ folder. */
 export interface Crd {
   name: string;
   spec: string;
+  item: Item;
   source: SourceLocation;
   /** Its file in the chart, where `source` is rendered output. */
   file?: string;
 }
 
-export type ChartCrds = { current: Crd[]; previous: Crd[] } | { missingChart: string };
+export type ChartCrds = { input: string } & ({ current: Crd[]; previous: Crd[] } | { missing: string; why: string });
 
 /** Matches a path in a chart or in one of its subcharts. */
 const CRD_FILE = /^(charts\/[^/]+\/)*crds\/.*\.(ya?ml|json)$/;
 const SUBCHART = /^(charts\/[^/]+\/)*charts\/[^/]+\.tgz$/;
 const DEEPEST_SUBCHART = 8;
 
-/** The CRDs of the new charts, and of those in `baseline-workloads`. */
+/** The CRDs of the new charts, and of the last release's. Undefined if there is nothing to compare. */
 export async function readCrds(
   context: RunContext,
   current: WorkloadSource[],
-  { baselineWorkloads: previous, baselineOptional: isOptional }: Options,
+  previous: Previous,
+  { trialInstall, upgradeCrds }: Options,
 ): Promise<ChartCrds | undefined> {
-  if (previous.length === 0) return undefined;
-  const absent = previous.find((path) => !existsSync(path));
-  if (absent && !isOptional)
-    throw new GateError(`the baseline chart ${absent} does not exist. For a first release, set baseline-optional`);
-  if (absent) return { missingChart: absent };
-
-  const charts = current.filter(({ kind }) => kind === "chart");
+  const { input } = previous;
+  if ("missing" in previous) return previous;
+  const chartsOf = (sources: WorkloadSource[]): string[] =>
+    sources.flatMap(({ kind, path }) => (kind === "chart" ? path : []));
+  const [before, now] = [chartsOf(previous.sources), chartsOf(current)];
   const rendered = current.flatMap((source) =>
     source.kind === "file" ? crdsOfRendered(source.path, source.text) : [],
   );
-  if (charts.length === 0 && rendered.length === 0) {
-    throw new GateError(
-      "baseline-workloads needs the new chart in workloads: its folder, its .tgz, or the output of helm template --include-crds",
-    );
-  }
+  const lacking =
+    before.length === 0
+      ? "a chart, or trial-install: without that, only a chart's CRDs are compared"
+      : now.length + rendered.length === 0 &&
+        "the new chart in workloads: its folder, its .tgz, or the output of helm template --include-crds";
+  if (lacking && !trialInstall) throw new GateError(`${input} needs ${lacking}`);
+  if (lacking || upgradeCrds) return undefined;
   const crdsOf = async (paths: string[]): Promise<Crd[]> =>
     (await Promise.all(paths.map((path) => crdsOfChart(context, path)))).flat();
-  return {
-    current: [...(await crdsOf(charts.map(({ path }) => path))), ...rendered],
-    previous: await crdsOf(previous),
-  };
+  return { input, current: [...(await crdsOf(now)), ...rendered], previous: await crdsOf(before) };
 }
 
-async function crdsOfChart(context: RunContext, chart: string): Promise<Crd[]> {
+export async function crdsOfChart(context: RunContext, chart: string): Promise<Crd[]> {
   try {
     if (!statSync(chart).isDirectory()) return await crdsOfPackage(readPath(context, chart), chart, 0);
     if (!existsSync(join(chart, "Chart.yaml"))) throw new GateError("it has no Chart.yaml");
@@ -110,6 +111,7 @@ function crdsIn(text: string, locate: (line: number) => SourceLocation): Crd[] {
     .map((crd) => ({
       name: crd.get("metadata", "name")?.text ?? "",
       spec: JSON.stringify(jsonOf(crd.get("spec") ?? crd, String), sorted),
+      item: crd,
       source: crd.source,
     }));
 }

@@ -13,6 +13,7 @@ import { architecturesOf, mayRunOn } from "./pod/placement.ts";
 import { resolvePod } from "./pod/resolve.ts";
 import { capabilitiesOf } from "./pod/security.ts";
 import { type ContainerSpec, containersOf, templatesOf } from "./pod/templates.ts";
+import { findPrevious, type Previous } from "./previous.ts";
 import { findWorkloads } from "./sources/find-files.ts";
 import { type Manifests, readManifests } from "./sources/manifests.ts";
 import type { Omission } from "./sources/omissions.ts";
@@ -28,7 +29,8 @@ export interface Workloads {
   others: { label: string; image: string }[];
   /** The entries of `workload-images` that match no container. */
   unmatchedNames: string[];
-  /** Set with `baseline-workloads`. */
+  previous?: Previous | undefined;
+  /** Set where `previous` has a chart. */
   crds: ChartCrds | undefined;
   grantedCapabilities: string[];
   /** The pods that run this image, and that may run on this platform. */
@@ -39,7 +41,8 @@ export interface Workloads {
 
 export async function readWorkloads(context: RunContext, options: Options): Promise<Workloads> {
   const { sources, omissions } = await findWorkloads(context, options.workloads);
-  const crds = await readCrds(context, sources, options);
+  const previous = await findPrevious(context, options);
+  const crds = previous && (await readCrds(context, sources, previous, options));
   const manifests: Manifests[] = [];
   for (const source of sources) manifests.push(await readManifests(context, source, options.insecureRegistries));
 
@@ -47,7 +50,7 @@ export async function readWorkloads(context: RunContext, options: Options): Prom
   const workloads = workloadsOf(new Installation(manifests), names);
   if (!workloads.images.some(({ isOurs }) => isOurs)) throw noMatch(workloads, omissions);
   const unmatchedNames = options.workloadImages.length > 0 ? workloads.unmatchedNames : [];
-  return { ...workloads, omissions: [...omissions, ...workloads.omissions], unmatchedNames, crds };
+  return { ...workloads, omissions: [...omissions, ...workloads.omissions], unmatchedNames, previous, crds };
 }
 
 /** `names` are what this image is called. */
@@ -84,7 +87,7 @@ export function workloadsOf(installation: Installation, names: string[]): Worklo
 }
 
 /** The repositories of `image` and `tags`. An archive's reference counts only if it is more than a tag. */
-function ownNames({ image, tags }: Options): string[] {
+export function ownNames({ image, tags }: Options): string[] {
   const name =
     image.transport === "files" ? /.*[/:].*/.exec(image.ref ?? "")?.[0] : "name" in image ? image.name : undefined;
   const own = image.transport === "registry" ? image.reference : tryReference(name?.replace(/^\[.*\]/, "") ?? "");

@@ -4,6 +4,7 @@ import { expandHostPath } from "../foundation/host-paths.ts";
 import { didYouMean } from "../foundation/wording.ts";
 import { type Platform, parsePlatform } from "../oci/platform.ts";
 import { canonicalHost, parseTag, type Tag, tagName } from "../oci/reference.ts";
+import { type ControlPlaneSource, parseControlPlane } from "./control-plane.ts";
 import { DEFINITIONS, type Definition, type OptionName, type RawOptions } from "./definitions.ts";
 import { type ImageName, parseImageName } from "./image-name.ts";
 import { readList } from "./lists.ts";
@@ -42,8 +43,15 @@ export interface Options extends PushOptions {
   baseline: ImageName | undefined;
   baselineOptional: boolean;
   baselineWorkloads: string[];
+  baselineSamples: string[];
+  baselineRef: string | undefined;
+  upgradeCrds: boolean;
   structureTests: string[];
   trialStart: boolean;
+  trialInstall: boolean;
+  samples: string[];
+  prerequisites: string[];
+  controlPlane: ControlPlaneSource | undefined;
   config: string | undefined;
   failOn: FailOn;
   push: boolean;
@@ -69,9 +77,16 @@ export function parseOptions(raw: RawOptions): Options {
     workloadImages: list("workload-images", String),
     baseline: one("baseline", parseBaseline),
     baselineOptional: one("baseline-optional", parseBoolean) ?? false,
-    baselineWorkloads: list("baseline-workloads", expandHostPath).flat(),
+    baselineWorkloads: list("baseline-workloads", String),
+    baselineSamples: list("baseline-samples", String),
+    baselineRef: one("baseline-ref", (text) => text.trim()),
+    upgradeCrds: one("upgrade-crds", parseBoolean) ?? false,
     structureTests: list("structure-tests", expandHostPath).flat(),
     trialStart: one("trial-start", parseBoolean) ?? false,
+    trialInstall: one("trial-install", parseBoolean) ?? false,
+    samples: list("samples", String),
+    prerequisites: list("prerequisites", String),
+    controlPlane: one("control-plane", parseControlPlane),
     config: one("config", String),
     failOn: one("fail-on", parseFailOn) ?? "error",
     push: one("push", parseBoolean) ?? false,

@@ -3,7 +3,7 @@ import type { RawOptions } from "./definitions.ts";
 import { unquoted } from "./lists.ts";
 import { parseEach } from "./options.ts";
 
-export const FORMATS = ["text", "json", "junit", "sarif", "markdown"] as const;
+export const FORMATS = ["text", "json", "junit", "sarif", "markdown", "created-workloads"] as const;
 
 export type ReportFormat = (typeof FORMATS)[number];
 

@@ -27,11 +27,13 @@ export interface Report extends Tally {
   /** The tags that may have been written: the request was sent, and the registry did not confirm it. */
   unconfirmed: string[];
   error: string | null;
+  /** After a trial install, as YAML. It is a format of its own, and not part of the JSON. */
+  createdWorkloads?: string | undefined;
   /** Only in the report of a release. */
   images?: ReleasedImage[];
 }
 
-export type ReleaseReport = Required<Report>;
+export type ReleaseReport = Report & Required<Pick<Report, "images">>;
 
 /** One of the reports that a release was given. */
 export interface ReleasedImage {

@@ -13,10 +13,11 @@ import { renderText } from "./text.ts";
 
 const RENDERERS: Record<ReportFormat, (report: Report) => string> = {
   text: renderText,
-  json,
+  json: (report) => json({ ...report, createdWorkloads: undefined }),
   junit: renderJunit,
   sarif: renderSarif,
   markdown: renderMarkdown,
+  "created-workloads": ({ createdWorkloads }) => createdWorkloads ?? "# No trial install was completed.\n",
 };
 
 /** `signal` ends the wait for a pipe's reader. */

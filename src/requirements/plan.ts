@@ -40,7 +40,8 @@ export async function makePlan(context: RunContext, inputs: Options): Promise<Pl
   );
   const items = [...(rules?.items ?? []), ...listed];
 
-  const hasWorkloads = options.workloads.length + options.baselineWorkloads.length > 0;
+  const hasWorkloads =
+    options.workloads.length + options.baselineWorkloads.length > 0 || options.baselineRef !== undefined;
   if (!hasWorkloads && options.workloadImages.length > 0)
     throw new GateError("workload-images is given, but no workloads");
   const workloads = hasWorkloads

@@ -41,9 +41,10 @@ export async function loadRulesFile(context: RunContext, path: string, inputs: O
     source: (root.get(key)?.list?.[index] ?? root).source,
   });
   const beside = (file: string): string => (isAbsolute(file) ? file : join(dirname(path), file));
-  const hostPaths = (key: "workloads" | "baseline-workloads" | "structure-tests"): string[] =>
-    rules[key].flatMap((text) => readList(text, "host-paths", dirname(path)));
-  const { baseline } = rules;
+  const hostPaths = (
+    key: "workloads" | "baseline-workloads" | "baseline-samples" | "structure-tests" | "samples" | "prerequisites",
+  ): string[] => rules[key].flatMap((text) => readList(text, "host-paths", dirname(path)));
+  const { baseline, "control-plane": plane } = rules;
 
   const options: Options = {
     ...inputs,
@@ -57,10 +58,17 @@ export async function loadRulesFile(context: RunContext, path: string, inputs: O
       inputs.baseline ?? (baseline?.transport === "files" ? { ...baseline, path: beside(baseline.path) } : baseline),
     baselineOptional: inputs.baselineOptional || rules["baseline-optional"],
     trialStart: inputs.trialStart || rules["trial-start"],
+    trialInstall: inputs.trialInstall || rules["trial-install"],
+    samples: [...hostPaths("samples").map(beside), ...inputs.samples],
+    prerequisites: [...hostPaths("prerequisites").map(beside), ...inputs.prerequisites],
+    controlPlane: inputs.controlPlane ?? (plane && "folder" in plane ? { folder: beside(plane.folder) } : plane),
     baselineWorkloads: [
-      ...hostPaths("baseline-workloads").map(beside).flatMap(expandHostPath),
+      ...hostPaths("baseline-workloads").map((item) => besideWorkload(path, item)),
       ...inputs.baselineWorkloads,
     ],
+    baselineSamples: [...hostPaths("baseline-samples").map(beside), ...inputs.baselineSamples],
+    baselineRef: inputs.baselineRef ?? rules["baseline-ref"],
+    upgradeCrds: inputs.upgradeCrds || rules["upgrade-crds"],
     structureTests: [...hostPaths("structure-tests").map(beside).flatMap(expandHostPath), ...inputs.structureTests],
     ignore: [
       ...rules.ignore.flatMap(({ rule, path: globs, reason }, index) => {

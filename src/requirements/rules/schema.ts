@@ -2,6 +2,7 @@ import * as z from "zod";
 import { RULES } from "../../domain/findings.ts";
 import { GateError } from "../../foundation/errors.ts";
 import { parsePlatform } from "../../oci/platform.ts";
+import { parseControlPlane } from "../../options/control-plane.ts";
 import { type ListKind, readList } from "../../options/lists.ts";
 import { parseBaseline, parseIgnoredGlobs, parseRunAs } from "../../options/options.ts";
 import { parseGlob, parseImagePath, parseProvided } from "../../options/patterns.ts";
@@ -180,7 +181,12 @@ export const rulesSchema = z
     "workload-images": z.array(entry("words", String)).default([]).describe("The name of this image in the workloads."),
     baseline: word.transform(parsedBy(parseBaseline)).optional().describe("The previous release's image."),
     "baseline-optional": z.boolean().default(false).describe("The baseline may not exist yet."),
-    "baseline-workloads": z.array(word).default([]).describe("The previous release's chart."),
+    "baseline-workloads": z.array(word).default([]).describe("The previous release's workloads."),
+    "baseline-samples": z.array(word).default([]).describe("The previous release's samples."),
+    "baseline-ref": word
+      .optional()
+      .describe("A git ref at which the workloads and samples are the previous release's."),
+    "upgrade-crds": z.boolean().default(false).describe("Users apply a chart's CRDs before they upgrade."),
     "structure-tests": z.array(word).default([]).describe("container-structure-test files."),
     "image-config": imageConfig.optional().describe("Expected values in the image's config."),
     "smoke-tests": z.array(smokeTest).default([]).describe("Commands to run in the image, on a real engine."),
@@ -188,6 +194,13 @@ export const rulesSchema = z
     "trial-start-wait": seconds
       .optional()
       .describe("Seconds that a container must keep running in its trial start; 5 by default."),
+    "trial-install": z.boolean().default(false).describe("Install the workloads on a throw-away control plane."),
+    samples: z.array(word).default([]).describe("Resources to apply once the operator runs."),
+    prerequisites: z.array(word).default([]).describe("Manifests of what the cluster already has."),
+    "control-plane": word
+      .transform(parsedBy(parseControlPlane))
+      .optional()
+      .describe("A Kubernetes version, a mirror with a version, or a folder of the three programs."),
     ignore: z.array(ignore).default([]).describe("Findings to accept."),
   })
   .meta({ title: "imagegate rules" });

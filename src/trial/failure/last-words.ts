@@ -116,7 +116,7 @@ function endingOf(lines: string[]): Ending | undefined {
     : { line, isCrash: false, isError: false, lines: isHarmless(line) ? [] : [line] };
 }
 
-function isHarmless(line: string): boolean {
+export function isHarmless(line: string): boolean {
   return (HARMLESS.test(line) || LOW_LEVEL.test(line)) && !/^[\w.]*Error: |^panic: |spawnerr/.test(line);
 }
 

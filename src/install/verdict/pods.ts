@@ -1,0 +1,157 @@
+// Pods that cannot start, that exit, or that do not become ready.
+
+import { count } from "../../foundation/wording.ts";
+import { labelOf } from "../api/objects.ts";
+import type { ContainerSeen, PodSeen } from "../observation.ts";
+import { type Facts, type Failure, hasFailed } from "./facts.ts";
+import { complaintsOf, endingOf, logLine, outsideIn } from "./logs.ts";
+import { notVerified, type Problem, SLOW } from "./problem.ts";
+
+/** After a run of this length, one exit is enough: the program had time to find all that it waited for. */
+const LONG_RUN = 60;
+const MOST_EXITS = 5;
+
+const pathOf = (pod: PodSeen, { name }: ContainerSeen): string => `${labelOf(pod.workload)}, container ${name}`;
+
+/** Equal for a container that is given the same in two releases. */
+export const settingOf = (pod: PodSeen, container: ContainerSeen): string =>
+  [pathOf(pod, container), ...container.withheld].join();
+
+/** Pods that wait for a Secret or a ConfigMap, and what another image would have done. */
+export function gapProblems(facts: Facts): Problem[] {
+  const waiting = facts.seen.pods.flatMap(({ workload, waitsFor, isDeleted, isCreated }): Problem[] => {
+    if (!waitsFor || isDeleted) return [];
+    const object = { kind: waitsFor.from === "secret" ? "Secret" : "ConfigMap", name: waitsFor.name };
+    const what = `${waitsFor.key ? `the key ${waitsFor.key} of ` : "the "}${labelOf(object)}`;
+    const why = `${labelOf(workload)} cannot start without ${what}, which nothing creates`;
+    const need = isCreated ? undefined : ({ key: what, rule: "trial-install-failed" } as const);
+    return [
+      {
+        ...notVerified(labelOf(object), why, "add it to prerequisites"),
+        ...facts.sourceOf(workload),
+        isCause: !isCreated,
+        need,
+      },
+    ];
+  });
+  const unserved = facts.seen.unserved.map(({ label, image, service, manifest }) => ({
+    ...notVerified(
+      label,
+      `${label} was left out, because it is ${service ? "served" : "run"} by ${image}`,
+      service ? "check that image with a trial install of its own" : "add what it would create to prerequisites",
+    ),
+    ...(manifest && { source: manifest.item.source }),
+  }));
+  const stopped = facts.seen.pods.flatMap(({ workload, obstacle, isCreated }) =>
+    obstacle
+      ? { ...notVerified(labelOf(workload), `${labelOf(workload)} cannot run: ${obstacle}`, ""), isCause: !isCreated }
+      : [],
+  );
+  return [...waiting, ...stopped, ...unserved];
+}
+
+export function exitProblems(facts: Facts): (Problem & { failure: Failure })[] {
+  return facts.failures.map((failure) => ({ ...exitProblem(facts, failure), failure }));
+}
+
+function exitProblem(facts: Facts, failure: Failure): Problem {
+  const { pod, container, run, reason, outside, evidence } = failure;
+  const { changedAt, now, pods, unserved } = facts.seen;
+  const path = pathOf(pod, container);
+  // A Job makes a new pod for each attempt.
+  const attempts = container.isTask
+    ? pods.flatMap((each) => each.containers.filter((other) => pathOf(each, other) === path))
+    : [container];
+  const exits = attempts.flatMap(({ runs }) => runs.filter((each) => hasFailed(container, each)));
+  const { startedAt, endedAt = now, exit } = run;
+  const isLoop =
+    exits.length >= MOST_EXITS ||
+    endedAt - startedAt > LONG_RUN ||
+    (exits.length > 1 && (reason !== undefined || container.isTask)) ||
+    (exits.length > 2 && exits.filter((each) => each.startedAt > changedAt).length > 1);
+  const says = `${path} ${exit && "code" in exit ? `exits with ${exit.code}` : "cannot be started"}`;
+  const common = {
+    evidence,
+    ...facts.sourceOf(pod.workload),
+    isCause: !pod.isCreated,
+    isOfCreated: pod.isCreated,
+    waitUntil: isLoop ? undefined : container.runs.at(-1) === run ? endedAt + SLOW : now + 1,
+  };
+  const lacking = container.withheld[0] ?? unserved[0]?.label;
+  const excuse = reason ? undefined : (outside ?? (lacking && `the trial lacks ${lacking}`));
+  const start = outside || unserved.length > 0 ? undefined : settingOf(pod, container);
+  // What the operator creates often needs its peers, or services that the sample names.
+  if (excuse || (pod.isCreated && !reason))
+    return { ...notVerified(path, excuse ? `${says}, and ${excuse}` : says, ""), ...common, start };
+  return {
+    rule: "trial-install-failed",
+    severity: "error",
+    path,
+    message: reason ? `${says}: ${reason.says}` : says,
+    hint: reason?.hint ?? "correct the cause that its output gives",
+    ...common,
+    isFinal: isLoop,
+  };
+}
+
+export function probeProblems(facts: Facts): Problem[] {
+  const running = facts.seen.pods
+    .filter(({ isDeleted }) => !isDeleted)
+    .flatMap((pod) => pod.containers.map((container) => ({ pod, container, run: container.runs.at(-1) })));
+  return running.flatMap(({ pod, container, run }): Problem[] => {
+    if (!run || run.exit || facts.failures.some((each) => each.container === container)) return [];
+    const path = pathOf(pod, container);
+    const probe = container.probes.find(({ failure }) => failure !== undefined);
+    const isStuck = container.isTask && !pod.isCreated;
+    if (!probe && !isStuck) return [];
+    const line = complaintsOf(run).at(-1);
+    const common = {
+      evidence: [...(probe ? [{ label: "probe", text: probe.failure ?? "" }] : []), ...logLine(line)],
+      ...facts.sourceOf(pod.workload),
+      isOfCreated: pod.isCreated,
+      waitUntil: run.startedAt + Math.max(SLOW, probe?.allowed ?? 2 * SLOW),
+    };
+    if (!probe) return [{ ...notVerified(path, `${path} does not finish`, ""), ...common, isCause: true }];
+    const isReadiness = probe.name === "readinessProbe";
+    const says = isReadiness
+      ? `${path} never becomes ready`
+      : `${path} fails its ${probe.name}, so it would be restarted`;
+    const lacking = container.withheld[0] ?? facts.seen.unserved[0]?.label;
+    const excuse = (line && outsideIn([line])) || (lacking && `the trial lacks ${lacking}`);
+    if (excuse || pod.isCreated)
+      return [{ ...notVerified(path, excuse ? `${says}, and ${excuse}` : says, ""), ...common }];
+    const hint = "check the probe's port and path, and what the program is waiting for";
+    return [
+      {
+        rule: isReadiness ? "trial-install-failed" : "probe-failed",
+        severity: "error",
+        path,
+        message: says,
+        hint,
+        ...common,
+      },
+    ];
+  });
+}
+
+/** A container that exited, and then kept running. Some do so on purpose, to load a new certificate. */
+export function restartProblems({ operators, failures }: Facts): Problem[] {
+  return operators.flatMap((pod) =>
+    pod.containers.flatMap((container): Problem[] => {
+      const crashes = container.runs.filter(({ exit }) => exit && !("code" in exit && exit.code === 0));
+      const [last, path] = [crashes.at(-1), pathOf(pod, container)];
+      if (!last || failures.some((each) => each.container === container)) return [];
+      const message = `${path} failed ${count(crashes.length, "time")} before it worked`;
+      return [
+        {
+          rule: "trial-install-failed",
+          severity: "warning",
+          path,
+          message,
+          hint: "",
+          evidence: endingOf(container, last).evidence,
+        },
+      ];
+    }),
+  );
+}

@@ -1,0 +1,60 @@
+// Samples that led to nothing.
+
+import { someOf } from "../../foundation/wording.ts";
+import { labelOf } from "../api/objects.ts";
+import { type Facts, isHandled, isRepeated } from "./facts.ts";
+import { complaintsOf, crashIn, logLine, missingPathsIn } from "./logs.ts";
+import { GIVES_UP_AFTER, notVerified, type Problem, SLOW } from "./problem.ts";
+
+export function sampleProblems(facts: Facts): Problem[] {
+  const containers = facts.operators.flatMap((pod) => pod.containers);
+  const runs = containers.map((each) => each.runs.at(-1));
+  const barren = facts.work.filter(({ created }) => created.length === 0);
+  const [first] = barren;
+  if (!first) return [];
+  const { manifest, at } = first.sample;
+  const names = someOf(barren.map(({ sample }) => labelOf(sample.manifest)));
+  const says = barren.length > 1 ? `the samples ${names} lead to nothing` : `the sample ${names} leads to nothing`;
+  const common = { rule: "trial-install-failed", severity: "error", source: manifest.item.source } as const;
+
+  // A line from the operator's start, about a file that it can do without, is neither repeated nor about a sample.
+  const missing = containers.flatMap(missingPathsIn);
+  const lost = missing.find(
+    ({ path, line }) =>
+      facts.isIdle ||
+      missing.filter((other) => other.path === path).length > 1 ||
+      barren.some(({ sample }) => line.includes(sample.manifest.name)),
+  );
+  if (lost) {
+    const message = `${says}: the operator needs ${lost.path}, which the image lacks`;
+    return [{ ...common, path: lost.path, message, evidence: logLine(lost.line), hint: "add it to the image" }];
+  }
+  const crash = runs.map(crashIn).find(Boolean);
+  if (crash) {
+    const message = `${says}: the operator's code fails`;
+    return [
+      {
+        ...common,
+        path: labelOf(manifest),
+        message,
+        evidence: logLine(crash),
+        hint: "correct the cause that its log gives",
+      },
+    ];
+  }
+  if (facts.work.some(isHandled)) return [];
+  // An operator that keeps asking what a group serves may be about to give up.
+  const asking = facts.seen.requests.find((each) => !each.resource && each.version && isRepeated(each));
+  const waitUntil = asking ? asking.first + GIVES_UP_AFTER : at + SLOW;
+  const hint = "check that the operator watches this namespace, and add what the sample needs to prerequisites";
+  const evidence = logLine(runs.flatMap(complaintsOf).at(-1));
+  return [
+    {
+      ...notVerified(labelOf(manifest), says, hint),
+      source: common.source,
+      evidence,
+      isIdle: true,
+      waitUntil,
+    },
+  ];
+}
