@@ -5,8 +5,9 @@ import { parse } from "yaml";
 import { RULES } from "../src/domain/findings.ts";
 import { DEFINITIONS, OPTION_NAMES } from "../src/options/definitions.ts";
 import { check, cli } from "./support/gate.js";
+import { NEEDS } from "./support/operators.js";
 import { ROOT } from "./support/processes.js";
-import { ENGINE_EXAMPLES, EXAMPLES } from "./support/rule-examples.js";
+import { ENGINE_EXAMPLES, EXAMPLES, INSTALL_EXAMPLES } from "./support/rule-examples.js";
 import { goodImage } from "./support/samples.js";
 import { folder } from "./support/scratch.js";
 import { ENGINES, withReal } from "./support/services.js";
@@ -27,7 +28,7 @@ async function expectShown(rule, { image, flags, files }, env) {
   expect(block.exec(read("docs/rules.md"))[2]).toBe(output);
 }
 
-test.each(Object.keys(RULES).filter((rule) => !(rule in ENGINE_EXAMPLES)))(
+test.each(Object.keys(RULES).filter((rule) => !(rule in { ...ENGINE_EXAMPLES, ...INSTALL_EXAMPLES })))(
   "docs/rules.md shows the real output of %s",
   (rule) => expectShown(rule, EXAMPLES[rule]),
 );
@@ -35,6 +36,14 @@ test.each(Object.keys(RULES).filter((rule) => !(rule in ENGINE_EXAMPLES)))(
 withReal(["DOCKER_CLASSIC", "busybox"], "with an engine", () => {
   test.each(Object.keys(ENGINE_EXAMPLES))("docs/rules.md shows the real output of %s", (rule) =>
     expectShown(rule, ENGINE_EXAMPLES[rule](readFileSync("/bin/busybox")), { DOCKER_HOST: ENGINES.classic }),
+  );
+});
+
+withReal(NEEDS, "with a control plane", () => {
+  test.concurrent.each(Object.keys(INSTALL_EXAMPLES))(
+    "docs/rules.md shows the real output of %s",
+    (rule) => expectShown(rule, INSTALL_EXAMPLES[rule](), { DOCKER_HOST: ENGINES.classic }),
+    300_000,
   );
 });
 

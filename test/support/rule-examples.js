@@ -1,7 +1,9 @@
 // The images behind the examples in docs/rules.md. `files` are written to the working directory.
+
 import { GLIBC_LOADER, glibc, userland } from "./bases.js";
 import { elf, goBuildInfo } from "./elf.js";
 import { image, layoutFiles } from "./images.js";
+import * as lights from "./operators.js";
 import { capability, file, hardlink, program, whiteout } from "./tar.js";
 
 const manager = (spec, more) => program("manager", elf(spec), more);
@@ -133,4 +135,35 @@ export const ENGINE_EXAMPLES = {
     flags: [...workload, "pod.yaml", "--trial-start"],
     files: { "pod.yaml": `${pod}    args: [-resync]\n` },
   }),
+};
+
+function installing(image, objects, { samples, previous } = {}) {
+  const lists = { "manifests.yaml": objects, "sample.yaml": samples, "previous.yaml": previous };
+  return {
+    image,
+    files: Object.fromEntries(Object.entries(lists).map(([name, list = []]) => [name, lights.yaml(list)])),
+    flags: lights.flagsOf({
+      ...lights.inputsOf({}, { workloads: "manifests.yaml" }),
+      ...(samples && { samples: "sample.yaml" }),
+      ...(previous && { baseline: image, "baseline-workloads": "previous.yaml" }),
+    }),
+  };
+}
+
+const unprobed = (settings, parts) =>
+  lights.manifests({ deployment: lights.deployment({ readinessProbe: undefined, ...settings }), ...parts });
+
+/** These need a control plane too. */
+export const INSTALL_EXAMPLES = {
+  "invalid-manifest": () =>
+    installing(lights.scriptImage(), unprobed({ volumeMounts: [{ name: "cache", mountPath: "/cache" }] })),
+  "missing-permission": () =>
+    installing(lights.goImage(), lights.manifests({ verbs: { daemonsets: "get list watch" } }), {
+      samples: [lights.beacon()],
+    }),
+  "missing-crd": () => installing(lights.scriptImage(), unprobed({}, { crd: [] }), { samples: [lights.beacon()] }),
+  "trial-install-failed": () =>
+    installing(lights.scriptImage('echo "invalid value for workers: 0" >&2; exit 1'), unprobed()),
+  "upgrade-failed": () =>
+    installing(lights.scriptImage(), unprobed({ labels: { name: "manager" } }), { previous: unprobed({ tag: "v1" }) }),
 };
