@@ -29,7 +29,11 @@ inputs:
   workloads:
     description: Kubernetes files, folders, globs, Helm charts or kustomizations whose commands must start, or an OLM bundle image with a prefix such as docker://.
   workload-images:
-    description: The name of this image in the workloads. By default, the repositories of image and tags.
+    description: The name of this image in the workloads. By default, the repositories of image and tags. With its tag, it says that the workflow sets that tag later.
+  helm-values:
+    description: Values files for the charts in workloads. Later ones win.
+  check-images:
+    description: Set to true to ask their registries for the other images that the workloads name. Each must exist, for the platforms of its pod.
   baseline:
     description: The previous release's image, as a path or with a prefix such as docker://.
   baseline-optional:

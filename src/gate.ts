@@ -56,8 +56,11 @@ async function checkAndPush(options: Options, context: RunContext, progress: Pro
     expected: plan.platforms.map(({ platform }) => platform),
     baselines: baseline && "release" in baseline ? [baseline.release] : [],
     engine: image.origin.push,
-    options,
+    named: report.namedImages,
+    options: plan.options,
   };
+  if (plan.options.checkImages && !publisher)
+    ledger.record(await (await import("./run-push.ts")).checkImages(context, request));
   const push = await publisher?.preparePush(context, request, ledger, report);
   ledger.noteUnusedIgnores();
   if (ledger.isBlocked) {

@@ -2,10 +2,11 @@ import { comparePlatforms } from "./checks/baseline/platforms.ts";
 import { checkRequirements } from "./checks/check.ts";
 import { checkNamedPlatforms } from "./checks/named-platforms.ts";
 import { hasError } from "./domain/findings.ts";
-import type { CheckResult } from "./domain/results.ts";
+import { type CheckResult, notDone } from "./domain/results.ts";
 import type { RunContext } from "./foundation/context.ts";
 import type { Aftermath } from "./install/aftermath.ts";
 import type { TrialInstall } from "./install/trial-install.ts";
+import { bundleLabels } from "./kubernetes/sources/bundle-labels.ts";
 import { platformName } from "./oci/platform.ts";
 import type { Reading } from "./read-images.ts";
 import type { Report } from "./report/model.ts";
@@ -22,18 +23,24 @@ export async function runChecks(
   reading: Reading,
   ledger: Ledger,
   install?: TrialInstall,
-): Promise<Pick<Report, "createdWorkloads">> {
+): Promise<Pick<Report, "createdWorkloads" | "namedImages">> {
   const { image, baseline, platforms } = reading;
   context.log.phase("Checking");
   for (const { subject, requirements } of platforms)
     ledger.record(await checkRequirements(context, subject, requirements));
   ledger.record(checkNamedPlatforms(image, plan));
-  if (plan.workloads)
-    ledger.record((await import("./checks/manifests/manifests.ts")).checkManifests(plan.workloads, plan.options.tags));
+  const hasManifests = plan.workloads || image.platforms.some(({ config }) => bundleLabels(config));
+  const manifests = hasManifests ? await import("./checks/manifests/manifests.ts") : undefined;
+  const read = await manifests?.checkManifests(plan, image, platforms[0]?.subject);
+  ledger.record(read?.results ?? []);
+  if (!read && plan.options.checkImages)
+    ledger.record([notDone({ name: "check-images" }, "there are no manifests that name images", "give workloads")]);
   if (baseline) ledger.record(comparePlatforms(baseline, image, plan.platforms.length > 0));
 
   // The trials come first: with `fail-on: notice`, smoke tests run only once they have settled what they can.
   const installed = install && (await runInstall(context, install, reading, ledger));
+  const created = installed && manifests?.checkCreatedImages(plan, image, read?.named ?? [], installed);
+  ledger.record(created?.results ?? []);
   const unstarted = installed?.unstarted ?? (plan.options.trialStart ? platforms : []);
   if (unstarted.length > 0) {
     if (ledger.isBlockedForCertain) ledger.record([{ name: "trial start", skipped: AFTER_A_FAILURE }]);
@@ -45,7 +52,7 @@ export async function runChecks(
     const { runSmokeTests } = await import("./smoke/run-tests.ts");
     for await (const result of runSmokeTests(context, image, tests)) ledger.record([result]);
   }
-  return { createdWorkloads: installed?.yaml };
+  return { createdWorkloads: installed?.yaml, namedImages: (created ?? read)?.named ?? [] };
 }
 
 /** The workloads that the operator creates are then read like any other. */

@@ -25,7 +25,7 @@ export const RULES = {
   "invisible-character": "An invisible character breaks a script or a file",
   "removed-since-baseline": "Something in the previous release is missing from this one",
   "changed-since-baseline": "Something differs from the previous release",
-  "workload-image": "A workload's image name is invalid, unknown, or not the tag being pushed",
+  "workload-image": "An image that the manifests name is invalid, missing, or not this release",
   "crd-not-upgraded": "helm upgrade will not apply this CRD",
   "smoke-test-failed": "A command that was run did not behave as expected",
   "trial-start-failed": "The container was started, and failed because of the image or its workload",

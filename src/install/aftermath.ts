@@ -5,6 +5,7 @@ import { stringify } from "yaml";
 import type { CheckResult } from "../domain/results.ts";
 import { asObject, type JsonObject } from "../foundation/json.ts";
 import type { Image } from "../image/model.ts";
+import type { Installation } from "../kubernetes/installation.ts";
 import { argvOf, type Pod, type PodContainer, writtenOf } from "../kubernetes/pod/model.ts";
 import { workloadsOf } from "../kubernetes/workloads.ts";
 import { DEFAULT_START, argvOf as defaultArgvOf } from "../requirements/image-config.ts";
@@ -22,6 +23,9 @@ import { isUp } from "./verdict/summary.ts";
 export interface Aftermath {
   /** The workloads that the operator created, as YAML. */
   yaml: string;
+  /** The same as objects, and the text of the samples that led to them. */
+  installation: Installation;
+  samples: string;
   /** What those ask of each platform of this image. */
   created: PlatformPlan[];
   /** How the pods of those failed in the cluster. Reading names the cause better, if it finds one. */
@@ -87,6 +91,8 @@ export function aftermathOf(
     isDeepStrictEqual(argvOf(command), defaultArgvOf(installed.subject.image.config)) ? [id, DEFAULT_START] : [id];
   return {
     yaml: yamlOf(manifests, state.mask),
+    installation: workloads.installation,
+    samples: JSON.stringify(release.samples.map(({ body }) => body.spec)),
     created,
     createdStarts: [],
     unstarted,

@@ -7,6 +7,7 @@ import { expandHostPath } from "../foundation/host-paths.ts";
 import type { Options } from "../options/options.ts";
 import { isImageName } from "../options/workload-names.ts";
 import { findWorkloads, type WorkloadSource } from "./sources/find-files.ts";
+import { readValues, withValues } from "./sources/helm-values.ts";
 
 export interface PreviousRelease {
   /** The input that it came from. */
@@ -21,7 +22,12 @@ export interface PreviousRelease {
 /** With `baseline-optional`, what does not exist is only named. */
 export type Previous = PreviousRelease | { input: PreviousRelease["input"]; missing: string; why: string };
 
-export async function findPrevious(context: RunContext, options: Options): Promise<Previous | undefined> {
+/** `values` maps each of `helm-values` to its copy. */
+export async function findPrevious(
+  context: RunContext,
+  options: Options,
+  values: Map<string, string>,
+): Promise<Previous | undefined> {
   const { baselineRef: ref, baselineWorkloads, baselineSamples, baselineOptional } = options;
   if (ref === undefined && baselineWorkloads.length === 0) return undefined;
   const input = baselineWorkloads.length > 0 ? "baseline-workloads" : "baseline-ref";
@@ -48,7 +54,12 @@ export async function findPrevious(context: RunContext, options: Options): Promi
       );
     const absent = paths.find((path) => !isImageName(path) && !existsSync(path));
     if (absent) throw new NotFoundError(`${absent} does not exist`);
-    const { sources } = await findWorkloads(context, paths);
+    const oldValues: string[] = [];
+    for (const [file, current] of values) {
+      const [old] = input === "baseline-ref" ? (await readValues(context, atRef([file]))).values() : [];
+      oldValues.push(old ?? current);
+    }
+    const sources = withValues((await findWorkloads(context, paths)).sources, oldValues);
     return { input, sources, samples: baselineSamples.length > 0 ? baselineSamples : atRef(options.samples), show };
   } catch (error) {
     const why = show(reasonOf(error));

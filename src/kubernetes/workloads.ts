@@ -6,7 +6,8 @@ import type { Platform } from "../oci/platform.ts";
 import { repositoryName, tryReference } from "../oci/reference.ts";
 import type { Options } from "../options/options.ts";
 import { type ChartCrds, readCrds } from "./crds.ts";
-import { type ImageField, imageFields, imageMatcher, imageOf } from "./image-names.ts";
+import { type ImageField, imageFields, imageMatcher, imageOf, isExactly } from "./images/containers.ts";
+import { imageMentions } from "./images/mentions.ts";
 import { Installation } from "./installation.ts";
 import type { ImageDefaults, Pod } from "./pod/model.ts";
 import { architecturesOf, mayRunOn } from "./pod/placement.ts";
@@ -15,6 +16,7 @@ import { capabilitiesOf } from "./pod/security.ts";
 import { type ContainerSpec, containersOf, templatesOf } from "./pod/templates.ts";
 import { findPrevious, type Previous } from "./previous.ts";
 import { findWorkloads } from "./sources/find-files.ts";
+import { readValues, withValues } from "./sources/helm-values.ts";
 import { type Manifests, readManifests } from "./sources/manifests.ts";
 import type { Omission } from "./sources/omissions.ts";
 
@@ -40,17 +42,34 @@ export interface Workloads {
 }
 
 export async function readWorkloads(context: RunContext, options: Options): Promise<Workloads> {
-  const { sources, omissions } = await findWorkloads(context, options.workloads);
-  const previous = await findPrevious(context, options);
+  const { sources: found, omissions } = await findWorkloads(context, options.workloads);
+  if (options.helmValues.length > 0 && !found.some(({ kind }) => kind === "chart"))
+    throw new GateError("helm-values is given, but the workloads have no chart. Give its folder or its .tgz");
+  const values = await readValues(context, options.helmValues);
+  const sources = withValues(found, [...values.values()]);
+  const previous = await findPrevious(context, options, values);
   const crds = previous && (await readCrds(context, sources, previous, options));
   const manifests: Manifests[] = [];
   for (const source of sources) manifests.push(await readManifests(context, source, options.insecureRegistries));
 
-  const names = options.workloadImages.length > 0 ? options.workloadImages : ownNames(options);
-  const workloads = workloadsOf(new Installation(manifests), names);
+  const installation = new Installation(manifests);
+  const given = namesOfThisImage(installation, options);
+  const workloads = workloadsOf(installation, given.length > 0 ? given : ownNames(options));
   if (!workloads.images.some(({ isOurs }) => isOurs)) throw noMatch(workloads, omissions);
-  const unmatchedNames = options.workloadImages.length > 0 ? workloads.unmatchedNames : [];
+  const unmatchedNames = given.length > 0 ? workloads.unmatchedNames : [];
   return { ...workloads, omissions: [...omissions, ...workloads.omissions], unmatchedNames, previous, crds };
+}
+
+/** An entry of `workload-images` that only repeats a variable or an argument says no more than that it is set later. */
+function namesOfThisImage(installation: Installation, { workloadImages, tags }: Options): string[] {
+  const mentions = workloadImages.length > 0 ? imageMentions(installation, tags) : [];
+  return workloadImages.filter((entry) => {
+    const same = mentions.filter(({ text }) => isExactly(entry, text));
+    // A repository, or a template action, says what this image is called.
+    const isBare =
+      !/[:@][^/]*$/.test(entry) && templatesOf(installation).flatMap(containersOf).some(imageMatcher(entry));
+    return same.length === 0 || same.some(({ pod }) => pod) || isBare;
+  });
 }
 
 /** `names` are what this image is called. */
@@ -101,7 +120,9 @@ function noMatch({ names, others }: Workloads, unread: Omission[]): GateError {
   const wanted =
     names.length > 0 ? `runs ${names.join(" or ")}` : "can be matched, because the image has no repository name";
   const images = someOf([...new Set(others.map(({ image }) => image))], 20);
-  return new GateError(
-    `no container of the workloads ${wanted}. They run: ${images}. Give the right one as workload-images${note}`,
-  );
+  const advice =
+    names.length > 0
+      ? "The manifests may name the wrong image: check the step that sets it. If one of these does stand for this image, give it as workload-images"
+      : "Give tags, or give the one that stands for this image as workload-images";
+  return new GateError(`no container of the workloads ${wanted}. They run: ${images}. ${advice}${note}`);
 }

@@ -54,6 +54,12 @@ export const DEFINITIONS = {
     value: "NAME",
     help: "the name of this image in the workloads",
   },
+  "helm-values": { flag: "helm-values", shape: "host-paths", value: "FILE", help: "a values file for the charts" },
+  "check-images": {
+    flag: "check-images",
+    shape: "boolean",
+    help: "the other images that the workloads name must exist",
+  },
   baseline: {
     flag: "baseline",
     shape: "text",

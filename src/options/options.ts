@@ -25,6 +25,7 @@ export interface IgnoreEntry {
 export interface PushOptions {
   platforms: Platform[];
   ignore: IgnoreEntry[];
+  checkImages: boolean;
   copyReferrers: boolean;
   insecureRegistries: string[];
 }
@@ -40,6 +41,7 @@ export interface Options extends PushOptions {
   skipPlatforms: Platform[];
   workloads: string[];
   workloadImages: string[];
+  helmValues: string[];
   baseline: ImageName | undefined;
   baselineOptional: boolean;
   baselineWorkloads: string[];
@@ -75,6 +77,7 @@ export function parseOptions(raw: RawOptions): Options {
     skipPlatforms: list("skip-platforms", parsePlatform),
     workloads: list("workloads", String),
     workloadImages: list("workload-images", String),
+    helmValues: list("helm-values", expandHostPath).flat(),
     baseline: one("baseline", parseBaseline),
     baselineOptional: one("baseline-optional", parseBoolean) ?? false,
     baselineWorkloads: list("baseline-workloads", String),
@@ -101,6 +104,7 @@ export function parsePushOptions(raw: RawOptions): PushOptions {
   return {
     platforms: parseEach(raw, "platforms", parsePlatform),
     ignore: parseEach(raw, "ignore", parseIgnore).flat(),
+    checkImages: parseEach(raw, "check-images", parseBoolean)[0] ?? false,
     copyReferrers: parseEach(raw, "copy-referrers", parseBoolean)[0] ?? false,
     insecureRegistries: parseEach(raw, "insecure-registries", parseHost),
   };

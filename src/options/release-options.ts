@@ -18,6 +18,7 @@ export const RELEASE_OPTIONS: OptionName[] = [
   "ignore",
   "fail-on",
   "push",
+  "check-images",
   "copy-referrers",
   "insecure-registries",
   "reports",

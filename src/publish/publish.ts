@@ -1,3 +1,4 @@
+import type { Answer, Question } from "../checks/manifests/images/existence.ts";
 import type { TagPlatforms } from "../checks/platforms.ts";
 import type { EnginePush } from "../engine/push.ts";
 import { mapLimited } from "../foundation/concurrency.ts";
@@ -9,7 +10,8 @@ import { Registries } from "../registry/registries.ts";
 import type { Journal } from "./destination.ts";
 import { moveTag, stage } from "./direct.ts";
 import type { PreviousRelease } from "./donors.ts";
-import { pack } from "./pack.ts";
+import { ImageLookUp } from "./look-up.ts";
+import { type Cargo, pack } from "./pack.ts";
 import type { Shipment } from "./shipment.ts";
 import { StoredImages } from "./stored-images.ts";
 import { readTagPlatforms } from "./tag-platforms.ts";
@@ -22,6 +24,11 @@ export function assertPublishable({ absent }: Image): void {
     "the image's index lists content that is not available locally, so the whole image cannot be checked and pushed. " +
       "If you pulled it, give it as docker://… with its digest. If you built it, build to an OCI archive",
   );
+}
+
+export interface Packed extends Cargo {
+  /** These tags are in none of its shipments. */
+  leftToEngine: Tag[];
 }
 
 /** Reads and writes the destinations of one push. Make it only after the checks have passed. */
@@ -60,16 +67,37 @@ export class Publisher {
     return new Map(found);
   }
 
-  /** All content that is pushed directly reaches its repository before the first tag moves. */
-  async push(shipments: Shipment[], baselines: PreviousRelease[], journal: Journal): Promise<void> {
-    const { context, registries } = this;
+  /** Whether these images exist. `tags` are those of the push: only their repositories may be left to the engine. */
+  lookUp(questions: Question[], tags: Tag[]): Promise<Answer[]> {
+    const direct = new ImageLookUp(this.stored);
+    return mapLimited(questions, 8, async (question): Promise<Answer> => {
+      const { tag = "latest", digest } = question.reference;
+      const own = tags.find((each) => repositoryName(each) === repositoryName(question.reference));
+      if (!own || digest) return direct.ask(question);
+      const asked = { ...own, tag, text: `${repositoryName(own)}:${tag}` };
+      const found = await this.viaEngine(asked, (engine) => engine.look(asked, this.registries.insecure)).catch(
+        (error: unknown) => ({ state: "forbidden", reason: this.context.redact(reasonOf(error)) }) as const,
+      );
+      if (!found) return direct.ask(question);
+      return found.state === "forbidden" ? { state: "unknown", reason: found.reason } : { state: found.state };
+    });
+  }
+
+  /** Decides the bytes that each tag will hold, and only reads. */
+  async pack(shipments: Shipment[], baselines: PreviousRelease[]): Promise<Packed> {
     const tags = shipments.flatMap((shipment) => shipment.tags);
     const obstacles = await mapLimited(tags, 4, (tag) => this.obstacleTo(tag));
     const leftToEngine = tags.filter((_, at) => obstacles[at]);
     const direct = shipments
       .map((shipment) => ({ ...shipment, tags: shipment.tags.filter((tag) => !leftToEngine.includes(tag)) }))
       .filter((shipment) => shipment.tags.length > 0);
-    const staged = await stage(registries, await pack(this.stored, direct, baselines));
+    return { ...(await pack(this.stored, direct, baselines)), leftToEngine };
+  }
+
+  /** All content that is pushed directly reaches its repository before the first tag moves. */
+  async push({ leftToEngine, ...cargo }: Packed, journal: Journal): Promise<void> {
+    const { context, registries } = this;
+    const staged = await stage(registries, cargo);
 
     // These can still fail in their upload, so they go first.
     for (const tag of leftToEngine) {

@@ -64,6 +64,8 @@ export class RepositoryClient {
       accept: [200, 404],
     };
     const { status, headers } = await withRetries(this.context, () => this.brief(call), 2);
+    if (headers["content-type"]?.startsWith("text/html"))
+      throw new WrongAnswerError(`${this.repository.host} answered with a web page. Check its address, and any proxy`);
     const digest = headers["docker-content-digest"];
     return status === 200 ? { digest: isDigest(digest) ? digest : undefined } : undefined;
   }

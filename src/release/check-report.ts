@@ -2,6 +2,7 @@ import { statSync } from "node:fs";
 import * as z from "zod";
 import { readText } from "../documents/text.ts";
 import { type Finding, RULES, type Rule, type Severity } from "../domain/findings.ts";
+import { IMAGE_PLACES, type NamedImage } from "../domain/named-images.ts";
 import type { RunContext } from "../foundation/context.ts";
 import { GateError, reasonOf } from "../foundation/errors.ts";
 import { asObject, parseJson } from "../foundation/json.ts";
@@ -9,7 +10,7 @@ import { enforce } from "../foundation/limits.ts";
 import { count, shorten } from "../foundation/wording.ts";
 import type { Identity } from "../image/identity.ts";
 import { isDigest } from "../oci/digest.ts";
-import { parseTag, type Tag } from "../oci/reference.ts";
+import { parseTag, type Tag, tryReference } from "../oci/reference.ts";
 import { FAIL_ON, type FailOn } from "../options/options.ts";
 import { EXIT, type ReleasedImage } from "../report/model.ts";
 import { isReport } from "../report/recognise.ts";
@@ -41,6 +42,15 @@ const CHECK = z.object({
   verified: z.boolean().catch(true),
 });
 
+const NAMED_IMAGE = z.object({
+  name: z.string().refine(tryReference, "not an image name"),
+  place: z.enum(IMAGE_PLACES),
+  neededBy: text,
+  source: z.object({ file: text, line: z.number() }).optional(),
+  isThisImage: z.boolean(),
+  platforms: z.array(z.string().regex(/^[\w.-]+(\/[\w.-]+){1,2}$/)),
+});
+
 const REPORT = z.object({
   version: z.literal(1),
   result: z.enum(["passed", "failed", "error"]),
@@ -60,6 +70,7 @@ const REPORT = z.object({
     .nullable(),
   failOn: z.enum(FAIL_ON).nullable(),
   baseline: z.string().nullable(),
+  namedImages: z.array(NAMED_IMAGE).default([]),
   checks: z.array(CHECK),
   findings: z.array(FINDING),
   omitted: z.object({ error: z.number(), warning: z.number().catch(0), notice: z.number().catch(0) }),
@@ -73,6 +84,10 @@ export interface PassedCheck {
   tags: Tag[];
   failOn: FailOn;
   baseline: string | null;
+  /** The images that its manifests name, but for those whose finding was accepted. */
+  named: NamedImage[];
+  /** The names that it warned about. */
+  warned: string[];
 }
 
 export interface CheckReport {
@@ -162,7 +177,16 @@ function passOf(report: Parsed, tags: Tag[]): PassedCheck {
   if (!checkedDigest || !source) throw new GateError("it does not say which image was checked. Check the image again");
   // An empty `tags`, as from a failed metadata step, would otherwise leave this image out of the release.
   if (tags.length === 0) throw new GateError("it names no tags. Give tags to its check");
-  return { identity: { checkedDigest, source }, tags, failOn: failOn ?? "error", baseline };
+  return { identity: { checkedDigest, source }, tags, failOn: failOn ?? "error", baseline, ...namesIn(report) };
+}
+
+/** A report that passed with an error had `ignore` or `fail-on: never`, and the push keeps to that decision. */
+function namesIn({ namedImages, findings }: Parsed): Pick<PassedCheck, "named" | "warned"> {
+  const found = findings.filter(({ rule }) => rule === "workload-image");
+  const accepted = new Set(
+    found.filter(({ severity, ignored }) => ignored || severity === "error").map(({ path }) => path),
+  );
+  return { named: namedImages.filter(({ name }) => !accepted.has(name)), warned: found.map(({ path }) => path) };
 }
 
 function noteOnPass({ findings, omitted, failOn }: Parsed, unverified: Check[]): string | null {

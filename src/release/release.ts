@@ -63,7 +63,14 @@ async function verifyAndPush(
   progress.ledger = ledger;
   const deliveries = targets.map((target) => deliveryOf(target, targets));
   ledger.record(checkExpectedPlatforms(deliveries, options.platforms));
-  const request = { deliveries, expected: options.platforms, baselines: baselinesInRegistries(checked), options };
+  const request = {
+    deliveries,
+    expected: options.platforms,
+    baselines: baselinesInRegistries(checked),
+    named: checked.flatMap(({ pass }) => pass?.named ?? []),
+    warned: new Set(checked.flatMap(({ pass }) => pass?.warned ?? [])),
+    options,
+  };
   const push = await preparePush(context, request, ledger, report);
   if (!push) return block();
   if (options.push) await push();

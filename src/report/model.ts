@@ -1,3 +1,4 @@
+import type { NamedImage } from "../domain/named-images.ts";
 import type { Source } from "../image/identity.ts";
 import type { FailOn } from "../options/options.ts";
 import type { Tally } from "../verdict/ledger.ts";
@@ -13,10 +14,11 @@ export interface Report extends Tally {
   platforms: string[];
   /** The digest of what was checked. For an engine's image, its ID. */
   checkedDigest: string | null;
-  /** These three are for a later `imagegate push`. */
+  /** These four are for a later `imagegate push`. */
   source: Source | null;
   failOn: FailOn | null;
   baseline: string | null;
+  namedImages: NamedImage[];
   /** The tags that were asked for. */
   tags: string[];
   digest: string | null;
@@ -64,6 +66,7 @@ export function errorReport(image: string, error: string | null): Report {
     source: null,
     failOn: null,
     baseline: null,
+    namedImages: [],
     tags: [],
     digest: null,
     digests: {},

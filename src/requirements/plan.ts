@@ -44,6 +44,7 @@ export async function makePlan(context: RunContext, inputs: Options): Promise<Pl
     options.workloads.length + options.baselineWorkloads.length > 0 || options.baselineRef !== undefined;
   if (!hasWorkloads && options.workloadImages.length > 0)
     throw new GateError("workload-images is given, but no workloads");
+  if (!hasWorkloads && options.helmValues.length > 0) throw new GateError("helm-values is given, but no workloads");
   const workloads = hasWorkloads
     ? await (await import("../kubernetes/workloads.ts")).readWorkloads(context, options)
     : undefined;

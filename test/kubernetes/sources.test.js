@@ -55,23 +55,6 @@ describe("image names", () => {
     expect(brief(await checkWorkloads(manifest(deployment({ image }))))).toEqual([`error workload-image ${image}`]),
   );
 
-  test.each([
-    ["0.24.0", ["v0.24.0", "latest"], true],
-    ["v0.23.0", ["v0.24.0"], true],
-    ["v0.24", ["v0.24.0", "v0.24"], false],
-    ["latest", ["v0.24.0"], false],
-    ["v0.0.0", ["v0.24.0"], false],
-    ["v0.23.0", ["main", "1234567"], false],
-    ["v0.24.0", ["v0.24.0-arm64"], false],
-  ])("the tag %s against %j warns: %s", async (tag, tags, warns) => {
-    const report = await checkWorkloads(manifest(pod(`${IMAGE}:${tag}`)), {
-      tags: tags.map((each) => `${IMAGE}:${each}`),
-    });
-    expect(brief(report)).toEqual(warns ? [`warning workload-image ${IMAGE}:${tag}`] : []);
-    // The workload's tag may be the last release, and pushing to it would overwrite that.
-    if (warns) expect(report.findings[0].hint).toBe(`change the workload's tag to ${tags[0]}`);
-  });
-
   test("other images are one row, and a template's branches repeat none", async () => {
     const text = `${pod("redis", "nginx", IMAGE)}    args:\n    {{- if .A }}\n    - server\n    {{- else }}\n    - "true"\n    {{- end }}\n`;
     const { checks } = await checkWorkloads(manifest(text));

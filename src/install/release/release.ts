@@ -70,7 +70,7 @@ export async function releaseOf(context: RunContext, { sources }: Installation, 
   for (const { source, objects } of usable.filter((each) => each.source.kind === "chart"))
     charts.push({
       path: source.path,
-      values: [],
+      values: (source.kind === "chart" && source.values) || [],
       objects: objects.filter(isInstalled),
       crds: await crdsOf(context, source.path),
     });

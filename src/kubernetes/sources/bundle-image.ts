@@ -1,19 +1,18 @@
-import type { Item } from "../../documents/item.ts";
 import { withContents } from "../../filesystem/kept-contents.ts";
 import { Unpacker } from "../../filesystem/unpacker.ts";
 import type { RunContext } from "../../foundation/context.ts";
 import { failure, GateError } from "../../foundation/errors.ts";
 import { openImage } from "../../image/open.ts";
 import { parseImageName } from "../../options/image-name.ts";
-import { readBundle } from "./bundle.ts";
+import { type Bundle, readBundle } from "./bundle.ts";
 import { bundleLabels, labelName } from "./bundle-labels.ts";
 
-/** The manifests in an OLM bundle image. They are the same on all its platforms. */
+/** An OLM bundle image. Its manifests are the same on all its platforms. */
 export async function readBundleImage(
   context: RunContext,
   name: string,
   insecureRegistries: string[],
-): Promise<Item[]> {
+): Promise<Bundle> {
   context.log.phase(`Reading the bundle ${name}`);
   try {
     const unpacker = new Unpacker(context);
@@ -22,7 +21,7 @@ export async function readBundleImage(
     const labels = first && bundleLabels(first.config);
     const tree = labels && (await unpacker.unpackBaseline(image, [first])).get(first);
     if (!tree) throw new GateError(`${name} is not an OLM bundle: it has no label ${labelName("mediatype")}`);
-    return await withContents(() => readBundle(tree, labels, name).documents);
+    return await withContents(() => readBundle(tree, labels, name));
   } catch (error) {
     throw failure("workloads", error);
   }

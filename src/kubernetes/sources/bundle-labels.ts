@@ -6,6 +6,7 @@ export interface BundleLabels {
   metadata: string | undefined;
   /** Only the media type registry+v1 has one. */
   hasCsv: boolean;
+  all: ReadonlyMap<string, string>;
 }
 
 export const labelName = (key: string): string => `operators.operatorframework.io.bundle.${key}.v1`;
@@ -19,5 +20,6 @@ export function bundleLabels({ labels }: ImageConfig): BundleLabels | undefined 
     manifests: folder(manifests || "manifests"),
     metadata: metadata ? folder(metadata) : undefined,
     hasCsv: !type || type === "registry+v1",
+    all: labels,
   };
 }

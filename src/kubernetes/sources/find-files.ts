@@ -15,7 +15,9 @@ import { chooseOverlays } from "./overlays.ts";
 /** A file is read only once, because it may be a pipe. `isNamed` is false if a folder or a glob led to it. */
 export type WorkloadSource = { path: string } & (
   | { kind: "file"; text: string; isNamed: boolean }
-  | { kind: "chart" | "bundle" }
+  /** `values` are the files to give helm. */
+  | { kind: "chart"; values?: string[] }
+  | { kind: "bundle" }
   | { kind: "kustomization"; parts: Kustomization }
 );
 

@@ -3,6 +3,7 @@ import { inFile, parseYaml } from "../../documents/yaml.ts";
 import type { RunContext } from "../../foundation/context.ts";
 import { GateError, reasonOf } from "../../foundation/errors.ts";
 import { someOf } from "../../foundation/wording.ts";
+import type { Bundle } from "./bundle.ts";
 import { readBundleImage } from "./bundle-image.ts";
 import type { WorkloadSource } from "./find-files.ts";
 import { templateLocator } from "./helm-lines.ts";
@@ -24,6 +25,8 @@ interface Documents {
   restore(text: string): string;
   /** What could not be read. */
   omissions: Omission[];
+  /** Set for a bundle image. */
+  bundle?: Bundle;
 }
 
 const plain = (documents: Item[]): Documents => ({ readings: [documents], restore: String, omissions: [] });
@@ -36,6 +39,10 @@ export async function readManifests(
   return { source, ...(await readDocuments(context, source, insecureRegistries)) };
 }
 
+export function manifestsOfBundle(path: string, bundle: Bundle): Manifests {
+  return { source: { kind: "bundle", path }, ...plain(bundle.documents), bundle };
+}
+
 async function readDocuments(
   context: RunContext,
   source: WorkloadSource,
@@ -46,9 +53,9 @@ async function readDocuments(
     case "file":
       return readFile(source);
     case "bundle":
-      return plain(await readBundleImage(context, path, insecureRegistries));
+      return manifestsOfBundle(path, await readBundleImage(context, path, insecureRegistries));
     case "chart": {
-      const text = await render(context, "chart", path);
+      const text = await render(context, "chart", path, source.values);
       return plain(parseYaml(text, { locate: await templateLocator(context, path, text) }));
     }
     case "kustomization": {

@@ -24,20 +24,27 @@ export function helmEnvironment(context: RunContext, kubeconfig: string): NodeJS
   return { ...Object.fromEntries(Object.entries(process.env).filter(isKept)), ...own };
 }
 
-/** Renders with default values. */
-export async function render(context: RunContext, kind: keyof typeof RENDERERS, path: string): Promise<string> {
+/** `values` are a chart's values files. */
+export async function render(
+  context: RunContext,
+  kind: keyof typeof RENDERERS,
+  path: string,
+  values: string[] = [],
+): Promise<string> {
   const { tools, instead } = RENDERERS[kind];
-  const cannot = (why: string): GateError =>
+  const cannot = (why: string, advice = ""): GateError =>
     new GateError(
-      `cannot render the ${kind} ${path}: ${why}. You can pass rendered output instead: ${instead} > rendered.yaml`,
+      `cannot render the ${kind} ${path}: ${why}. ${advice}You can pass rendered output instead: ${instead} > rendered.yaml`,
     );
   const [name = "", verb = ""] = tools.find(([tool = ""]) => findProgram(tool)) ?? [];
   if (!name) throw cannot(`${tools.map(([tool]) => tool).join(" or ")} is not on PATH`);
   // An absolute path cannot be taken for a flag, a chart repository or a URL.
-  const { ok, stdout, errorText } = await runProgram(context, findProgram(name) as string, [verb, resolve(path)], {
+  const args = [verb, resolve(path), ...values.flatMap((file) => ["--values", file])];
+  const { ok, stdout, errorText } = await runProgram(context, findProgram(name) as string, args, {
     env: helmEnvironment(context, context.temporaryPath("no-kubeconfig")),
   });
-  if (!ok) throw cannot(errorText.replace(/\s*Use --debug.*/, ""));
+  const advice = kind === "chart" && values.length === 0 ? "If it needs values, give them in helm-values. " : "";
+  if (!ok) throw cannot(errorText.replace(/\s*Use --debug.*/, ""), advice);
   enforce("yamlSize", stdout.length, `the output of ${name} for ${path}`);
   return escapeMarks(stdout);
 }

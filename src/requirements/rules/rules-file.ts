@@ -42,7 +42,14 @@ export async function loadRulesFile(context: RunContext, path: string, inputs: O
   });
   const beside = (file: string): string => (isAbsolute(file) ? file : join(dirname(path), file));
   const hostPaths = (
-    key: "workloads" | "baseline-workloads" | "baseline-samples" | "structure-tests" | "samples" | "prerequisites",
+    key:
+      | "workloads"
+      | "helm-values"
+      | "baseline-workloads"
+      | "baseline-samples"
+      | "structure-tests"
+      | "samples"
+      | "prerequisites",
   ): string[] => rules[key].flatMap((text) => readList(text, "host-paths", dirname(path)));
   const { baseline, "control-plane": plane } = rules;
 
@@ -54,6 +61,8 @@ export async function loadRulesFile(context: RunContext, path: string, inputs: O
     runAs: inputs.runAs ?? rules["run-as"],
     workloads: [...hostPaths("workloads").map((item) => besideWorkload(path, item)), ...inputs.workloads],
     workloadImages: [...rules["workload-images"].flat(), ...inputs.workloadImages],
+    helmValues: [...hostPaths("helm-values").map(beside).flatMap(expandHostPath), ...inputs.helmValues],
+    checkImages: inputs.checkImages || rules["check-images"],
     baseline:
       inputs.baseline ?? (baseline?.transport === "files" ? { ...baseline, path: beside(baseline.path) } : baseline),
     baselineOptional: inputs.baselineOptional || rules["baseline-optional"],

@@ -179,6 +179,8 @@ export const rulesSchema = z
       .default([])
       .describe("Kubernetes files, folders, globs, charts, kustomizations or OLM bundle images."),
     "workload-images": z.array(entry("words", String)).default([]).describe("The name of this image in the workloads."),
+    "helm-values": z.array(word).default([]).describe("Values files for the charts in workloads."),
+    "check-images": z.boolean().default(false).describe("The other images that the workloads name must exist."),
     baseline: word.transform(parsedBy(parseBaseline)).optional().describe("The previous release's image."),
     "baseline-optional": z.boolean().default(false).describe("The baseline may not exist yet."),
     "baseline-workloads": z.array(word).default([]).describe("The previous release's workloads."),

@@ -1,10 +1,10 @@
 // Which containers run this image, and what the workloads call their images.
 
-import type { Need } from "../domain/results.ts";
-import { isKnown, UNKNOWN } from "../domain/unknown.ts";
-import { repositoryName, tryReference } from "../oci/reference.ts";
-import { type ContainerSpec, isFinal } from "./pod/templates.ts";
-import { withoutMarks } from "./sources/template.ts";
+import type { Need } from "../../domain/results.ts";
+import { isKnown, UNKNOWN } from "../../domain/unknown.ts";
+import { repositoryName, tryReference } from "../../oci/reference.ts";
+import { type ContainerSpec, isFinal } from "../pod/templates.ts";
+import { withoutMarks } from "../sources/template.ts";
 
 /** The `image` field of a container in the workloads. */
 export interface ImageField {
@@ -26,13 +26,15 @@ export interface ImageField {
 const PLACEHOLDER =
   /\$\{[^}]*\}|\$\([^)]*\)|\$\w+|<(?!nil>)[\w.-]+>|%\w+%|@+[A-Z_]+@+|\b__\w+__\b|^ko:\/\/.*|^[A-Z][A-Z\d_-]+(?=:|$)|^\w*_(?=:|$)/g;
 
+export const hasPlaceholder = (image: string): boolean => image.search(PLACEHOLDER) >= 0;
+
 /** Tag and digest never matter to a match: the workload will be given the new ones. */
 const withoutTag = (image: string): string => image.replace(/@(?![A-Z_@]).*/s, "").replace(/:[^/]*$/, "");
 const compact = (text: string): string =>
   text.replace(/\{\{-|-\}\}/g, (brace) => brace.replace("-", "")).replace(/\s+/g, "");
 
 /** A name with a typo still shows which repository was intended. The typo is reported separately. */
-function repositoryOf(image: string): string | undefined {
+export function repositoryOf(image: string): string | undefined {
   const bare = withoutTag(image.trim()).replace(PLACEHOLDER, UNKNOWN);
   const meant = bare
     .replace(/^(https?|docker):\/\//, "")
@@ -51,12 +53,26 @@ export function imageOf({ item, pod }: ContainerSpec): { marked: string; written
 
 /** `name` is a repository, or the text of a template action or a placeholder. */
 export function imageMatcher(name: string): (container: ContainerSpec) => boolean {
-  const [repository, text] = [repositoryOf(name), compact(name)];
+  const matches = nameMatcher(name);
   return (container) => {
     const { marked, written } = imageOf(container);
+    return matches(marked, written);
+  };
+}
+
+export function nameMatcher(name: string): (marked: string, written?: string) => boolean {
+  const [repository, text] = [repositoryOf(name), compact(name)];
+  return (marked, written = marked) => {
     if (repository) return repositoryOf(marked) === repository;
     return compact(written).startsWith(text) && /^$|^[:@][^/]*$/.test(compact(written).slice(text.length));
   };
+}
+
+/** Whether an entry of `workload-images` is this very name, which says that the workflow sets it later. */
+export function isExactly(entry: string, image: string): boolean {
+  if (!repositoryOf(entry)) return nameMatcher(entry)(image);
+  const spelling = (name: string): string => JSON.stringify(tryReference(name) ?? name);
+  return spelling(entry) === spelling(image);
 }
 
 /** `names` are what this image is called. */
