@@ -187,7 +187,7 @@ describe("files", () => {
   });
 
   test("by default the image is what its tags call it", async () => {
-    const report = await checkWith(yamlOf(pod({ image: "docker.io/library/op", command: ["/gone"] })), {
+    const report = await checkWith(yamlOf(pod({ image: "docker.io/library/op:v2", command: ["/gone"] })), {
       "workload-images": [],
       tags: "op:v2",
     });

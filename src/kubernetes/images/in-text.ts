@@ -7,8 +7,11 @@ import { hasPlaceholder } from "./containers.ts";
 const PUBLIC_REGISTRY =
   /^(quay\.io|ghcr\.io|([\w-]+\.)?gcr\.io|[\w-]+\.pkg\.dev|registry\.k8s\.io|public\.ecr\.aws|[\w.-]+\.ecr\.[\w.-]+\.amazonaws\.com|\w+\.azurecr\.io|mcr\.microsoft\.com|nvcr\.io|registry\.([\w.]+\.)?redhat\.(io|com)|registry\.gitlab\.com)$/;
 
+/** A name, a tag and a digest together. */
+const LONGEST = 520;
+
 /** A word that is only there to be replaced. Other words in capitals, such as NONE, may be meant. */
-const FILL_ME = /^(?=[A-Z\d_-]+$).*(IMG|IMAGE|TAG|VERSION|REPLACE|PLACEHOLDER|CHANGE_?ME|TODO)/;
+const FILL_ME = /^(?=[A-Z\d_-]+$)(.*[_-])?(IMG|IMAGE|TAG|VERSION|REPLACE|PLACEHOLDER|CHANGE_?ME|TODO)/;
 const SHELL_OR_MAKE = /\$[{(]?\w|<[\w .-]+>|%\w+%|@[A-Z_]+@|__\w+__/;
 
 export interface Found {
@@ -29,7 +32,7 @@ export class ImageFinder {
   /** `key` is the name of the variable, flag or field. A value may be a list, a script, or a whole file. */
   find(key: string, value: string): Found[] {
     const text = value.trim();
-    const whole = namesAnImage(key) ? asWhole(key, text) : undefined;
+    const whole = namesAnImage(key) && text.length <= LONGEST ? asWhole(key, text) : undefined;
     return whole ? [whole] : text.split("\n").flatMap((line) => this.inLine(key, line));
   }
 
@@ -37,7 +40,8 @@ export class ImageFinder {
     const bare = line.replace(/(^|\s)#.*/, "").replace(/:\/\/[^\s,"']*/g, " ");
     const words = bare.split(/[\s,;="'[\]]+|(?<!\$)\{(?=")/).filter(Boolean);
     const isImage = (word: string, at: number): boolean => {
-      const reference = /[:@]/.test(word) && !hasPlaceholder(word) ? tryReference(word) : undefined;
+      const reference =
+        word.length <= LONGEST && /[:@]/.test(word) && !hasPlaceholder(word) ? tryReference(word) : undefined;
       if (!reference || isUnfilled(word)) return false;
       const label = words[at - (words[at - 1] === ":" ? 2 : 1)] ?? "";
       if ([key, label].some(namesAnImage)) return !isAddress(word);

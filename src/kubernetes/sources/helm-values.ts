@@ -14,6 +14,7 @@ export async function readValues(context: RunContext, files: string[]): Promise<
   try {
     for (const file of files) {
       const text = await readText(context, file);
+      if (!text.trim()) context.log.info(`The values file ${file} is empty`);
       const stray = parseYaml(text, { locate: inFile(file) }).find((document) => !document.map);
       if (stray) throw stray.problem('a values file must be a mapping, such as "replicas: 2"');
       const copy = context.temporaryPath("values");

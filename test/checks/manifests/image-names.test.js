@@ -112,6 +112,8 @@ describe("a name in a repository of the release", () => {
     ["v0.0.0", "v2.0.0", "warning", "warning"],
     ["sha-1234567", "v2.0.0 sha-1234567", "", ""],
     ["sha-7654321", "v2.0.0 sha-1234567", "warning", "warning"],
+    ["main-abc1234", "v2.0.0 main-abc1234", "", ""],
+    ["STAGE", "v2.0.0 STAGE", "", ""],
     ["latest", "main", "", ""],
     ["v1.9.0", "main 1234567 pr-12 0.0.0-1234567", "", ""],
   ])("%s against %s", async (tag, pushed, inContainer, inVariable) => {

@@ -44,7 +44,7 @@ async function publish(name, target = build(name)) {
 }
 
 describe("a push", () => {
-  test.each(["v1.0.0", "v2.0.0-ubi"])("needs %s to be in its repository already", async (tag) => {
+  test.each(["v1.0.0", "v2.0.0-ubi", "VERSION"])("needs %s to be in its repository already", async (tag) => {
     const workload = passing(at(`op:${tag}`));
     expect([(await checkOperator(workload)).exitCode, registry.requests]).toEqual([0, []]);
     const blocked = await checkOperator(workload, { push: true });

@@ -41,8 +41,10 @@ export function readNames(installation: Installation, naming: Naming): { named: 
     );
 
   const named = mentions
+    // A tag such as VERSION is a placeholder, and also a name that a registry can be asked for.
+    .filter(({ text, form }) => form === "valid" || (text.includes("/") && tryReference(text)))
     // Under a name that is not pushed, this image is only a stand-in for the name that users will give it.
-    .filter(({ text, form }) => form === "valid" && (isPushed(text) || !isCalledOurs(text)))
+    .filter(({ text }) => isPushed(text) || !isCalledOurs(text))
     .map(
       ({ text, place, need, pod }): NamedImage => ({
         name: text,

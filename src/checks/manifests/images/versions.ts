@@ -2,9 +2,10 @@
 
 /** `bundle-v2.9.0-rc.1-ubi` is the prefix, the `v`, the numbers, the pre-release, and the rest. */
 const VERSION =
-  /^(?<prefix>(?:[a-z][a-z\d]*[-_])*?)(?<v>v(?=\d)|(?=\d+\.\d))(?<numbers>\d+(?:\.\d+)*)(?<pre>[-_.]?(?:(?:alpha|beta|rc|pre|preview|snapshot)(?:[-.]?\d+)*|(?:dev|[abm])(?:\.?\d+)+))?(?<rest>[-_.].*)?$/i;
+  /^(?<prefix>(?:[a-z][a-z\d]*[-_])*?)(?<v>v(?=\d)|(?=\d+\.\d))(?<numbers>\d+(?:\.\d+)*)(?<pre>[-_.]?(?:(?:alpha|beta|rc|pre|preview|snapshot)\d*(?:[-.]\d+)*|(?:dev|[abm])\.?\d+(?:\.\d+)*))?(?<rest>[-_.].*)?$/i;
+/** With a variant, such as latest-ubi, but not with a commit. */
 const MOVING =
-  /^(latest|main|master|trunk|head|stable|unstable|edge|next|nightly|canary|dev|devel|develop)([-_][a-z]\w*)*$/i;
+  /^(latest|main|master|trunk|head|stable|unstable|edge|next|nightly|canary|dev|devel|develop)([-_](?![\da-f]{7})[a-z][a-z\d]*)*$/i;
 const ARCHITECTURE = /[-_](linux[-_])?(amd64|x86_64|arm64(v8)?|aarch64|arm(v\d)?|ppc64le|s390x|riscv64|386)$/;
 
 interface Version {
