@@ -5,7 +5,7 @@ import { ROOT } from "./support/processes.js";
 
 const ORDER =
   `foundation domain oci archive documents options registry engine image filesystem startup kubernetes requirements checks
-  containers smoke trial install verdict publish report init.ts read-images.ts run-checks.ts run-push.ts gate.ts release
+  containers smoke trial install verdict publish report init read-images.ts run-checks.ts run-push.ts gate.ts release
   run.ts cli action`.split(/\s+/);
 
 const read = (name) => readFileSync(join(ROOT, "src", name), "utf8");

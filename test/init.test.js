@@ -1,11 +1,15 @@
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { expect, test } from "vitest";
 import { parse } from "yaml";
 import { build, copy, debian, release, tool } from "./support/builds.js";
 import { brief, check, nameOf, startCli } from "./support/gate.js";
 import { image, index } from "./support/images.js";
 import { goodImage } from "./support/samples.js";
-import { saved } from "./support/scratch.js";
+import { folder, saved } from "./support/scratch.js";
+import { withReal } from "./support/services.js";
 import { file, symlink } from "./support/tar.js";
+import { container, deployment, yaml } from "./support/workloads.js";
 
 const files = (...paths) => paths.map((path) => file(path, "x"));
 
@@ -75,4 +79,70 @@ test.each([
 ])("its output passes on %s", async (_, target) => {
   const { config } = await init(target);
   expect(await check(target, { config })).toMatchObject({ exitCode: 0, error: null });
+});
+
+withReal(["helm", "kustomize"], "in an operator's repository", () => {
+  const crd = {
+    apiVersion: "apiextensions.k8s.io/v1",
+    kind: "CustomResourceDefinition",
+    metadata: { name: "widgets.example.com" },
+    spec: { group: "example.com", names: { kind: "Widget" } },
+  };
+  const widget = (spec) => yaml({ apiVersion: "example.com/v1", kind: "Widget", metadata: { name: "a" }, spec });
+  const manager = (image) =>
+    deployment(
+      {},
+      {
+        containers: [
+          container({ name: "proxy", image: "quay.io/brancz/kube-rbac-proxy:v1" }),
+          container({ name: "manager", image, command: ["/app"] }),
+        ],
+      },
+    );
+  const kubebuilder = {
+    "config/default/kustomization.yaml": "resources: [all.yaml]",
+    "config/default/all.yaml": yaml(crd, manager("controller:latest")),
+    "config/samples/todo.yaml": widget(null),
+    "config/samples/widget.yaml": widget({ size: 1 }),
+    "config/samples/widget-large.yaml": widget({ size: 9 }),
+    "bundle/manifests/csv.yaml": yaml({
+      kind: "ClusterServiceVersion",
+      spec: { install: { spec: { deployments: [{ name: "d", spec: manager("quay.io/team/op:v1").spec }] } } },
+    }),
+    "bundle/metadata/annotations.yaml": "annotations: {}",
+  };
+  const chart = (at, template) => ({
+    [`${at}/Chart.yaml`]: "apiVersion: v2\nname: c\nversion: 1.0.0",
+    [`${at}/templates/a.yaml`]: template,
+  });
+
+  async function initIn(files) {
+    const [cwd, image] = [folder(files), nameOf(release([]))];
+    const { stdout } = await startCli(["init", image], { cwd }).done;
+    writeFileSync(join(cwd, "imagegate.yaml"), stdout);
+    expect(brief(await check(image, { config: join(cwd, "imagegate.yaml") }))).toEqual([]);
+    return { text: stdout, ...parse(stdout) };
+  }
+
+  test("it lists config/default, its name for the image and one sample of each kind, and shows the bundle", async () => {
+    expect(await initIn(kubebuilder)).toMatchObject({
+      workloads: ["config/default"],
+      "workload-images": ["controller"],
+      samples: ["config/samples/widget.yaml"],
+      text: expect.stringContaining("  # - bundle/manifests\n"),
+    });
+  });
+
+  test("it prefers a chart of this image, and says why another cannot be read", async () => {
+    const { workloads, text } = await initIn({
+      ...kubebuilder,
+      ...chart("charts/a-database", yaml(deployment({ image: "postgres:17" }))),
+      ...chart("charts/b-strict", '{{ required "give a token" .Values.token }}'),
+      ...chart("charts/op", yaml(manager("quay.io/team/op:v1"))),
+      ...chart("test/chart", yaml(manager("quay.io/team/op:v1"))),
+    });
+    expect(workloads).toEqual(["charts/op"]);
+    expect(text).toMatch(/give a token.*\n {2}# - charts\/b-strict/);
+    expect(text).not.toMatch(/a-database|test\/chart/);
+  });
 });

@@ -40,7 +40,7 @@ function checkOrPush({ command, raw, problem, strays }: Arguments): Promise<numb
 }
 
 async function init({ raw }: Arguments): Promise<string> {
-  const { starterRules } = await import("../init.ts");
+  const { starterRules } = await import("../init/rules.ts");
   return lifetime.within(log, async (context) => {
     const rules = await context.untilStopped(starterRules(parseOptions(raw), context));
     await context.checkpoint();

@@ -7,7 +7,7 @@ import { fill } from "../kubernetes/pod/values.ts";
 import { resolveUser } from "../startup/access/identity.ts";
 import type { Subject } from "../startup/process/subject.ts";
 import type { Cluster } from "./cluster.ts";
-import { canMountAt, imageVolumeAt, type LaunchMount, mountOf } from "./mounts.ts";
+import { imageVolume, type LaunchMount, messageFile, mountOf } from "./mounts.ts";
 import type { Network } from "./sandbox.ts";
 
 /** A container with its cluster's values filled in, and without what is never granted. Equal launches run once. */
@@ -53,12 +53,8 @@ export function launchOf(pod: Pod, container: PodContainer, { bare, image }: Sub
         (origin.from === "variable" ? env.get(origin.name) : undefined) ?? String(cluster.valueOf(pod, origin)),
     );
   const ofPod = volumes.flatMap((volume) => mountOf(pod, volume, textOf(volume.subPath), bare, cluster));
-  const ofImage = image.config.volumes.map((path) => bare.lookup(path).path).filter(canMountAt);
-  const mounts = [
-    ...ofImage.map((path) => imageVolumeAt(path, container.name)),
-    ...messageFile(container, bare),
-    ...ofPod,
-  ];
+  const ofImage = image.config.volumes.flatMap((path) => imageVolume(path, container.name, bare));
+  const mounts = [...ofImage, ...messageFile(container, bare), ...ofPod];
   return {
     argv: argumentsOf(container.command.words).map(textOf),
     env: [...env],
@@ -88,12 +84,6 @@ function environmentOf(pod: Pod, { unlisted, variables }: PodContainer, cluster:
     for (const key of cluster.keysOf(pod, object)) env.set(prefix + key, supply({ ...object, key }));
   for (const [name, value] of variables) if (/^[^=]+$/.test(name)) env.set(name, fill(value, supply));
   return env;
-}
-
-function messageFile({ messagePath }: PodContainer, image: View): LaunchMount[] {
-  const path = messagePath && image.lookup(messagePath).path;
-  const files = [{ path: "", text: "", mode: 0o666, gid: 0 }];
-  return path && canMountAt(path) ? [{ ...imageVolumeAt(path, "message"), kind: "given", files }] : [];
 }
 
 /** By number, since Docker and the kubelet read `user:group` differently. Empty is the image's USER. */

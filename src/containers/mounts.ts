@@ -3,8 +3,9 @@
 import { createHash } from "node:crypto";
 import { posix } from "node:path";
 import { isKnown, UNKNOWN } from "../domain/unknown.ts";
+import { descendants } from "../filesystem/nodes.ts";
 import type { View } from "../filesystem/view.ts";
-import type { Pod, Volume } from "../kubernetes/pod/model.ts";
+import type { Pod, PodContainer, Volume } from "../kubernetes/pod/model.ts";
 import { fill, supplied } from "../kubernetes/pod/values.ts";
 import { FROM_THE_API } from "../kubernetes/pod/volume-files.ts";
 import { filesBeneath } from "../kubernetes/pod/volume-paths.ts";
@@ -13,9 +14,11 @@ import { type Entry, folder } from "./copying.ts";
 
 /** No volume holds more, whatever its `sizeLimit` is. */
 export const LARGEST_VOLUME = 2 ** 30;
+export const PAGE = 4096;
 
 const THE_RUNTIMES_OWN = /^\/((proc|sys|dev)(\/|$)|etc\/(hosts|hostname|resolv\.conf)$|$)/;
 const SET_GROUP_ID = 0o2000;
+const EMPTY_FILE: Entry = { path: "", text: "", mode: 0o666, gid: 0 };
 
 export interface LaunchMount {
   /** With links resolved. */
@@ -58,17 +61,22 @@ export function mountOf(pod: Pod, volume: Volume, subPath: string, image: View, 
   return differs && !volume.files ? [] : [{ ...mount, kind: "given" }];
 }
 
-/** A VOLUME of the image that the pod does not cover. Left to the engine, it would have no limit. */
-export function imageVolumeAt(path: string, owner: string): LaunchMount {
-  return {
-    path,
-    name: `${owner}:${path}`,
-    subPath: "",
-    isReadOnly: false,
-    files: [],
-    kind: "image",
-    mostBytes: LARGEST_VOLUME,
-  };
+/** A VOLUME of the image. Left to the engine it has no limit, but one that starts large would not fit in memory. */
+export function imageVolume(declared: string, owner: string, image: View): LaunchMount[] {
+  const found = image.lookup(declared);
+  const nodes = found.status === "found" && found.node.type === "directory" ? [...descendants(found.node)] : [];
+  const size = nodes.reduce((sum, [, node]) => sum + PAGE + (node.type === "file" ? node.size : 0), 0);
+  return canMountAt(found.path) && size < LARGEST_VOLUME / 4 ? [ownMount(found.path, owner, "image", [])] : [];
+}
+
+/** The file to which a container may write why it ends. */
+export function messageFile({ name, messagePath }: PodContainer, image: View): LaunchMount[] {
+  const path = messagePath && image.lookup(messagePath).path;
+  return path && canMountAt(path) ? [ownMount(path, name, "given", [EMPTY_FILE])] : [];
+}
+
+function ownMount(path: string, owner: string, kind: LaunchMount["kind"], files: Entry[]): LaunchMount {
+  return { path, name: `${owner}:${path}`, subPath: "", isReadOnly: false, files, kind, mostBytes: LARGEST_VOLUME };
 }
 
 /** Engines split the text of a mount at colons and commas, so a path with one could add settings to it. */
@@ -86,7 +94,7 @@ function rootOf({ fsGroup }: Pod, { type }: Volume, path = "", mode = 0o777): En
 }
 
 function givenFiles(pod: Pod, volume: Volume, subPath: string, cluster: Cluster): Entry[] {
-  if (volume.isFile) return [{ path: "", text: "", mode: 0o666, gid: 0 }];
+  if (volume.isFile) return [EMPTY_FILE];
   const unlisted = volume.unlisted.flatMap(({ mode, gid, ...object }) =>
     cluster.keysOf(pod, object, volume).map((key) => ({ path: key, mode, gid, ...supplied({ ...object, key }) })),
   );

@@ -4,14 +4,12 @@ import { copyIn, copyOut, type Entry, folder } from "./copying.ts";
 import type { Host } from "./host.ts";
 import type { Target } from "./images.ts";
 import type { Launch } from "./launch.ts";
-import { isFile, type LaunchMount } from "./mounts.ts";
+import { isFile, type LaunchMount, PAGE } from "./mounts.ts";
 import { hasRelay } from "./relay/start.ts";
 import { createIdle, type Sandbox } from "./sandbox.ts";
 import { createVolume } from "./temporary.ts";
 
 const IN_SANDBOX = "/imagegate";
-/** A size is given in pages, since Podman 4 takes `size` for a disk quota. */
-const PAGE = 4096;
 
 export interface Prepared {
   /** As for `docker run -v`. */
@@ -46,7 +44,7 @@ export class Volumes {
       .map(async ({ name, subPath, mostBytes }) => {
         // Unless it is given an owner, Podman gives an empty volume the owner and the mode of the folder that it covers.
         const owner = host.isPodman ? ["uid=0,gid=0"] : [];
-        // It keeps its files only while it is mounted, which takes a sandbox that runs.
+        // It keeps its files only while a running sandbox has it mounted. Podman 4 would take `size` for a disk quota.
         const inMemory = {
           type: "tmpfs",
           device: "tmpfs",

@@ -5,7 +5,7 @@ import { someOf } from "../../foundation/wording.ts";
 import type { Kustomization } from "./kustomization.ts";
 import type { Omission } from "./omissions.ts";
 
-const FOR_TESTS =
+export const FOR_TESTS =
   /(^|[-_./\\])(tests?|testing|testdata|e2e|chainsaw|kuttl|molecule|tilt|local-development)($|[-_./\\])/;
 
 /** Picks the ones that a user would install: no base of another, no test overlay, and nothing that needs the network. */

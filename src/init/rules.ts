@@ -1,59 +1,64 @@
 import { posix } from "node:path";
-import { dataPatterns, general } from "./checks/baseline/data-patterns.ts";
-import { inventoryOf } from "./checks/baseline/ownership.ts";
-import { check } from "./checks/check.ts";
-import { checkStructure } from "./checks/image-structure.ts";
-import type { Fault } from "./domain/findings.ts";
-import { showUnknown } from "./domain/unknown.ts";
-import { withContents } from "./filesystem/kept-contents.ts";
-import { Unpacker } from "./filesystem/unpacker.ts";
-import type { RunContext } from "./foundation/context.ts";
-import { openImage } from "./image/open.ts";
-import { bundleLabels } from "./kubernetes/sources/bundle-labels.ts";
-import { platformName } from "./oci/platform.ts";
-import type { Options } from "./options/options.ts";
-import { renderStarter, type Starter, type StarterEntry } from "./report/starter.ts";
-import { bundleRequirements } from "./requirements/bundle.ts";
-import { defaultContainer } from "./requirements/container.ts";
-import { imageRequirements } from "./requirements/image-config.ts";
-import { listRequirements } from "./requirements/lists.ts";
-import type { RequirementSource } from "./requirements/model.ts";
-import { Subject } from "./startup/process/subject.ts";
+import { dataPatterns, general } from "../checks/baseline/data-patterns.ts";
+import { inventoryOf } from "../checks/baseline/ownership.ts";
+import { check } from "../checks/check.ts";
+import { checkStructure } from "../checks/image-structure.ts";
+import type { Fault } from "../domain/findings.ts";
+import { showUnknown } from "../domain/unknown.ts";
+import { withContents } from "../filesystem/kept-contents.ts";
+import { Unpacker } from "../filesystem/unpacker.ts";
+import type { RunContext } from "../foundation/context.ts";
+import { openImage } from "../image/open.ts";
+import { bundleLabels } from "../kubernetes/sources/bundle-labels.ts";
+import { platformName } from "../oci/platform.ts";
+import type { Options } from "../options/options.ts";
+import { bundleRequirements } from "../requirements/bundle.ts";
+import { defaultContainer } from "../requirements/container.ts";
+import { imageRequirements } from "../requirements/image-config.ts";
+import { listRequirements } from "../requirements/lists.ts";
+import type { RequirementSource } from "../requirements/model.ts";
+import { Subject } from "../startup/process/subject.ts";
+import { renderStarter, type Starter, type StarterEntry } from "./render.ts";
+import { findOwnWorkloads } from "./workloads.ts";
 
 type List = "executables" | "files";
 type Candidate = Pick<StarterEntry, "path" | "problem">;
 
 /** `imagegate init`: a rules file that the given image passes, and that a later one fails if it loses its own files. */
-export async function starterRules({ image: name, insecureRegistries }: Options, context: RunContext): Promise<string> {
+export async function starterRules(options: Options, context: RunContext): Promise<string> {
+  const { image: name, insecureRegistries } = options;
   const unpacker = new Unpacker(context);
   const image = await openImage(context, name, { insecureRegistries, sink: unpacker.sink });
   const entries = { executables: new Map<string, StarterEntry>(), files: new Map<string, StarterEntry>() };
   const known = new Map<string, Starter["known"][number]>();
 
-  for (const [each, tree] of await unpacker.unpack(image)) {
-    const subject = new Subject(each, tree);
+  const note = (errors: Fault[]): void => {
+    for (const { rule, path, message } of errors)
+      known.set(`${rule} ${path}`, { rule, glob: showUnknown(path), message: showUnknown(message) });
+  };
+  const subjects = Array.from(await unpacker.unpack(image), ([each, tree]) => new Subject(each, tree));
+
+  for (const subject of subjects) {
     const candidates = await withContents(() => candidatesOf(context, subject));
     for (const list of ["executables", "files"] as const) {
       for (const { path, problem } of candidates[list]) {
         const key = `${path}\0${problem === undefined}`;
         const entry = entries[list].get(key) ?? { path, problem, platforms: [] };
-        entry.platforms = [...new Set([...entry.platforms, platformName(each.platform)])];
+        entry.platforms = [...new Set([...entry.platforms, platformName(subject.image.platform)])];
         entries[list].set(key, entry);
       }
     }
-    const errors = [
-      ...checkStructure(subject).filter(isError),
-      ...(await withContents(() => errorsOf(subject, alwaysChecked))),
-    ];
-    for (const { rule, path, message } of errors)
-      known.set(`${rule} ${path}`, { rule, glob: showUnknown(path), message: showUnknown(message) });
+    note([...checkStructure(subject).filter(isError), ...(await withContents(() => errorsOf(subject, alwaysChecked)))]);
   }
+  const workloads = await findOwnWorkloads(context, options, subjects);
+  note(workloads?.errors ?? []);
   const sorted = (list: List): StarterEntry[] => [...entries[list].values()].sort((a, b) => (a.path < b.path ? -1 : 1));
   return renderStarter({
     image: name.text,
     platforms: [...new Set(image.platforms.map(({ platform }) => platformName(platform)))],
     executables: sorted("executables"),
     files: sorted("files"),
+    workloads,
     known: [...known.values()],
     config: image.platforms[0]?.config,
   });

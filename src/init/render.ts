@@ -1,15 +1,24 @@
 import type { Rule } from "../domain/findings.ts";
 import type { ImageConfig } from "../image/config.ts";
-import { json, printable } from "./escape.ts";
+import { json, printable } from "../report/escape.ts";
 
 export interface Starter {
   image: string;
   platforms: string[];
   executables: StarterEntry[];
   files: StarterEntry[];
-  /** The errors of the checks that always run. */
+  workloads: StarterWorkloads | undefined;
+  /** The errors of the checks that always run, and of the workloads. */
   known: { rule: Rule; glob: string; message: string }[];
   config: ImageConfig | undefined;
+}
+
+export interface StarterWorkloads {
+  /** The way to install that is listed, and what it calls this image. */
+  chosen?: { path: string; name: string };
+  others: { path: string; name: string }[];
+  unread: { path: string; why: string }[];
+  samples: string[];
 }
 
 export interface StarterEntry {
@@ -41,16 +50,44 @@ function renderKnown(known: Starter["known"]): string {
     ({ rule, glob, message }) =>
       `  - rule: ${rule}\n    path: ${quoted(glob)}\n    reason: ${quoted(`Found by init: ${message}`)}\n`,
   );
-  const title =
-    "# CAUTION: this image fails the checks that always run. Correct each of these errors and delete its entry.\nignore:";
+  const title = "# CAUTION: this image fails some checks. Correct each of these errors and delete its entry.\nignore:";
   return entries.length > 0 ? `\n${title}\n${entries.join("")}` : "";
 }
 
-export function renderStarter({ image, platforms, executables, files, known, config }: Starter): string {
+function renderWorkloads({ chosen, others, unread, samples }: StarterWorkloads): string {
+  const lines = [
+    "# How users install this image. Paths are relative to this file.",
+    "workloads:",
+    ...(chosen ? [`  - ${quoted(chosen.path)}`] : []),
+    ...(others.length > 0
+      ? ["  # Other ways to install it. They can all be read, but a trial install takes only one."]
+      : []),
+    ...others.map(({ path }) => `  # - ${quoted(path)}`),
+    ...unread.flatMap(({ path, why }) => [`  # ${printable(why)}`, `  # - ${quoted(path)}`]),
+  ];
+  if (!chosen) return `\n${lines.join("\n")}\n`;
+  const otherNames = new Set(others.flatMap(({ name }) => (name === chosen.name ? [] : name)));
+  return `
+${lines.join("\n")}
+
+# What the workloads call this image.
+workload-images:
+${[`  - ${quoted(chosen.name)}`, ...Array.from(otherNames, (name) => `  # - ${quoted(name)}`)].join("\n")}
+
+# To install the workloads on a throw-away control plane, turn this on. It needs Docker or Podman's socket.
+# trial-install: true
+
+# What a trial install gives the operator to do.
+samples:
+${samples.map((path) => `  - ${quoted(path)}`).join("\n") || "  # - config/samples"}
+`;
+}
+
+export function renderStarter({ image, platforms, executables, files, workloads, known, config }: Starter): string {
   return `# imagegate rules, generated from ${printable(image)}
 # Use it with: imagegate check IMAGE --config THIS_FILE
 version: 1
-${renderKnown(known)}
+${renderKnown(known)}${workloads ? renderWorkloads(workloads) : ""}
 # Programs that must be able to start. These are the ones that the image's own build added.
 # ENTRYPOINT, CMD, HEALTHCHECK and USER are always checked.
 executables:
