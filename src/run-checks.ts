@@ -43,14 +43,15 @@ export async function runChecks(
   ledger.record(created?.results ?? []);
   const unstarted = installed?.unstarted ?? (plan.options.trialStart ? platforms : []);
   if (unstarted.length > 0) {
-    if (ledger.isBlockedForCertain) ledger.record([{ name: "trial start", skipped: AFTER_A_FAILURE }]);
-    else ledger.record(await (await import("./trial/run-trials.ts")).runTrials(context, plan, image, unstarted));
+    if (ledger.isBlockedForCertain) ledger.record([{ name: "trial start", skipped: AFTER_A_FAILURE }], "start");
+    else
+      ledger.record(await (await import("./trial/run-trials.ts")).runTrials(context, plan, image, unstarted), "start");
   }
   const tests = platforms.flatMap(smokeTestsOf);
-  if (ledger.isBlocked) ledger.record(tests.map(skipped));
+  if (ledger.isBlocked) ledger.record(tests.map(skipped), "smoke");
   else if (tests.length > 0) {
     const { runSmokeTests } = await import("./smoke/run-tests.ts");
-    for await (const result of runSmokeTests(context, image, tests)) ledger.record([result]);
+    for await (const result of runSmokeTests(context, image, tests)) ledger.record([result], "smoke");
   }
   return { createdWorkloads: installed?.yaml, namedImages: (created ?? read)?.named ?? [] };
 }
@@ -63,7 +64,7 @@ async function runInstall(
   ledger: Ledger,
 ): Promise<Aftermath | undefined> {
   if (ledger.isBlockedForCertain) {
-    ledger.record([{ name: "trial install", skipped: AFTER_A_FAILURE }]);
+    ledger.record([{ name: "trial install", skipped: AFTER_A_FAILURE }], "install");
     return undefined;
   }
   const { results, ...aftermath } = await install.run(image, platforms);
@@ -71,7 +72,7 @@ async function runInstall(
   for (const { subject, requirements } of aftermath.created)
     read.push(...(await checkRequirements(context, subject, requirements)));
   const isExplained = read.some(({ faults = [] }) => hasError(faults));
-  ledger.record([...read, ...results, ...(isExplained ? [] : aftermath.createdStarts)]);
+  ledger.record([...read, ...results, ...(isExplained ? [] : aftermath.createdStarts)], "install");
   return aftermath;
 }
 

@@ -52,11 +52,12 @@ export async function preparePush(
   ledger: Ledger,
   report: Report,
 ): Promise<(() => Promise<void>) | undefined> {
-  ledger.record(deliveries.flatMap(checkOneBuild));
+  const record = (results: CheckResult[]): void => ledger.record(results, "push");
+  record(deliveries.flatMap(checkOneBuild));
   const isNews = ({ faults = [] }: CheckResult): boolean =>
     faults.every(({ rule, severity, path }) => rule !== "workload-image" || severity === "error" || !warned?.has(path));
   let uses = usesOf(named, deliveries.map(releaseOf));
-  ledger.record(checkAgainstRelease(uses.filter((use) => !awaitsDigest(use))).filter(isNews));
+  record(checkAgainstRelease(uses.filter((use) => !awaitsDigest(use))).filter(isNews));
   if (ledger.isBlocked) return undefined;
 
   const publisher = new Publisher(context, options.insecureRegistries, engine);
@@ -69,21 +70,21 @@ export async function preparePush(
     if (options.push) report.exitCode = EXIT.pushFailed;
     throw error;
   });
-  ledger.record(checkLostPlatforms(deliveries, expected, before));
+  record(checkLostPlatforms(deliveries, expected, before));
   if (ledger.isBlocked) return undefined;
 
   const { shipments, left } = await planShipments(context, deliveries, options);
-  ledger.record(left.map((each) => checkLeftReferrers(each, options.copyReferrers)));
+  record(left.map((each) => checkLeftReferrers(each, options.copyReferrers)));
   if (ledger.isBlocked) return undefined;
 
   // Compression is left to the push itself, unless a name can only be judged by the digests that it gives.
   const packed = uses.some(awaitsDigest) ? await publisher.pack(shipments, baselines) : undefined;
   if (packed) {
     uses = usesOf(named, releaseAsPacked(deliveries, packed));
-    ledger.record(checkAgainstRelease(uses).filter(isNews));
+    record(checkAgainstRelease(uses).filter(isNews));
   }
   const tags = deliveries.flatMap((each) => each.tags);
-  ledger.record(await checkExistence(uses, options.checkImages, (questions) => publisher.lookUp(questions, tags)));
+  record(await checkExistence(uses, options.checkImages, (questions) => publisher.lookUp(questions, tags)));
   if (ledger.isBlocked) return undefined;
 
   return async () => {

@@ -56,7 +56,7 @@ test("the reference has every input and its flag", () => {
 
 test("the example workflows use inputs that exist, and the example rules load", async () => {
   const steps = within("examples/workflows").flatMap((path) =>
-    Object.values(parse(read(path)).jobs).flatMap((job) => job.steps),
+    Object.values(parse(read(path)).jobs).flatMap((job) => job.steps ?? []),
   );
   const inputs = steps.filter(({ uses }) => uses?.includes("/imagegate@")).flatMap((step) => Object.keys(step.with));
   expect(inputs).toContain("push");

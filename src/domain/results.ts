@@ -6,12 +6,17 @@ export interface Need {
   source?: SourceLocation;
 }
 
+/** How a check was made. */
+export type Level = "read" | "start" | "install" | "upgrade" | "smoke" | "push";
+
 /** What every step returns for one check. Only the code that runs the steps puts these in the ledger. */
 export interface CheckResult {
   /** As reports show it. */
   name: string;
   /** Not set for what concerns the whole image. */
   platform?: string | undefined;
+  /** Set where it is not that of its step. */
+  level?: Level;
   need?: Need;
   faults?: Fault[];
   /** Why it was not run. */

@@ -30,7 +30,7 @@ import type { Problem } from "./verdict/problem.ts";
 import { summaryOf } from "./verdict/summary.ts";
 
 const INSTALL = { name: "trial install", need: { by: "trial-install" } };
-const UPGRADE = { name: "trial upgrade", need: { by: "trial-install" } };
+const UPGRADE = { name: "trial upgrade", level: "upgrade" as const, need: { by: "trial-install" } };
 
 export class TrialInstall {
   private readonly host: Promise<Host>;

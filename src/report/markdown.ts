@@ -1,7 +1,8 @@
 import type { Evidence } from "../domain/findings.ts";
-import { count } from "../foundation/wording.ts";
+import { count, shorten } from "../foundation/wording.ts";
 import type { Check } from "../verdict/ledger.ts";
 import { codeBlock, markdown } from "./escape.ts";
+import { levelLines, type Standing, standingOf } from "./levels.ts";
 import type { ReleasedImage, Report } from "./model.ts";
 import {
   detailsOf,
@@ -14,17 +15,20 @@ import {
   UNCONFIRMED,
 } from "./outline.ts";
 import { platformsOf, stateOf, verdictOf } from "./release.ts";
-import { routeLines, routesOf, seenLines } from "./routes.ts";
+import { routeLines, routesOf } from "./routes.ts";
 
 /** GitHub drops a step summary of over 1 MiB completely, so each long part has a share of that. */
 const BYTES_FOR = { findings: 550_000, table: 150_000, images: 80_000, list: 30_000 };
 
-const MARKS = { passed: "✅", failed: "❌", error: "❌", skipped: "⏭️", warning: "⚠️", notice: "ℹ️" };
+const MARKS = { passed: "✅", failed: "❌", error: "❌", skipped: "⏭️", warning: "⚠️", notice: "ℹ️", untried: "➖" };
+const RESERVATIONS: Partial<Record<Standing, string>> = { warning: ", with warnings", notice: ", not fully verified" };
 
 export function renderMarkdown(report: Report): string {
   const { word, text } = headline(report);
-  const parts = [`## ${MARKS[report.result]} imagegate: ${word.toLowerCase()}`, markdown(text.slice(0, 5000))];
-  parts.push(list([...routeLines(report), ...seenLines(report)], "lines"));
+  const standing = standingOf(report);
+  const title = word.toLowerCase() + (report.result === "passed" ? (RESERVATIONS[standing] ?? "") : "");
+  const parts = [`## ${MARKS[standing]} imagegate: ${title}`, markdown(text.slice(0, 5000))];
+  if (!report.images && report.checks.length > 0) parts.push(renderLevels(report));
   if (report.images?.length) parts.push(renderImages(report, report.images));
   else if (report.pushed.length > 0)
     parts.push(`### Pushed${report.digest ? ` \`${report.digest}\`` : ""}`, list(report.pushed, "tags"));
@@ -40,6 +44,14 @@ export function renderMarkdown(report: Report): string {
   parts.push(omittedNote(report) ?? "");
   if (report.checks.length > 0) parts.push("### Checks", renderChecks(report));
   return `${parts.filter(Boolean).join("\n\n")}\n`;
+}
+
+function renderLevels(report: Report): string {
+  const lines = levelLines(report).flatMap(({ level, title, standing, text, details }) => [
+    `- ${MARKS[standing]} **${title}:** ${markdown(shorten(text, 1000))}`,
+    ...(level === "read" ? routeLines(report) : details).map((line) => `  - ${markdown(line)}`),
+  ]);
+  return within(BYTES_FOR.list, lines, "lines");
 }
 
 function renderImages(report: Report, images: ReleasedImage[]): string {

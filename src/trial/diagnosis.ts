@@ -6,7 +6,7 @@ import { LARGEST_VOLUME } from "../containers/mounts.ts";
 import type { Rule, SourceLocation } from "../domain/findings.ts";
 import { GateError } from "../foundation/errors.ts";
 import { formatBytes, someOf } from "../foundation/wording.ts";
-import type { Pod, PodContainer } from "../kubernetes/pod/model.ts";
+import type { Pod, PodContainer, Probe } from "../kubernetes/pod/model.ts";
 import { BY_EXIT_CODE, type Match, matchLine, REFUSED } from "./failure/known.ts";
 import { type LastWords, lastWordsOf, linesOf } from "./failure/last-words.ts";
 import { API_SERVER, isAboutNetwork } from "./failure/network.ts";
@@ -130,15 +130,9 @@ function afterProbe(given: Case, { probe, result }: NonNullable<Observation["pro
   const { pod, container, seen, withheld } = given;
   const { name, source, action } = probe;
   if (result.kind === "not-run") return { kind: "unseen", says: `its ${name} was not run: ${result.says}` };
-  if (seen.isRetrying && result.kind !== "wrong") return waiting(seen);
-  const served = seen.listeners?.filter(({ protocol }) => protocol === "tcp") ?? [];
-  const hasPort = "port" in action && served.some(({ port, isLoopbackOnly }) => port === action.port && isLoopbackOnly);
-  const elsewhere = hasPort
-    ? ", except on 127.0.0.1"
-    : served.length > 0
-      ? `, and it listens on ${someOf([...new Set(served.map(({ port }) => `${port}`))])}`
-      : "";
-  const says = `its ${name} fails: ${result.says}${result.kind === "closed" ? elsewhere : ""}`;
+  if (seen.isRetrying && result.kind !== "wrong" && !seen.passesOn) return waiting(seen);
+  const isServing = seen.listeners?.some(({ protocol }) => protocol === "tcp");
+  const says = `its ${name} fails: ${result.says}${result.kind === "closed" ? portsInstead(seen, action) : ""}`;
   const sidecar = pod.containers.find(({ role, isOurs }) => role !== "init" && !isOurs);
   if (result.kind === "closed" && sidecar)
     return { kind: "unseen", says: `${says}. That may be the port of ${sidecar.name}, which is not started` };
@@ -147,8 +141,8 @@ function afterProbe(given: Case, { probe, result }: NonNullable<Observation["pro
     source,
     hint: `correct the port or the path in the ${name}, or make the program serve them`,
   } as const;
-  if (result.kind === "failed" || served.length === 0) return { ...unready(given, says), ...found, hint: undefined };
-  if (seen.isBusy) return { kind: "unseen", says: `${says}. It may still be starting` };
+  if (result.kind === "failed" || !isServing) return { ...unready(given, says), ...found, hint: undefined };
+  if (seen.isBusy && !seen.passesOn) return { kind: "unseen", says: `${says}. It may still be starting` };
   if (seen.askedForNetwork) return { kind: "failed", says, lacks: waiting(seen).lacks, ...found };
   // A sidecar that this image runs too may have crashed for lack of something, and taken the port with it.
   const mayLack =
@@ -156,7 +150,15 @@ function afterProbe(given: Case, { probe, result }: NonNullable<Observation["pro
     (result.kind === "closed" && pod.containers.some((each) => each !== container && each.role !== "init")
       ? "what its other containers need"
       : undefined);
-  return { kind: mayLack ? "failed" : "certain", says, mayLack, ...found };
+  return { kind: mayLack || seen.isBusy ? "failed" : "certain", says, mayLack, ...found };
+}
+
+function portsInstead({ listeners = [], passesOn }: Observation, action: Probe["action"]): string {
+  const served = listeners.filter(({ protocol }) => protocol === "tcp");
+  if (passesOn) return `, but it passes on port ${passesOn}`;
+  if (served.some(({ port, isLoopbackOnly }) => "port" in action && port === action.port && isLoopbackOnly))
+    return ", except on 127.0.0.1";
+  return served.length > 0 ? `, and it listens on ${someOf([...new Set(served.map(({ port }) => `${port}`))])}` : "";
 }
 
 function unready({ seen, withheld }: Case, says: string): Diagnosis {

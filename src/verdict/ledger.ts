@@ -1,5 +1,5 @@
 import type { Fault, Finding, Severity, StartSummary } from "../domain/findings.ts";
-import type { CheckResult, Need } from "../domain/results.ts";
+import type { CheckResult, Level, Need } from "../domain/results.ts";
 import { showUnknown } from "../domain/unknown.ts";
 import { globMatcher } from "../foundation/glob.ts";
 import { shorten } from "../foundation/wording.ts";
@@ -10,6 +10,8 @@ export interface Check {
   /** Null for what concerns the whole image. */
   platform: string | null;
   name: string;
+  /** Not set in the report of a release, for the checks that it repeats. */
+  level?: Level;
   status: "passed" | "failed" | "skipped";
   /** Why it was skipped. */
   note?: string;
@@ -36,6 +38,7 @@ const MOST_FINDINGS = 1000;
 
 /** A check as it is collected. */
 interface Entry extends Pick<Check, "platform" | "name"> {
+  level: Level;
   need: Need | undefined;
   note: string | undefined;
   id: string | undefined;
@@ -62,29 +65,13 @@ export class Ledger {
   }
 
   /** A check that is recorded again, as for each branch of a template, stays one check. */
-  record(results: readonly CheckResult[]): void {
-    for (const {
-      platform = null,
-      name,
-      need,
-      faults = [],
-      skipped: note,
-      start,
-      id,
-      settles = [],
-      saw = [],
-    } of results) {
+  record(results: readonly CheckResult[], stepsLevel: Level = "read"): void {
+    for (const result of results) {
+      const { platform = null, name, level = stepsLevel, need, skipped: note, id } = result;
+      const { faults = [], start, settles = [], saw = [] } = result;
       const key = JSON.stringify([platform, name, need?.by, need?.source, note]);
-      const entry: Entry = this.checks.get(key) ?? {
-        platform,
-        name,
-        need,
-        note,
-        id,
-        found: new Set(),
-        starts: [],
-        saw: [],
-      };
+      const fresh = { platform, name, level, need, note, id };
+      const entry: Entry = this.checks.get(key) ?? { ...fresh, found: new Set(), starts: [], saw: [] };
       this.checks.set(key, entry);
       for (const fault of faults) entry.found.add(this.add(platform, need, fault));
       if (start) entry.starts.push(start);
@@ -121,23 +108,27 @@ export class Ledger {
     const omitted = { error: 0, warning: 0, notice: 0 };
     for (const { severity, ignored } of all.slice(MOST_FINDINGS)) omitted[ignored ? "notice" : severity]++;
     const indexes = new Map(findings.map((finding, index) => [finding, index]));
-    const checks = Array.from(this.checks.values(), ({ platform, name, note, found: reasons, starts, saw }): Check => {
-      const found = [...new Set([...reasons].flatMap((reason) => merged.get(reason) ?? []))];
-      const shown = starts.flatMap((start) => start.routes).map((route) => route.map(showUnknown));
-      const routes = [...new Map(shown.map((route) => [route.join("\0"), route])).values()];
-      const status = note ? "skipped" : found.some((finding) => this.fails(finding)) ? "failed" : "passed";
-      return {
-        platform,
-        name,
-        status,
-        ...(note && { note }),
-        verified: !note && starts.every((start) => start.verified) && !found.some(({ rule }) => rule === "undecided"),
-        reached: [...new Set(routes.flatMap((route) => route.slice(-1)))],
-        routes,
-        ...(saw.length > 0 && { saw }),
-        findings: found.flatMap((each) => indexes.get(each) ?? []),
-      };
-    });
+    const checks = Array.from(
+      this.checks.values(),
+      ({ platform, name, level, note, found: reasons, starts, saw }): Check => {
+        const found = [...new Set([...reasons].flatMap((reason) => merged.get(reason) ?? []))];
+        const shown = starts.flatMap((start) => start.routes).map((route) => route.map(showUnknown));
+        const routes = [...new Map(shown.map((route) => [route.join("\0"), route])).values()];
+        const status = note ? "skipped" : found.some((finding) => this.fails(finding)) ? "failed" : "passed";
+        return {
+          platform,
+          name,
+          level,
+          status,
+          ...(note && { note }),
+          verified: !note && starts.every((start) => start.verified) && !found.some(({ rule }) => rule === "undecided"),
+          reached: [...new Set(routes.flatMap((route) => route.slice(-1)))],
+          routes,
+          ...(saw.length > 0 && { saw }),
+          findings: found.flatMap((each) => indexes.get(each) ?? []),
+        };
+      },
+    );
     return { checks, findings, omitted };
   }
 

@@ -36,7 +36,7 @@ test("a route is shown once over platforms, by base names, unless it is one prog
     "Passed: app (linux/amd64, linux/arm64): 4 checks",
     "",
   ]);
-  expect(renderMarkdown(report)).toContain("\n- entrypoint: docker-entrypoint.sh &#62; gosu &#62; postgres\n");
+  expect(renderMarkdown(report)).toContain("\n  - entrypoint: docker-entrypoint.sh &#62; gosu &#62; postgres\n");
   expect(renderMarkdown(report)).not.toContain("<b>");
 });
 
@@ -113,4 +113,32 @@ test("ignored findings are left out of SARIF", async () => {
   const results = async (inputs) => JSON.parse(renderSarif(await check(brokenImage(), inputs))).runs[0].results;
   const [{ ruleId }] = await results({});
   expect(await results({ ignore: ruleId })).toEqual([]);
+});
+
+test.each([
+  [[], "## ✅ imagegate: passed\n", "- ✅ **Start:** 1 container verified on linux/amd64"],
+  [
+    [lostTrail],
+    "## ℹ️ imagegate: passed, not fully verified\n",
+    "- ℹ️ **Start:** 0 of 1 container verified on linux/amd64. Not verified: web",
+  ],
+  [
+    [{ ...lostTrail, rule: "trial-start-failed", severity: "warning" }],
+    "## ⚠️ imagegate: passed, with warnings\n",
+    "With a warning: web",
+  ],
+])("the summary's first lines say what was proved, and what was not: %#", (faults, heading, line) => {
+  const ledger = new Ledger("error", []);
+  ledger.record([{ platform: AMD, name: "entrypoint /app" }]);
+  ledger.record([{ platform: AMD, name: "web", faults }], "start");
+  const summary = renderMarkdown({
+    ...errorReport("app", null),
+    result: "passed",
+    exitCode: 0,
+    platforms: [AMD],
+    ...ledger.tally(),
+  });
+  const [top] = summary.split("###");
+  for (const text of [heading, "- ✅ **Read:** 1 check verified", line, "- ➖ **Install:** not tried"])
+    expect(top).toContain(text);
 });

@@ -57,7 +57,7 @@ withReal(["DOCKER_CLASSIC", "busybox"], "a trial start waits for a condition", {
       pod("tls", SERVE, { readinessProbe: { httpGet: { port: 8081, scheme: "HTTPS" } } }),
     ];
     expect(await tryPods(pods)).toMatchObject({
-      port: "error probe-failed: its readinessProbe fails: nothing answers on port 9440, and it listens on 8081",
+      port: "error probe-failed: its readinessProbe fails: nothing answers on port 9440, but it passes on port 8081",
       path: "error probe-failed: its readinessProbe fails: GET /readyz on port 8081 answers 404",
       loopback: saying("error probe-failed: .*except on 127.0.0.1"),
       tls: expect.stringContaining("its readinessProbe fails"),
@@ -74,13 +74,13 @@ withReal(["DOCKER_CLASSIC", "busybox"], "a trial start waits for a condition", {
         { containers: [container({ command: ["sh", "-c", SERVE], ...get(9808) }), { name: "health", image: "other" }] },
       ),
       pod("configured", SERVE, { ...get(9440), envFrom: [{ secretRef: { name: "settings" } }] }),
-      pod("silent", "exec sleep 99", { ports: [{ containerPort: 80 }] }),
+      pod("moved", "httpd -p 8081 -h /www; until nc 127.0.0.1 443 2>/dev/null; do sleep 4; done", get(9440)),
     ];
     expect(await tryPods(pods)).toEqual({
       cluster: "notice undecided: it is waiting for the network",
       sidecar: saying("notice undecided: .*the port of health, which is not started"),
       configured: saying("warning probe-failed: .*lacks the variables that the cluster adds"),
-      silent: saying("notice undecided: it did not listen on 80"),
+      moved: saying("warning probe-failed: .*but it passes on port 8081"),
     });
   });
 
@@ -89,6 +89,7 @@ withReal(["DOCKER_CLASSIC", "busybox"], "a trial start waits for a condition", {
     const pods = [
       pod("asleep", "sleep 7; exec $0x", {}),
       pod("busy", spin.replaceAll("$", "$$$$")),
+      pod("silent", "exec sleep 99", { ports: [{ containerPort: 80 }] }),
       pod(
         "retrying",
         "nc 127.0.0.1 5432 2>/dev/null; sleep 99 & busybox usleep 7000000; echo 'REGION_NAME is required'; exit 1",
@@ -97,6 +98,7 @@ withReal(["DOCKER_CLASSIC", "busybox"], "a trial start waits for a condition", {
     expect(await tryPods(pods, shell(), ["--ignore", "not-found"])).toEqual({
       asleep: saying("error trial-start-failed: it cannot run shx"),
       busy: saying("warning trial-start-failed: it exited with 2"),
+      silent: saying("notice undecided: it did not listen on 80"),
       retrying: saying("warning trial-start-failed: it needs the variable REGION_NAME"),
     });
   });

@@ -65,7 +65,7 @@ export async function runPod(
   };
   const finish = async (watch: Watch): Promise<void> => {
     const fullMount = await pod.fullMount(watches.get(watch) as Launch);
-    observations.set(watch.container, { ...watch.observation, fullMount });
+    observations.set(watch.container, { ...watch.observation, fullMount, passesOn: await watch.findProbesPort() });
     watches.delete(watch);
   };
   const waitFor = async (awaited: Watch[]): Promise<void> => {

@@ -16,6 +16,7 @@ const LONGEST_LIMIT_SECONDS = 600;
 const QUIET_SECONDS = 12;
 /** The share of one CPU above which a program may still be starting. */
 const BUSY = 0.03;
+const MOST_OTHER_PORTS = 4;
 
 /** All that was seen of one container. */
 export interface Observation {
@@ -26,6 +27,8 @@ export interface Observation {
   stderr: Stream;
   /** The first of its probes that never passed. */
   probe?: { probe: Probe; result: ProbeResult } | undefined;
+  /** Another port on which that probe passes, where its own is closed. */
+  passesOn?: number | undefined;
   /** Undefined on a host that has no relay. */
   listeners: Listener[] | undefined;
   /** It has tried to reach something, and `isRetrying` that it was still doing so at the end. */
@@ -135,6 +138,20 @@ export class Watch {
       if (action.kind === "exec") this.lastExec = this.running.seconds;
       return;
     }
+  }
+
+  /** Call it once, at the end. A port that is open by itself may be for anything, so only HTTP and gRPC can tell. */
+  async findProbesPort(): Promise<number | undefined> {
+    const { probe, result } = this.pendingProbe ?? {};
+    if (!probe || result?.kind !== "closed" || this.running.exit) return undefined;
+    const { action } = probe;
+    if (action.kind !== "http" && action.kind !== "grpc") return undefined;
+    for (const { port } of (this.listeners ?? [])
+      .filter(({ protocol }) => protocol === "tcp")
+      .slice(0, MOST_OTHER_PORTS)) {
+      if ((await runProbe({ ...probe, action: { ...action, port } }, this.target)).kind === "passed") return port;
+    }
+    return undefined;
   }
 
   /** One that fails says more than one that cannot be run. */
