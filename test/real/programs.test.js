@@ -12,7 +12,13 @@ import { directory, file, program } from "../support/tar.js";
 /** Their models stop at an option that they do not list. */
 const PARTLY_LISTED = ["node", "perl", "php", "ruby"];
 /** These would run for ever with some options. */
-const STOPPING = { supervisord: "supervisord -c /none", tail: "tail -s0.01 --pid=999999" };
+const STOPPING = {
+  catatonit: "timeout -s KILL 2 catatonit",
+  su: "su none",
+  runuser: "runuser none",
+  supervisord: "supervisord -c /none",
+  tail: "tail -s0.01 --pid=999999",
+};
 const OPTION = /(?<=^|[\s,[|])(--[a-z][\w-]*|-[a-z\d]\b)/gim;
 const NEEDS_VALUE =
   /requires (an? )?(argument|value)|s6-svscan: usage|missing argument|argument expected|no (argument|code|directory) (for|spec)/i;
@@ -182,12 +188,15 @@ withReal(["PROGRAMS", "DOCKER_CLASSIC"], "the models of programs", () => {
     const optionsOf = (index) => [...new Set(helps[index].match(OPTION))];
     const ask = (each, index) =>
       `for o in ${optionsOf(index).join(" ")}; do printf '\\n@%s ' "${each} $o"; ${STOPPING[each] ?? each} $o 2>&1 | head -n 3; done`;
-    const answers = (await runAll(names.map(ask))).join("").split("\n@");
+    const outputs = await runAll(names.map(ask));
+    const answers = outputs.join("").split("\n@");
     const valued = new Set(
       answers.filter((text) => NEEDS_VALUE.test(text)).map((text) => text.split(" ", 2).join(" ")),
     );
 
-    expect(names.filter((_, index) => helps[index].endsWith("exit 127"))).toEqual([]);
+    expect(names.filter((_, index) => helps[index].endsWith("exit 127") || !/exit 0\0*$/.test(outputs[index]))).toEqual(
+      [],
+    );
     expect(valued.size).toBeGreaterThan(300);
     expect(
       names.flatMap((each, index) => misread(each, optionsOf(index), (option) => valued.has(`${each} ${option}`))),
