@@ -102,6 +102,7 @@ withReal(["helm", "kustomize"], "in an operator's repository", () => {
   const kubebuilder = {
     "config/default/kustomization.yaml": "resources: [all.yaml]",
     "config/default/all.yaml": yaml(crd, manager("controller:latest")),
+    "config/samples/big.yaml": widget({ size: 99 }),
     "config/samples/todo.yaml": widget(null),
     "config/samples/widget.yaml": widget({ size: 1 }),
     "config/samples/widget-large.yaml": widget({ size: 9 }),

@@ -42,7 +42,7 @@ export function waysToInstall(folders: string[]): string[] {
     manifestsIn(folder).length > 0;
   return [
     ...own.filter(isChart),
-    ...own.filter((folder) => /(^|\/)config\/default$/.test(folder) && kustomizationFile(folder)),
+    ...own.filter((folder) => /(^|\/)config\/(default|install(ation)?)$/.test(folder) && kustomizationFile(folder)),
     // Some repositories keep the bundle of every release.
     ...own.filter(isBundle).slice(0, 1),
     ...own.filter((folder) => isPlain(folder) && !isChart(folder)),
@@ -61,8 +61,13 @@ export async function samplesFor(
       .ofKind("CustomResourceDefinition")
       .map(({ item }) => typeOf(item.get("spec", "group")?.text, item.get("spec", "names", "kind")?.text)),
   );
-  const rankOf = (path: string): number =>
-    Number(!path.includes("config/samples")) * 2 + Number(!/simple|minimal|basic|hello/.test(path));
+  const kinds = [...wanted].map((type) => basename(type).toLowerCase());
+  const signs = (path: string): boolean[] => [
+    path.includes("config/samples"),
+    /simple|minimal|basic|hello/.test(path),
+    kinds.some((kind) => basename(path).includes(kind)),
+  ];
+  const rankOf = (path: string): number => signs(path).reduce((rank, holds) => 2 * rank + Number(!holds), 0);
   const files = folders
     .filter((folder) => FOR_SAMPLES.test(folder))
     .flatMap(manifestsIn)
