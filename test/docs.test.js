@@ -75,7 +75,7 @@ test("links between the pages lead to a file, and to a heading in it", () => {
         .replace(/[^\w -]/g, "")
         .replaceAll(" ", "-"),
     );
-  const broken = ["README.md", "CONTRIBUTING.md", "SECURITY.md", ...within("docs")].flatMap((page) =>
+  const broken = ["README.md", "CONTRIBUTING.md", "INTERNALS.md", "SECURITY.md", ...within("docs")].flatMap((page) =>
     Array.from(read(page).matchAll(/\]\((?!https:)([^)#]*)#?([^)]*)\)/g)).flatMap(([link, target, anchor]) => {
       const path = target ? join(dirname(page), target) : page;
       return existsSync(join(ROOT, path)) && (!anchor || anchorsOf(path).includes(anchor)) ? [] : `${page}: ${link}`;

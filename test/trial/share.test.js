@@ -33,8 +33,8 @@ withReal(["DOCKER_CLASSIC", "busybox", "kube-scheduler"], "the share of broken r
     console.table(rows);
     const share = (key) => `${rows.filter((row) => row[key]).length} of ${rows.length}`;
     expect(share("fixed")).toBe(`0 of ${rows.length}`);
-    expect(readFileSync(join(ROOT, "docs/trial-start.md"), "utf8").replace(/ +/g, " ")).toContain(
-      `| Reading alone | ${share("byReading")} | ${share("fixed")} |\n| With \`trial-start\` | ${share("withTrial")} | ${share("fixed")} |`,
+    expect(readFileSync(join(ROOT, "docs/measurements.md"), "utf8").replace(/ +/g, " ")).toContain(
+      `read | ${share("fixed")} | ${share("byReading")} |\n| | The same, with \`trial-start\` | ${share("fixed")} | ${share("withTrial")} |`,
     );
   });
 });
