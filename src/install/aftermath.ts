@@ -2,7 +2,6 @@
 
 import { isDeepStrictEqual } from "node:util";
 import { stringify } from "yaml";
-import type { CheckResult } from "../domain/results.ts";
 import { asObject, type JsonObject } from "../foundation/json.ts";
 import type { Image } from "../image/model.ts";
 import type { Installation } from "../kubernetes/installation.ts";
@@ -28,8 +27,6 @@ export interface Aftermath {
   samples: string;
   /** What those ask of each platform of this image. */
   created: PlatformPlan[];
-  /** How the pods of those failed in the cluster. Reading names the cause better, if it finds one. */
-  createdStarts: CheckResult[];
   /** For each platform that has any, the pods that are left for a trial start. */
   unstarted: PlatformPlan[];
   /** The IDs of the commands that were seen to start. */
@@ -94,7 +91,6 @@ export function aftermathOf(
     installation: workloads.installation,
     samples: JSON.stringify(release.samples.map(({ body }) => body.spec)),
     created,
-    createdStarts: [],
     unstarted,
     settles: up.flatMap((pod) => ours(pod).flatMap(idsOf)),
   };
@@ -104,11 +100,18 @@ const ours = ({ containers }: Pod): PodContainer[] => containers.filter(({ isOur
 
 /** Whether the node has started a pod that was made from this template. */
 function hasRun({ pod: live, containers }: PodWorker, template: Pod): boolean {
-  const commandsOf = (pod: Pod): unknown => ours(pod).map(({ name, command }) => [name, writtenOf(command)]);
+  const essenceOf = ({ name, command, volumes }: PodContainer): string[] => [
+    JSON.stringify([name, writtenOf(command)]),
+    ...volumes.flatMap(({ isStandard, path }) => (isStandard ? [] : `${name} ${path}`)),
+  ];
+  // Admission and OLM add to a pod.
+  const ran = ours(live).flatMap(essenceOf);
   return (
     containers.some(({ seen }) => seen.runs.length > 0) &&
     [...template.labels].every(([key, value]) => live.labels.get(key) === value) &&
-    isDeepStrictEqual(commandsOf(live), commandsOf(template))
+    ours(template)
+      .flatMap(essenceOf)
+      .every((each) => ran.includes(each))
   );
 }
 

@@ -84,8 +84,8 @@ export interface Observation {
   helmFailures: { chart: string; message: string }[];
   /** Kinds of other projects that the release holds, and that the cluster lacked. */
   unknownKinds: Manifest[];
-  /** Hooks and webhooks that another image would have served. */
-  unserved: { label: string; image: string; service?: string; manifest: Manifest | undefined }[];
+  /** What another image would have served, or the trial cannot route. `service` is "name.namespace". */
+  unserved: { type: "hook" | "webhook" | "api"; label: string; service?: string }[];
   pods: PodSeen[];
   refusedPods: { workload: ObjectName; message: string; first: number }[];
   /** Those of `pods`. */

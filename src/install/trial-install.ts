@@ -2,16 +2,12 @@
 // release/ says what is installed, apply/ installs it, node/ runs the pods, rollout.ts watches, and verdict/ judges.
 // With a baseline, upgrade/ does the same on a second control plane, starting from the last release.
 
-import { isFormatError } from "../containers/container.ts";
 import { findHost, type Host } from "../containers/host.ts";
-import type { Fault } from "../domain/findings.ts";
-import { type CheckResult, notDone } from "../domain/results.ts";
 import type { RunContext } from "../foundation/context.ts";
 import { failure } from "../foundation/errors.ts";
 import type { Image } from "../image/model.ts";
 import { platformName } from "../oci/platform.ts";
-import type { Plan, PlatformPlan } from "../requirements/plan.ts";
-import { imageDefaults } from "../requirements/plan.ts";
+import { imageDefaults, type Plan, type PlatformPlan } from "../requirements/plan.ts";
 import type { Subject } from "../startup/process/subject.ts";
 import { type Aftermath, aftermathOf, baselineOn } from "./aftermath.ts";
 import { ControlPlane } from "./control-plane/control-plane.ts";
@@ -19,18 +15,11 @@ import { NAMES, type Program, type ProgramName, provideProgram } from "./control
 import { type Inputs, readInputs } from "./inputs.ts";
 import { Runtime } from "./node/runtime.ts";
 import type { Release } from "./release/release.ts";
+import { type Results, resultsOf } from "./results.ts";
 import { Rollout } from "./rollout.ts";
 import { Scenario } from "./scenario.ts";
-import { upgradeProblems, upgradeSummary } from "./upgrade/judge-upgrade.ts";
-import type { UpgradeSeen } from "./upgrade/model.ts";
-import { withRegressions } from "./upgrade/regressions.ts";
-import { hasWorked, runUpgrade } from "./upgrade/run-upgrade.ts";
-import type { Verdict } from "./verdict/judge.ts";
+import { runUpgrade } from "./upgrade/run-upgrade.ts";
 import type { Problem } from "./verdict/problem.ts";
-import { summaryOf } from "./verdict/summary.ts";
-
-const INSTALL = { name: "trial install", need: { by: "trial-install" } };
-const UPGRADE = { name: "trial upgrade", level: "upgrade" as const, need: { by: "trial-install" } };
 
 export class TrialInstall {
   private readonly host: Promise<Host>;
@@ -64,7 +53,7 @@ export class TrialInstall {
   }
 
   /** It runs on one platform: the engine's own, if the image has that. */
-  async run(image: Image, platforms: PlatformPlan[]): Promise<Aftermath & { results: CheckResult[] }> {
+  async run(image: Image, platforms: PlatformPlan[]): Promise<Aftermath & Results> {
     const { context, plan, inputs } = this;
     context.log.phase("Installing the release");
     const usual = await this.host;
@@ -82,75 +71,24 @@ export class TrialInstall {
       baseline && { release: inputs.previous, runtime: runtimeOf(baseline.image, baseline.subject) };
 
     const [first, second] = this.scenarios as [Promise<Scenario>, Promise<Scenario>?];
-    const install = async (scenario: Scenario) => {
-      const rollout = new Rollout(scenario, fresh.release, fresh.runtime, {
-        title: "Install",
-        hasBaseline: old !== undefined,
-      });
+    const scenario = await first;
+    const isWorthWaitingFor = ({ needsBaseline }: Problem): boolean => !needsBaseline || old !== undefined;
+    const rollout = new Rollout(scenario, fresh, { title: "Install", isWorthWaitingFor });
+    const install = async () => {
       if ((await rollout.apply()) && (await rollout.becomeReady())) {
         await rollout.applySamples(fresh.release.samples);
         await rollout.wait({ doing: "waiting for the operator to settle" });
       }
-      return {
-        verdict: rollout.verdict,
-        aftermath: aftermathOf(plan, inputs.names, platforms, planned, rollout, scenario.state),
-      };
+      const aftermath = aftermathOf(plan, inputs.names, platforms, planned, rollout, scenario.state);
+      return { verdict: rollout.verdict, aftermath };
     };
+    const settings = { appliesCrds: plan.options.upgradeCrds, known: () => rollout.problems };
     const [{ verdict, aftermath }, upgrade] = await Promise.all([
       using(first, install),
-      second && using(second, async (scenario) => old && runUpgrade(scenario, old, fresh, plan.options.upgradeCrds)),
+      second && using(second, async (other) => old && runUpgrade(other, old, fresh, settings)),
     ]);
-
-    const runs = verdict.facts.seen.pods.flatMap(({ containers }) => containers.flatMap((each) => each.runs));
-    if (
-      planned.subject.image.platform.architecture !== host.architecture &&
-      runs.some((run) => isFormatError({ ...run, seconds: 0 }))
-    ) {
-      const result = notDone(
-        { ...INSTALL, platform },
-        `this ${host.architecture} host cannot run ${platform}`,
-        "install an emulator, or use a runner of that platform",
-      );
-      return { ...aftermath, results: [result] };
-    }
-    const isCompared = upgrade !== undefined && hasWorked(upgrade.baseline);
-    const judged = { ...verdict, problems: isCompared ? withRegressions(verdict, upgrade.baseline) : verdict.problems };
-    const [own, ofCreated] = [false, true].map((wanted) =>
-      judged.problems.filter(({ isOfCreated = false }) => isOfCreated === wanted).map(faultOf),
-    );
-    const results = [
-      { ...INSTALL, faults: own, saw: summaryOf(verdict.facts), settles: aftermath.settles },
-      ...this.upgradeResults(upgrade, judged, platform),
-    ];
-    return {
-      ...aftermath,
-      results: results.map((each) => ({ ...each, platform })),
-      createdStarts: ofCreated?.length ? [{ ...INSTALL, platform, faults: ofCreated }] : [],
-    };
-  }
-
-  private upgradeResults(seen: UpgradeSeen | undefined, fresh: Verdict, platform: string): CheckResult[] {
-    const { previous, noUpgrade } = this.inputs;
-    if (noUpgrade) return [notDone(UPGRADE, noUpgrade.why, noUpgrade.hint)];
-    if (!previous) {
-      const saw = ["no upgrade was tried, because there is no baseline-ref or baseline-workloads"];
-      return this.plan.options.baseline ? [{ ...INSTALL, saw }] : [];
-    }
-    if (!seen)
-      return [
-        notDone(UPGRADE, `there is no baseline for ${platform}`, "check its name, unless this is the first release"),
-      ];
-    if (hasWorked(seen.baseline))
-      return [{ ...UPGRADE, faults: upgradeProblems(seen, fresh).map(faultOf), saw: upgradeSummary(seen) }];
-    const { problems } = seen.baseline;
-    const error = problems.find(({ severity }) => severity === "error");
-    // The release that mends it must pass, whatever `fail-on` is.
-    if (error)
-      return [
-        { ...INSTALL, saw: [`no upgrade was tried, because the last release itself fails here: ${error.message}`] },
-      ];
-    const gap = problems.find(({ isCause }) => isCause) ?? problems[0];
-    return [notDone(UPGRADE, `in the last release, ${gap?.why}`, gap?.hint ?? "")];
+    const tried = { verdict, upgrade, platform, hostArchitecture: host.architecture, settles: aftermath.settles };
+    return { ...aftermath, ...resultsOf(plan, inputs, tried) };
   }
 }
 
@@ -160,18 +98,4 @@ async function using<T>(starting: Promise<Scenario>, use: (scenario: Scenario) =
   const result = await use(scenario);
   await scenario.stop();
   return result;
-}
-
-function faultOf({ rule, severity, path, subject, message, hint, evidence, source, distinct }: Problem): Fault {
-  return {
-    rule,
-    severity,
-    path,
-    message,
-    hint,
-    ...(subject && { subject }),
-    ...(evidence && { evidence }),
-    ...(source && { source }),
-    ...(distinct && { distinct }),
-  };
 }

@@ -4,7 +4,9 @@ import { connect, createServer } from "node:net";
 import { join } from "node:path";
 import { describe, test } from "vitest";
 import { parse } from "yaml";
-import { action, brief, check, startCli } from "../support/gate.js";
+import { elf } from "../support/elf.js";
+import { action, brief, check, nameOf, startCli } from "../support/gate.js";
+import { index } from "../support/images.js";
 import {
   beacon,
   chart,
@@ -14,6 +16,7 @@ import {
   deployment,
   flagsOf,
   goImage,
+  goPlatform,
   IMAGE,
   inputsOf,
   kopfImage,
@@ -28,7 +31,7 @@ import {
 import { until } from "../support/processes.js";
 import { folder } from "../support/scratch.js";
 import { docker, ENGINES, listen, startPodmanService, startRegistry, withReal } from "../support/services.js";
-import { capability, file } from "../support/tar.js";
+import { capability, file, program } from "../support/tar.js";
 import { evidenceOf, installed, plain, trialChecks } from "../support/trials.js";
 
 const LONG = 300_000;
@@ -46,11 +49,17 @@ async function madeBy({ pid }, engine) {
 
 withReal([...NEEDS, "DOCKER_CONTAINERD", "helm", "podman", "docker-registry"], "a trial install", () => {
   describe.concurrent("on a real control plane", { timeout: LONG }, () => {
-    test("finds the script that only the DaemonSet in its code needs", async ({ expect }) => {
+    test("finds the script that only the DaemonSet in its code needs, on every platform", async ({ expect }) => {
       const monitor = object("monitoring.coreos.com/v1", "ServiceMonitor", "metrics", { spec: {} });
       const inputs = inputsOf({ workloads: manifests({ ...webhookParts(), monitor }), samples: [beacon()] });
-      const { code, report, child } = await trial(goImage("webhook", []), inputs);
-      expect([code, brief(report)]).toEqual([1, ["error not-found /usr/local/bin/notify.sh"]]);
+      const programs = ["manager", "bin/sh"].map((name) =>
+        program(name, elf({ arch: "arm64", text: "BusyBox v1.36.1" })),
+      );
+      const other = plain([programs], { platform: "linux/arm64", Entrypoint: ["/manager"] });
+      const { code, report, child } = await trial(nameOf(index(other, goPlatform("webhook", []))), inputs);
+      const lost = "error not-found /usr/local/bin/notify.sh";
+      expect([code, brief(report)]).toEqual([1, [lost, lost]]);
+      expect(report.findings.map(({ platform }) => platform)).toEqual(["linux/arm64", "linux/amd64"]);
       expect(report.findings[0].neededBy).toEqual([
         expect.stringMatching(/^DaemonSet harbour, container agent .*samples.yaml:1/),
       ]);
@@ -209,8 +218,9 @@ withReal([...NEEDS, "DOCKER_CONTAINERD", "helm", "podman", "docker-registry"], "
       expect([code, brief(report).filter((each) => !each.startsWith("warning missing-permission"))]).toEqual([0, []]);
       expect(checkNamed(report, "trial install")).toMatchObject({
         verified: true,
-        saw: [expect.any(String), "Beacon harbour led to Job harbour (which starts)"],
+        saw: [expect.any(String), "Beacon harbour led to Job harbour (which starts), CronJob harbour"],
       });
+      expect(trialChecks(report)).toMatchObject([{ name: expect.stringContaining("CronJob harbour"), verified: true }]);
       expect(await docker(ENGINES.classic, ["images"])).not.toContain(registry.host);
     });
 

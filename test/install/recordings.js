@@ -31,10 +31,13 @@ export async function inputsFor(given) {
   }
 }
 
-/** The verdict on a recording. `image` makes the image, which is only needed to record. */
-export async function replay(name, image, lists) {
-  if (process.env.RECORD) await record(name, image(), inputsOf(lists));
-  const [seen, ...events] = readFileSync(fileOf(name), "utf8").trim().split("\n").map(JSON.parse);
+/** The verdict on a recording. `image` makes the image, which is only needed to record. `edit` varies its text. */
+export async function replay(name, image, lists, edit = undefined) {
+  if (process.env.RECORD && !edit) await record(name, image(), inputsOf(lists));
+  const [seen, ...events] = (edit ?? String)(readFileSync(fileOf(name), "utf8"))
+    .trim()
+    .split("\n")
+    .map(JSON.parse);
   const audit = new AuditLog();
   for (const [at, event] of events) audit.add(event, at);
   const { release, prerequisites } = await inputsFor(inputsOf(lists));
@@ -53,7 +56,6 @@ export async function replay(name, image, lists) {
     objects: applied(seen.objects),
     samples: applied(seen.samples),
     unknownKinds: seen.unknownKinds.map(restore),
-    unserved: seen.unserved.map((each) => ({ ...each, manifest: each.manifest && restore(each.manifest) })),
     requests: audit.requests.filter(({ pod }) => seen.pods.some(({ uid }) => uid === pod)),
   });
 }

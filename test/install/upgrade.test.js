@@ -37,7 +37,7 @@ withReal([...NEEDS, "helm", "git"], "a trial upgrade", () => {
       const { code, report } = await trial(goImage("lenses"), inputs, ENGINES.classic, files);
       expect([code, brief(report).filter((each) => !each.includes("changed-since-baseline"))]).toEqual([
         1,
-        ["error upgrade-failed lenses.lights.example", "warning crd-not-upgraded lenses.lights.example"],
+        ["error upgrade-failed lenses.lights.example"],
       ]);
       expect(report.findings[0]).toMatchObject({
         message: "helm upgrade does not apply the CRD lenses.lights.example",

@@ -20,14 +20,14 @@ const RBAC = "rbac.authorization.k8s.io";
 export const NOTIFY = program("usr/local/bin/notify.sh", "#!/bin/sh\nexec sleep 600\n");
 
 /** `features` are those of test/operators/go. */
-export const goImage = (features = "", files = [NOTIFY]) =>
-  nameOf(
-    plain([busybox(), [program("manager", built("manager")), ...files]], {
-      Entrypoint: ["/manager"],
-      Env: [`FEATURES=${features}`, "PATH=/bin"],
-      User: "1000",
-    }),
-  );
+export const goPlatform = (features = "", files = [NOTIFY]) =>
+  plain([busybox(), [program("manager", built("manager")), ...files]], {
+    Entrypoint: ["/manager"],
+    Env: [`FEATURES=${features}`, "PATH=/bin"],
+    User: "1000",
+  });
+
+export const goImage = (...settings) => nameOf(goPlatform(...settings));
 
 export const kopfImage = () =>
   nameOf(
@@ -84,7 +84,8 @@ export function rules(changes = {}) {
     "lights.example lenses": "list watch",
     "optics.test lenses": "list watch",
     "apps daemonsets": all,
-    "batch jobs": all,
+    "batch jobs": "create",
+    "batch cronjobs": "create",
     " configmaps": all,
     " events": "create patch",
     "coordination.k8s.io leases": all,

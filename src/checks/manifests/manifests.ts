@@ -49,7 +49,9 @@ export async function checkManifests(plan: Plan, image: Image, subject: Subject 
   ].filter((part) => part !== undefined);
   const named = parts.flatMap((part) => part.named);
   const results = [
-    ...(workloads ? [...checkCrds(workloads.crds), ...checkContainerImages(workloads, options)] : []),
+    // A trial install sees what becomes of the CRDs, and reports them itself.
+    ...(options.trialInstall ? [] : checkCrds(workloads?.crds)),
+    ...(workloads ? checkContainerImages(workloads, options) : []),
     ...judgeNames(plan, image, named),
     ...parts.flatMap((part) => part.results),
     ...(workloads ? checkOmissions(workloads) : []),

@@ -1,4 +1,4 @@
-import { once } from "node:events";
+import { once, setMaxListeners } from "node:events";
 import type { IncomingMessage } from "node:http";
 import { Agent, request } from "node:https";
 import { createInterface } from "node:readline";
@@ -44,6 +44,7 @@ export class Api {
       );
       return undefined;
     };
+    setMaxListeners(0, this.signal);
     context.signal.addEventListener("abort", () => this.close());
   }
 

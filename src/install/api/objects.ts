@@ -43,6 +43,10 @@ export interface ApiPod extends ApiObject {
   };
 }
 
+export interface DaemonSet extends ApiObject {
+  spec: { template: { spec: { nodeSelector?: Record<string, string> } } };
+}
+
 export interface Service extends ApiObject {
   spec: {
     clusterIP?: string;

@@ -8,9 +8,15 @@ import { now } from "../control-plane/audit.ts";
 import type { Applied, Refusal } from "../observation.ts";
 import { annotationsOf, at, CRD, type Manifest } from "../release/manifest.ts";
 import { HOOK } from "../release/release.ts";
+import { RELEASE_NAME } from "./helm.ts";
 import { mergePatch } from "./merge-patch.ts";
 
 const STRICT = "?fieldValidation=Strict";
+/** A prerequisite may need a namespace that a chart creates later. With these, helm takes it over. */
+const OWNED_BY_HELM = {
+  labels: { "app.kubernetes.io/managed-by": "Helm" },
+  annotations: { "meta.helm.sh/release-name": RELEASE_NAME, "meta.helm.sh/release-namespace": "default" },
+};
 const AT_ONCE = 8;
 /** A CRD whose names are taken is never served. */
 const ESTABLISH_SECONDS = 30;
@@ -99,7 +105,8 @@ export class Applier {
 
   /** Users create a namespace that the manifests only name. */
   async provideNamespace(name: string): Promise<void> {
-    if (!this.namespaces.has(name)) await this.state.api.send("POST", "/api/v1/namespaces", { metadata: { name } });
+    if (!this.namespaces.has(name))
+      await this.state.api.send("POST", "/api/v1/namespaces", { metadata: { name, ...OWNED_BY_HELM } });
     this.namespaces.add(name);
   }
 

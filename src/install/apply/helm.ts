@@ -8,7 +8,7 @@ import { helmEnvironment } from "../../kubernetes/sources/render.ts";
 import type { Chart } from "../release/release.ts";
 
 /** The name that `helm template` uses, so that objects have the names that were read. */
-const RELEASE_NAME = "release-name";
+export const RELEASE_NAME = "release-name";
 /** Longer than the trial waits. */
 const LIMIT_MINUTES = 15;
 

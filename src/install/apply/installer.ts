@@ -44,8 +44,8 @@ export class Installer {
     }
   }
 
-  /** `appliesCrds`: users apply a chart's crds/ before they upgrade. `signal` stops helm. */
-  async install(release: Release, progress: Progress, appliesCrds: boolean, signal: AbortSignal): Promise<void> {
+  /** `appliesCrds`: users apply a chart's crds/ before they upgrade. `signal` stops helm. False if helm fails. */
+  async install(release: Release, progress: Progress, appliesCrds: boolean, signal: AbortSignal): Promise<boolean> {
     const { applier, previous } = this;
     const { charts, manifests, namespace } = release;
     const all = objectsOf(release);
@@ -85,8 +85,9 @@ export class Installer {
       const results = message ? this.refusedForHelm(chart, startedAt) : await this.validated(chart, namespace);
       progress.objects.push(...results);
       if (message && results.length === 0) progress.helmFailures.push({ chart: chart.path, message });
-      if (message) return;
+      if (message) return false;
     }
+    return true;
   }
 
   /** A webhook or a CRD may have come since. */

@@ -65,8 +65,8 @@ export interface Request {
   last: number;
 }
 
-/** An operator in a loop can make up names without end. */
-const MOST_REQUESTS = 20_000;
+/** An operator in a loop can make up names without end. Failures are counted apart, so that none is crowded out. */
+const MOST_REQUESTS = 5000;
 const MOST_WORKLOADS = 500;
 
 export const now = (): number => performance.now() / 1000;
@@ -78,6 +78,7 @@ export class AuditLog {
   readonly refusedPods = new Map<string, { pod: ApiPod; message: string; first: number; last: number }>();
   /** When a pod last asked something, or got an answer, for the first time. */
   changedAt = 0;
+  private readonly room = { usual: MOST_REQUESTS, failed: MOST_REQUESTS };
   private readonly news = new Set<string>();
   private readonly byKey = new Map<string, Request>();
 
@@ -100,7 +101,7 @@ export class AuditLog {
     const key = `${token} ${asked}`;
     const known = this.byKey.get(key);
     if (known) Object.assign(known, { count: known.count + 1, last: at, message: request.message });
-    else if (this.byKey.size < MOST_REQUESTS) {
+    else if (this.room[code < 300 || code === 404 ? "usual" : "failed"]-- > 0) {
       this.byKey.set(key, request);
       const news = `${request.pod} ${asked}`;
       if (!this.news.has(news) && resource !== "events") this.changedAt = at;

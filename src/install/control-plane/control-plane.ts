@@ -37,6 +37,8 @@ export class ControlPlane {
   ) {
     const access = { connect: () => this.connect(), authority: authority.certificate, token: this.token };
     this.api = new Api(host.engine.context, access);
+    // The run's clean-up removes one thing after the other, and a cancelled job has only seconds.
+    host.engine.context.signal.addEventListener("abort", () => this.stop().catch(() => {}));
   }
 
   static async start(host: Host, programs: Record<ProgramName, Promise<Program>>): Promise<ControlPlane> {

@@ -1,7 +1,6 @@
 // imagegate is the cluster's scheduler and its only kubelet. It takes the pods of this image, and leaves the rest pending.
 
-import type { ApiPod } from "../api/objects.ts";
-import { controllerOf } from "../api/objects.ts";
+import { type ApiObject, type ApiPod, controllerOf, type DaemonSet } from "../api/objects.ts";
 import type { ClusterState } from "../api/state.ts";
 import type { ControlPlane } from "../control-plane/control-plane.ts";
 import { HOOK } from "../release/release.ts";
@@ -19,6 +18,7 @@ export class Node {
   readonly skippedHooks: ApiPod[] = [];
   private readonly isOurs = new Map<string, boolean>();
   private readonly taken = new Set<string>();
+  private readonly labels = new Set<string>();
   private current: Runtime | undefined;
   private previous: { runtime: Runtime; images: Set<string> } | undefined;
 
@@ -26,7 +26,9 @@ export class Node {
     private readonly state: ClusterState,
     private readonly plane: ControlPlane,
   ) {
+    const daemonSets = state.mirror<DaemonSet>("/apis/apps/v1/daemonsets");
     state.onChange(async () => this.reconcile());
+    state.onChange(() => this.attract(daemonSets.all));
   }
 
   async register(architecture: string, version: string): Promise<void> {
@@ -36,6 +38,7 @@ export class Node {
       "kubernetes.io/arch": architecture,
       "node-role.kubernetes.io/worker": "",
     };
+    for (const key of Object.keys(labels)) this.labels.add(key);
     const capacity = { cpu: "2", memory: "8Gi", pods: "110" };
     const status = {
       capacity,
@@ -57,9 +60,10 @@ export class Node {
     this.current = runtime;
   }
 
-  runs(pod: ApiPod): boolean {
-    const { uid } = pod.metadata;
-    if (!this.isOurs.has(uid)) this.isOurs.set(uid, this.current?.podOf(pod) !== undefined);
+  /** Whether a pod, or a workload, has a container of this image. */
+  runs(object: ApiObject): boolean {
+    const { uid } = object.metadata;
+    if (!this.isOurs.has(uid)) this.isOurs.set(uid, this.current?.podOf(object) !== undefined);
     return this.isOurs.get(uid) ?? false;
   }
 
@@ -86,6 +90,20 @@ export class Node {
         state.inBackground(this.reportDone(pod));
       } else continue;
       this.taken.add(uid);
+    }
+  }
+
+  /** A DaemonSet makes pods only for the nodes that it selects, so the node gets the labels that users would give one. */
+  private async attract(daemonSets: DaemonSet[]): Promise<void> {
+    for (const daemonSet of daemonSets) {
+      const wanted = Object.entries(daemonSet.spec.template.spec.nodeSelector ?? {}).filter(
+        ([key]) => !this.labels.has(key),
+      );
+      if (wanted.length === 0 || !this.runs(daemonSet)) continue;
+      for (const [key] of wanted) this.labels.add(key);
+      await this.state.api.send("PATCH", `/api/v1/nodes/${NODE.name}`, {
+        metadata: { labels: Object.fromEntries(wanted) },
+      });
     }
   }
 

@@ -1,5 +1,6 @@
 // One pod, from its binding to its deletion.
 
+import { setMaxListeners } from "node:events";
 import type { Duplex } from "node:stream";
 import { setTimeout as sleep } from "node:timers/promises";
 import { type Launch, launchOf, networkOf } from "../../containers/launch.ts";
@@ -61,7 +62,8 @@ export class PodWorker {
     this.pod = this.resolve().pod;
     const ours = this.pod.containers.filter(({ isOurs }) => isOurs);
     this.containers = ours.map((each) => new ContainerWorker(this.pod, each, runtime.subject.bare, restartPolicy));
-    state.api.signal.addEventListener("abort", () => this.stopper.abort());
+    setMaxListeners(0, this.stopper.signal);
+    state.api.signal.addEventListener("abort", () => this.stop().catch(() => {}));
     this.inBackground(this.run());
   }
 
@@ -212,8 +214,10 @@ export class PodWorker {
     return withContents(() => launchOf(pod, container, this.runtime.subject, cluster));
   }
 
-  private onChange({ seen }: ContainerWorker): void {
-    if (seen.runs.length <= 1) this.changedAt = now();
+  private onChange(worker: ContainerWorker): void {
+    if (worker.seen.runs.length <= 1) this.changedAt = now();
+    // A Secret may have changed while the container was being made.
+    this.inBackground(this.inTurn(() => worker.refresh()));
     const report = async (): Promise<void> => {
       const status = statusOf(
         this.object,

@@ -25,6 +25,7 @@ export function upgradeProblems(seen: UpgradeSeen, fresh: Verdict): Problem[] {
     ...refusedByOlm.map(({ crd, changes }) => olmRefusal(crd, changes)),
     ...own.filter((each) => !isKnown(each)).map(afterUpgrade),
     ...invalid.map(({ sample, refusal }) => noLongerValid(fresh, sample, refusal.message)),
+    ...deletedCrds(seen),
   ];
   if (!hasError([...problems, ...own])) problems.push(...caughtCrash(seen, fresh));
   const state: Evidence = {
@@ -50,6 +51,19 @@ function afterUpgrade(problem: Problem): Problem {
   const isImmutable = problem.evidence?.some(({ text }) => /immutable|updates to statefulset spec/.test(text));
   const hint = isImmutable ? "keep the field as the last release has it, or give the object a new name" : problem.hint;
   return { ...problem, ...(severity === "error" && FAILED), message: `in an upgrade, ${message}`, hint };
+}
+
+/** Every user loses all resources of that kind, whether or not the operator notices. */
+function deletedCrds({ staleCrds }: UpgradeSeen): Problem[] {
+  return staleCrds
+    .filter(({ state }) => state === "deleted")
+    .map(({ crd }) => ({
+      ...FAILED,
+      path: crd.name,
+      message: `${crd.name} is gone`,
+      hint: "",
+      group: `${at(crd.body, "spec", "group")}`,
+    }));
 }
 
 function olmRefusal({ name, item }: Manifest, changes: string[]): Problem {
@@ -113,11 +127,12 @@ function blameCrds(problem: Problem, { staleCrds, upgraded }: UpgradeSeen): Prob
     first.state === "deleted"
       ? "keep the CRD in templates/. To move it, first make a release that gives it the annotation helm.sh/resource-policy: keep"
       : "upgrade the CRD in a pre-upgrade hook, or tell users to apply crds/ before they upgrade and set upgrade-crds";
-  if (group === undefined && named.length === 0)
+  // A stack trace names many kinds. That shows nothing of a CRD that is there.
+  if (group === undefined && (named.length === 0 || first.state === "old"))
     return { ...problem, evidence: details, hint: `${problem.hint}. If the CRD is the cause, ${fixes}` };
-  const hook = upgraded?.facts.seen.unserved.find(({ service }) => !service);
+  const hook = upgraded?.facts.seen.unserved.find(({ type }) => type === "hook");
   if (hook && first.state !== "deleted") {
-    const why = `${hook.label} may upgrade ${first.crd.name}, but it runs another image`;
+    const why = `${hook.label} was left out, and may be what upgrades ${first.crd.name}`;
     return {
       ...notVerified(path, why, "if it does, set upgrade-crds"),
       message: `the trial upgrade is not verified: ${why}`,

@@ -5,117 +5,133 @@ import { hasError } from "../../domain/findings.ts";
 import { addedFields, unsafeChanges } from "../../kubernetes/crd-changes.ts";
 import { groupOf, keyOf, type ObjectName } from "../api/objects.ts";
 import { isInvalid } from "../apply/applier.ts";
-import type { Runtime } from "../node/runtime.ts";
+import type { Applied, Refusal } from "../observation.ts";
 import { at, CRD, type Manifest } from "../release/manifest.ts";
 import { objectsOf, type Release } from "../release/release.ts";
-import { Rollout } from "../rollout.ts";
+import { type Candidate, Rollout } from "../rollout.ts";
 import type { Scenario } from "../scenario.ts";
 import { isHandled } from "../verdict/facts.ts";
 import type { Verdict } from "../verdict/judge.ts";
+import type { Problem } from "../verdict/problem.ts";
 import type { StaleCrd, UpgradeSeen } from "./model.ts";
-
-export interface Candidate {
-  release: Release;
-  runtime: Runtime;
-}
 
 /** Whether there is a working release to upgrade from. */
 export function hasWorked({ problems }: Verdict): boolean {
   return !hasError(problems) && !problems.some(({ isCause }) => isCause);
 }
 
+export interface UpgradeSettings {
+  /** Users apply a chart's crds/ before they upgrade. */
+  appliesCrds: boolean;
+  /** What the fresh install has shown so far. There is no need to wait for that twice. */
+  known(): Problem[];
+}
+
 export async function runUpgrade(
   scenario: Scenario,
   old: Candidate,
   fresh: Candidate,
-  appliesCrds: boolean,
+  { appliesCrds, known }: UpgradeSettings,
 ): Promise<UpgradeSeen> {
-  const before = await installBaseline(scenario, old);
-  const seen: UpgradeSeen = { baseline: before.verdict, refusedByOlm: [], invalid: [], staleCrds: [] };
-  if (!hasWorked(seen.baseline)) return seen;
+  const baseline = await installBaseline(scenario, old);
+  const seen: UpgradeSeen = { baseline, refusedByOlm: [], invalid: [], staleCrds: [] };
+  if (!hasWorked(baseline)) return seen;
   seen.refusedByOlm = fresh.release.isBundle ? refusedByOlm(old.release, fresh.release) : [];
   if (seen.refusedByOlm.length > 0) return seen;
 
-  const { definitions } = scenario.state;
-  const generations = new Map(definitions.all.map(({ metadata }) => [metadata.name, metadata.generation]));
-  const stored = seen.baseline.facts.seen.samples.flatMap(({ manifest, refusal }) => (refusal ? [] : manifest));
-  const after = new Rollout(scenario, fresh.release, fresh.runtime, { title: "Upgrade", hasBaseline: true });
-  const restart = await restarterOf(scenario, seen.baseline);
-  if (await after.apply(appliesCrds)) {
-    await restart();
-    if (await after.becomeReady()) seen.invalid = await settleUpgrade(scenario, after, stored);
+  const stored = baseline.facts.seen.samples.flatMap(({ manifest, refusal }) => (refusal ? [] : manifest));
+  // A webhook may refuse every change to a resource, in both releases.
+  const refusedBefore = (await invalidAmong(scenario, stored)).map(({ sample }) => sample);
+  const staleCrds = watchCrds(scenario, old.release, fresh.release);
+  const restart = await restarterOf(scenario, baseline);
+  const isWorthWaitingFor = ({ path, isIdle }: Problem): boolean =>
+    !isIdle && !known().some((each) => each.path === path);
+  const rollout = new Rollout(scenario, fresh, { title: "Upgrade", isWorthWaitingFor });
+  if ((await rollout.apply(appliesCrds)) && (await restart().then(() => rollout.becomeReady()))) {
+    const { applier } = scenario.installer;
+    const { samples, namespace } = fresh.release;
+    const changed = samples.filter(
+      (each) => !stored.some(({ body }) => isDeepStrictEqual(body, applier.place(each, namespace).body)),
+    );
+    const hasRead = ({ facts }: Verdict): boolean =>
+      customOf(scenario, stored).every(({ kind }) =>
+        facts.seen.requests.some((each) => each.code < 300 && facts.kindOf(each) === kind),
+      );
+    // With new samples, the full quiet comes after those.
+    const isEnough = (verdict: Verdict): boolean => changed.length > 0 && hasRead(verdict);
+    await rollout.wait({ doing: "waiting for the operator to settle over the old objects", isEnough });
+    if (!hasError(rollout.problems)) {
+      seen.invalid = await invalidAmong(
+        scenario,
+        stored.filter((each) => !refusedBefore.includes(each)),
+      );
+      if (changed.length > 0) await applyNewSamples(scenario, rollout, changed);
+    }
   }
-  const staleCrds = fresh.release.charts
-    .flatMap(({ crds }) => crds)
-    .flatMap((crd): StaleCrd[] => {
-      const [live, previous] = [definitions.get("", crd.name), crdIn(old.release, crd.name)];
-      if (!live || live.metadata.deletionTimestamp)
-        return [{ crd, state: previous ? "deleted" : "missing", dropped: [] }];
-      // A hook, or the operator itself, may have upgraded it.
-      const isOld =
-        live.metadata.generation === generations.get(crd.name) &&
-        previous &&
-        !isDeepStrictEqual(previous.body.spec, crd.body.spec);
-      return isOld ? [{ crd, state: "old", dropped: addedFields(previous.body.spec, crd.body.spec) }] : [];
-    });
-  return { ...seen, upgraded: after.verdict, staleCrds };
+  return { ...seen, upgraded: rollout.verdict, staleCrds: staleCrds() };
 }
 
-async function installBaseline(scenario: Scenario, { release, runtime }: Candidate): Promise<Rollout> {
-  const rollout = new Rollout(scenario, release, runtime, { title: "Last release", hasBaseline: false });
-  if (!(await rollout.apply()) || !(await rollout.becomeReady())) return rollout;
-  await rollout.applySamples(release.samples);
+/** It is only the reference, so it need not prove that it lasts. */
+async function installBaseline(scenario: Scenario, old: Candidate): Promise<Verdict> {
+  const isWorthWaitingFor = ({ severity, needsBaseline }: Problem): boolean => severity !== "warning" && !needsBaseline;
+  const rollout = new Rollout(scenario, old, { title: "Last release", isWorthWaitingFor });
+  if (!(await rollout.apply()) || !(await rollout.becomeReady())) return rollout.verdict;
+  const applied = await rollout.applySamples(old.release.samples);
   // The new release's samples may use what the last one did not have.
-  if (release.areSamplesBorrowed)
-    rollout.forgetSamples(({ refusal }) => refusal !== undefined && (refusal.code === 0 || isInvalid(refusal)));
-  // It is only the reference, so it need not prove that it lasts, unless it has been refused something.
+  if (old.release.areSamplesBorrowed)
+    rollout.forgetSamples(applied.filter(({ refusal }) => refusal && isOfSchema(refusal)));
+  // If it asks for a group that is not there, only the full quiet shows whether it needs that.
   const isEnough = ({ facts, problems }: Verdict): boolean =>
     problems.length === 0 &&
-    facts.work.length > 0 &&
-    facts.work.every(isHandled) &&
+    (facts.work.length > 0 ? facts.work.every(isHandled) : facts.seen.requests.some(({ verb }) => verb === "watch")) &&
     !facts.seen.requests.some(({ code, resource }) => code === 404 && !resource);
   await rollout.wait({ doing: "waiting for the operator to settle", isEnough });
-  return rollout;
+  return rollout.verdict;
 }
 
-/** First over the old objects alone, and then with the samples that are new. */
-async function settleUpgrade(
-  scenario: Scenario,
-  rollout: Rollout,
-  stored: Manifest[],
-): Promise<UpgradeSeen["invalid"]> {
-  const { applier } = scenario.installer;
-  const { samples, namespace } = rollout.release;
-  const changed = samples.filter(
-    (each) => !stored.some(({ body }) => isDeepStrictEqual(body, applier.place(each, namespace).body)),
-  );
-  const custom = stored.filter(({ apiVersion }) => !scenario.builtIn.includes(groupOf(apiVersion)));
-  const hasRead = ({ facts }: Verdict): boolean =>
-    custom.every(({ kind }) => facts.seen.requests.some((each) => each.code < 300 && facts.kindOf(each) === kind));
-  await rollout.wait({
-    doing: "waiting for the operator to settle over the old objects",
-    isEnough: (verdict) => changed.length > 0 && hasRead(verdict),
-  });
-  if (hasError(rollout.verdict.problems)) return [];
+const isOfSchema = (refusal: Refusal): boolean => refusal.code === 0 || isInvalid(refusal);
 
+function customOf({ builtIn }: Scenario, samples: Manifest[]): Manifest[] {
+  return samples.filter(({ apiVersion }) => !builtIn.includes(groupOf(apiVersion)));
+}
+
+/** The stored samples that could not be created again, or not be changed. */
+async function invalidAmong(scenario: Scenario, stored: Manifest[]): Promise<UpgradeSeen["invalid"]> {
+  const { applier } = scenario.installer;
   const invalid: UpgradeSeen["invalid"] = [];
-  for (const sample of custom) {
-    const asNew = await applier.validate(sample, namespace);
+  for (const sample of customOf(scenario, stored)) {
+    const asNew = await applier.validate(sample, sample.namespace);
     // A webhook may refuse a second copy of what exists, so webhooks are only asked about the stored one.
-    const refusal = asNew && (asNew.code === 0 || isInvalid(asNew)) ? asNew : await applier.validateStored(sample);
+    const refusal = asNew && isOfSchema(asNew) ? asNew : await applier.validateStored(sample);
     if (refusal) invalid.push({ sample, refusal });
   }
-  if (changed.length === 0) return invalid;
-  await rollout.applySamples(changed);
-  // Two samples of one name may differ in a field that cannot be changed. That is no fault of the upgrade.
-  const fit: Manifest[] = [];
-  for (const { manifest, refusal, isChange } of rollout.verdict.facts.seen.samples) {
-    const asNew = refusal && isChange ? await applier.validate(manifest, namespace) : refusal;
-    if (refusal && isChange && !(asNew && isInvalid(asNew))) fit.push(manifest);
-  }
-  rollout.forgetSamples(({ manifest }) => fit.includes(manifest));
-  await rollout.wait({ doing: "waiting for the operator to settle" });
   return invalid;
+}
+
+async function applyNewSamples({ installer }: Scenario, rollout: Rollout, samples: Manifest[]): Promise<void> {
+  // Two samples of one name may differ in a field that cannot be changed. That is no fault of the upgrade.
+  const unchangeable: Applied[] = [];
+  for (const each of (await rollout.applySamples(samples)).filter(({ refusal, isChange }) => refusal && isChange)) {
+    const asNew = await installer.applier.validate(each.manifest, each.manifest.namespace);
+    if (!asNew || !isInvalid(asNew)) unchangeable.push(each);
+  }
+  rollout.forgetSamples(unchangeable);
+  await rollout.wait({ doing: "waiting for the operator to settle" });
+}
+
+/** Call it before the upgrade, and the function that it returns afterwards. */
+function watchCrds({ state: { definitions } }: Scenario, old: Release, fresh: Release): () => StaleCrd[] {
+  const generations = new Map(definitions.all.map(({ metadata }) => [metadata.name, metadata.generation]));
+  const stateOf = (crd: Manifest): StaleCrd[] => {
+    const [live, previous] = [definitions.get("", crd.name), crdIn(old, crd.name)];
+    if (!live || live.metadata.deletionTimestamp)
+      return [{ crd, state: previous ? "deleted" : "missing", dropped: [] }];
+    // A hook, or the operator itself, may have upgraded it.
+    const isUntouched = live.metadata.generation === generations.get(crd.name);
+    if (!isUntouched || !previous || isDeepStrictEqual(previous.body.spec, crd.body.spec)) return [];
+    return [{ crd, state: "old", dropped: addedFields(previous.body.spec, crd.body.spec) }];
+  };
+  return () => fresh.charts.flatMap(({ crds }) => crds).flatMap(stateOf);
 }
 
 /**

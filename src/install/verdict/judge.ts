@@ -17,12 +17,12 @@ export interface Verdict {
  * One fault is one finding, so each step is asked only if no earlier one has found a cause:
  * what the cluster refused or lacks, then exits, then probes, and then the work on the samples.
  */
-export function judge(seen: Observation, hasBaseline = false): Verdict {
+export function judge(seen: Observation): Verdict {
   const facts = new Facts(seen);
   const problems = [
     ...refusalProblems(facts),
     ...permissionProblems(facts),
-    ...kindProblems(facts, hasBaseline),
+    ...kindProblems(facts),
     ...gapProblems(facts),
   ];
   const isExplained = (): boolean => problems.some(({ isCause }) => isCause);
@@ -44,8 +44,6 @@ export function judge(seen: Observation, hasBaseline = false): Verdict {
     });
   }
   // The replicas of a workload fail alike.
-  return {
-    facts,
-    problems: [...new Map(problems.toReversed().map((each) => [faultKey(each), each])).values()].reverse(),
-  };
+  const distinct = new Map(problems.toReversed().map((each) => [faultKey(each), each]));
+  return { facts, problems: [...distinct.values()].reverse().filter(({ isSymptom }) => !isSymptom || !isExplained()) };
 }

@@ -67,6 +67,10 @@ export function endingOf({ lacks, withheld }: ContainerSeen, run: Run): Ending {
 /** What these lines ask for that no trial has. */
 export function outsideIn(lines: string[]): string | undefined {
   if (lines.some((line) => CLOUD.test(line))) return "it needs cloud credentials";
+  if (lines.some((line) => /leader ?election lost/.test(line)))
+    return "it lost its lease, as on a machine that is too busy";
+  if (lines.some((line) => /:443\b.*address already in use/i.test(line)))
+    return "it needs port 443, where the trial has the API server unless the pod declares that port";
   const needsNetwork = lines.some((line) => isAboutNetwork(line) && !line.includes(API_SERVICE_IP));
   return needsNetwork ? "it needs the network" : undefined;
 }

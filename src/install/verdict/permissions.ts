@@ -84,10 +84,18 @@ function problemOf(facts: Facts, denied: Request[]): Problem {
 function cannotWorkWithout(facts: Facts, request: Request): boolean {
   const { verb, resource, count } = request;
   if (resource === "events" || verb === "watch") return false;
+  // Many operators try once to remove what an old release may have left.
+  if (verb.startsWith("delete")) return count > 1;
   if (isWrite(request) || (resource === "leases" && count > 1)) return true;
   // A read counts only if the operator keeps trying, and nothing shows that it works in the meantime.
   if (count < 2) return false;
   const isOwnKind = facts.seen.samples.some(({ manifest }) => manifest.kind === facts.kindOf(request));
   const isOwnCrd = facts.manifestOf({ kind: "CustomResourceDefinition", name: `${resource}.${request.group}` });
-  return facts.isIdle || (verb === "list" && facts.work.length === 0 && (isOwnKind || isOwnCrd !== undefined));
+  // A client that reads through a cache waits for ever for this list, so it gets no further than a finalizer or a status.
+  const isBarren = facts.work.length > 0 && facts.work.every(({ created }) => created.length === 0);
+  return (
+    facts.isIdle ||
+    (verb === "list" && isBarren) ||
+    (verb === "list" && facts.work.length === 0 && (isOwnKind || isOwnCrd !== undefined))
+  );
 }

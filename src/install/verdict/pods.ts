@@ -17,7 +17,7 @@ const pathOf = (pod: PodSeen, { name }: ContainerSeen): string => `${labelOf(pod
 export const settingOf = (pod: PodSeen, container: ContainerSeen): string =>
   [pathOf(pod, container), ...container.withheld].join();
 
-/** Pods that wait for a Secret or a ConfigMap, and what another image would have done. */
+/** Pods that wait for a Secret or a ConfigMap, or that the trial cannot run. */
 export function gapProblems(facts: Facts): Problem[] {
   const waiting = facts.seen.pods.flatMap(({ workload, waitsFor, isDeleted, isCreated }): Problem[] => {
     if (!waitsFor || isDeleted) return [];
@@ -34,21 +34,30 @@ export function gapProblems(facts: Facts): Problem[] {
       },
     ];
   });
-  const unserved = facts.seen.unserved.map(({ label, image, service, manifest }) => ({
-    ...notVerified(
-      label,
-      `${label} was left out, because it is ${service ? "served" : "run"} by ${image}`,
-      service ? "check that image with a trial install of its own" : "add what it would create to prerequisites",
-    ),
-    ...(manifest && { source: manifest.item.source }),
-  }));
   const stopped = facts.seen.pods.flatMap(({ workload, obstacle, isCreated }) =>
     obstacle
       ? { ...notVerified(labelOf(workload), `${labelOf(workload)} cannot run: ${obstacle}`, ""), isCause: !isCreated }
       : [],
   );
-  return [...waiting, ...stopped, ...unserved];
+  return [...waiting, ...stopped];
 }
+
+/** What the trial lacks that may be why a container fails, and what to do about it. */
+function excuseFor(
+  { seen }: Facts,
+  { withheld }: ContainerSeen,
+  outside: string | undefined,
+): { why: string; hint: string } | undefined {
+  if (outside) return { why: outside, hint: "if a setting can turn that off, check workloads that have it" };
+  const [unserved] = seen.unserved;
+  if (unserved)
+    return { why: `the trial lacks ${unserved.label}`, hint: "add what that would create to prerequisites" };
+  const hint = "with baseline and baseline-ref, the trial can tell whether this is new";
+  return withheld[0] ? { why: `the trial lacks ${withheld[0]}`, hint } : undefined;
+}
+
+const doubtful = (path: string, says: string, excuse: ReturnType<typeof excuseFor>): Problem =>
+  notVerified(path, excuse ? `${says}, and ${excuse.why}` : says, excuse?.hint ?? "add what it needs to prerequisites");
 
 export function exitProblems(facts: Facts): (Problem & { failure: Failure })[] {
   return facts.failures.map((failure) => ({ ...exitProblem(facts, failure), failure }));
@@ -77,12 +86,10 @@ function exitProblem(facts: Facts, failure: Failure): Problem {
     isOfCreated: pod.isCreated,
     waitUntil: isLoop ? undefined : container.runs.at(-1) === run ? endedAt + SLOW : now + 1,
   };
-  const lacking = container.withheld[0] ?? unserved[0]?.label;
-  const excuse = reason ? undefined : (outside ?? (lacking && `the trial lacks ${lacking}`));
+  const excuse = reason ? undefined : excuseFor(facts, container, outside);
   const start = outside || unserved.length > 0 ? undefined : settingOf(pod, container);
   // What the operator creates often needs its peers, or services that the sample names.
-  if (excuse || (pod.isCreated && !reason))
-    return { ...notVerified(path, excuse ? `${says}, and ${excuse}` : says, ""), ...common, start };
+  if (excuse || (pod.isCreated && !reason)) return { ...doubtful(path, says, excuse), ...common, start };
   return {
     rule: "trial-install-failed",
     severity: "error",
@@ -108,18 +115,19 @@ export function probeProblems(facts: Facts): Problem[] {
     const common = {
       evidence: [...(probe ? [{ label: "probe", text: probe.failure ?? "" }] : []), ...logLine(line)],
       ...facts.sourceOf(pod.workload),
+      isCause: !pod.isCreated,
       isOfCreated: pod.isCreated,
-      waitUntil: run.startedAt + Math.max(SLOW, probe?.allowed ?? 2 * SLOW),
+      waitUntil: run.startedAt + Math.max(SLOW, probe ? probe.allowed + SLOW / 2 : 2 * SLOW),
     };
-    if (!probe) return [{ ...notVerified(path, `${path} does not finish`, ""), ...common, isCause: true }];
+    if (!probe) return [{ ...notVerified(path, `${path} does not finish`, ""), ...common }];
     const isReadiness = probe.name === "readinessProbe";
     const says = isReadiness
       ? `${path} never becomes ready`
       : `${path} fails its ${probe.name}, so it would be restarted`;
-    const lacking = container.withheld[0] ?? facts.seen.unserved[0]?.label;
-    const excuse = (line && outsideIn([line])) || (lacking && `the trial lacks ${lacking}`);
-    if (excuse || pod.isCreated)
-      return [{ ...notVerified(path, excuse ? `${says}, and ${excuse}` : says, ""), ...common }];
+    const outside = outsideIn(line ? [line] : []);
+    const excuse = excuseFor(facts, container, outside);
+    const start = outside || facts.seen.unserved.length > 0 ? undefined : settingOf(pod, container);
+    if (excuse || pod.isCreated) return [{ ...doubtful(path, says, excuse), ...common, start }];
     const hint = "check the probe's port and path, and what the program is waiting for";
     return [
       {

@@ -8,6 +8,10 @@ export interface Problem extends Fault {
   waitUntil?: number | undefined;
   /** It explains an operator that exits, is not ready, or does no work. */
   isCause?: boolean;
+  /** A webhook did not answer. Any cause explains that. */
+  isSymptom?: boolean;
+  /** It gets worse only if the last release does better. */
+  needsBaseline?: boolean;
   /** Set for something that the cluster must already have. `key` is the same in every release. */
   need?: { key: string; rule: Rule } | undefined;
   /** Set for a failed start that is only a fault if the last release starts in the same setting. */

@@ -9,7 +9,7 @@ import { type Facts, isWrite } from "./facts.ts";
 import { ESCALATION } from "./permissions.ts";
 import { notVerified, type Problem, SLOW } from "./problem.ts";
 
-const UNREACHABLE = /failed calling webhook|conversion webhook for .* failed/;
+export const UNREACHABLE = /failed calling webhook|conversion webhook for .* failed/;
 /** A refusal that depends on what else the cluster has. */
 const LACKS_OBJECT = /\bnot found\b|does ?n[o']t exist|\bno \w+ (with name|named|found|exists)/i;
 
@@ -42,14 +42,14 @@ export function helmProblems(facts: Facts): Problem[] {
 /** An error, unless the refusal may be due to what the trial lacks. */
 function judged({ seen }: Facts, path: string, says: string, refusal: string, hint: string): Problem {
   const evidence = [{ label: "refusal", text: refusal }];
-  const unserved = seen.unserved.find(({ service }) => !service || refusal.includes(`//${service}.svc`));
+  const unserved = seen.unserved.find(({ type, service }) => type === "hook" || refusal.includes(`//${service}.svc`));
   const gap = (why: string, fix: string): Problem => ({
     ...notVerified(path, `${says}, ${why}`, fix),
     evidence,
     isCause: true,
   });
   if (UNREACHABLE.test(refusal) && unserved)
-    return gap(`and the trial does not run ${unserved.label}`, "supply what it would create in prerequisites");
+    return gap(`and the trial does not run ${unserved.label}`, "add what that would create to prerequisites");
   if (/loopback/.test(refusal)) return gap("because the trial's pods have loopback addresses", "");
   // In "is invalid", the API server speaks of the object alone.
   const isOfSchema = / is invalid: /.test(refusal) && !/webhook/.test(refusal);
@@ -66,12 +66,13 @@ function judged({ seen }: Facts, path: string, says: string, refusal: string, hi
     evidence,
     hint: fix,
     isCause: !UNREACHABLE.test(refusal),
+    isSymptom: UNREACHABLE.test(refusal),
   };
 }
 
 function appliedProblem(facts: Facts, { manifest, refusal }: Applied, prefix: string): Problem | undefined {
   if (!refusal) return undefined;
-  const { builtIn, served, release, startedAt } = facts.seen;
+  const { builtIn, served, release, changedAt } = facts.seen;
   const { apiVersion, kind } = manifest;
   const [path, group] = [labelOf(manifest), groupOf(apiVersion)];
   const place = { source: lineOf(manifest, refusal.message), group };
@@ -94,7 +95,7 @@ function appliedProblem(facts: Facts, { manifest, refusal }: Applied, prefix: st
   const says = `the API server refuses ${prefix}${path}`;
   const problem = { ...judged(facts, path, says, refusal.message, "correct the manifest"), ...place };
   if (isInvalid(refusal)) return { ...problem, isFinal: problem.severity === "error" };
-  if (UNREACHABLE.test(refusal.message)) return { ...problem, waitUntil: startedAt + SLOW };
+  if (UNREACHABLE.test(refusal.message)) return { ...problem, waitUntil: changedAt + SLOW };
   // An example may be there to be edited.
   if (prefix && release.areSamplesBorrowed && problem.severity === "error")
     return { ...problem, ...notVerified(path, says, "give samples that the operator accepts") };

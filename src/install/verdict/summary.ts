@@ -1,7 +1,9 @@
 import { count, someOf } from "../../foundation/wording.ts";
 import { keyOf, labelOf, type ObjectName } from "../api/objects.ts";
 import type { PodSeen } from "../observation.ts";
-import type { Facts, Work } from "./facts.ts";
+import { type Facts, isHandled, type Work } from "./facts.ts";
+
+const MOST_SAMPLES = 8;
 
 /** Every container has become ready, or has done its job. */
 export function isUp({ containers }: Pick<PodSeen, "containers">): boolean {
@@ -22,15 +24,20 @@ export function readyLines({ operators }: Facts): string[] {
 
 /** What an install showed, in a few lines. */
 export function summaryOf(facts: Facts): string[] {
-  const { objects, samples, release } = facts.seen;
+  const { objects, samples, release, unserved } = facts.seen;
+  const rest = facts.work.slice(MOST_SAMPLES);
   const installed = objects.filter(({ refusal }) => !refusal).length;
   return [
     [`installed ${count(installed, "object")}`, ...readyLines(facts)].join("; "),
+    ...(unserved.length > 0 ? [`left out ${someOf(unserved.map(({ label }) => label))}`] : []),
     ...(release.templates.length > 0 ? [`templates were not applied: ${someOf(release.templates)}`] : []),
     ...(release.samples.length === 0 && samples.length === 0
       ? ["the operator was given no work, because there are no samples"]
       : []),
-    ...facts.work.map((work) => workLine(facts, work)),
+    ...facts.work.slice(0, MOST_SAMPLES).map((work) => workLine(facts, work)),
+    ...(rest.length > 0
+      ? [`of ${count(rest.length, "more sample")}, it handled ${rest.filter(isHandled).length}`]
+      : []),
   ];
 }
 
@@ -40,7 +47,10 @@ function workLine({ seen }: Facts, { sample, created, isTouched }: Work): string
   const objects = created
     .toSorted((a, b) => Number(starts(b)) - Number(starts(a)))
     .map((each) => labelOf(each) + (starts(each) ? " (which starts)" : ""));
-  const label = labelOf(sample.manifest);
+  const hasNamesake = seen.samples.some(
+    (each) => each !== sample && labelOf(each.manifest) === labelOf(sample.manifest),
+  );
+  const label = labelOf(sample.manifest) + (hasNamesake ? ` in ${sample.manifest.namespace}` : "");
   if (objects.length > 0) return `${label} led to ${someOf(objects)}`;
   return isTouched ? `${label} was handled, and led to no new object` : `${label} led to nothing`;
 }
