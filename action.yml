@@ -1,5 +1,5 @@
 name: imagegate
-description: Check that a container image can really start, on every platform, and push exactly that image or nothing.
+description: Check that an image starts, and that an operator installs and upgrades. Then push exactly that image, or nothing.
 branding:
   icon: shield
   color: green
@@ -49,7 +49,7 @@ inputs:
   structure-tests:
     description: container-structure-test files to run.
   trial-start:
-    description: Set to true to start each container for a few seconds, as its workload would. Needs a Docker or Podman engine.
+    description: Set to true to start each pod, and wait until it is ready. Needs a Docker or Podman engine.
   trial-install:
     description: Set to true to install the workloads on a throw-away control plane, and run this image's pods against it.
   samples:

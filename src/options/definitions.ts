@@ -87,7 +87,7 @@ export const DEFINITIONS = {
     value: "FILE",
     help: "a container-structure-test file",
   },
-  "trial-start": { flag: "trial-start", shape: "boolean", help: "start each container for a few seconds" },
+  "trial-start": { flag: "trial-start", shape: "boolean", help: "start each pod, and wait until it is ready" },
   "trial-install": { flag: "trial-install", shape: "boolean", help: "install the workloads on a throw-away cluster" },
   samples: { flag: "sample", shape: "host-paths", value: "PATH", help: "resources to apply once the operator runs" },
   prerequisites: { flag: "prerequisite", shape: "host-paths", value: "PATH", help: "what the cluster already has" },

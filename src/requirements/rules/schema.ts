@@ -192,10 +192,10 @@ export const rulesSchema = z
     "structure-tests": z.array(word).default([]).describe("container-structure-test files."),
     "image-config": imageConfig.optional().describe("Expected values in the image's config."),
     "smoke-tests": z.array(smokeTest).default([]).describe("Commands to run in the image, on a real engine."),
-    "trial-start": z.boolean().default(false).describe("Start each container for a few seconds, on a real engine."),
+    "trial-start": z.boolean().default(false).describe("Start each pod, and wait until it is ready."),
     "trial-start-wait": seconds
       .optional()
-      .describe("Seconds that a container must keep running in its trial start; 5 by default."),
+      .describe("The least time that a trial start watches a container, in seconds; 5 by default."),
     "trial-install": z.boolean().default(false).describe("Install the workloads on a throw-away control plane."),
     samples: z.array(word).default([]).describe("Resources to apply once the operator runs."),
     prerequisites: z.array(word).default([]).describe("Manifests of what the cluster already has."),

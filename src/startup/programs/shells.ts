@@ -6,7 +6,7 @@ import { identify, notAProgram } from "../kernel/formats.ts";
 import { searchPath } from "../kernel/search-path.ts";
 import { atConsole, failed, type Outcome, reached, startedBy } from "../process/outcome.ts";
 import type { Dialect } from "../shell/dialect.ts";
-import { interpret, type Launch } from "../shell/invocation.ts";
+import { interpret, type ShellStart } from "../shell/invocation.ts";
 import { parseShellOptions } from "../shell/options.ts";
 import { Script } from "../shell/script.ts";
 import { appletsOf, unfollowed, usesGlibc } from "./hand-over.ts";
@@ -85,7 +85,7 @@ function follow(invocation: Invocation, kind: Dialect["kind"]): Outcome {
   return atConsole();
 }
 
-function followFile(launch: Launch, { process, start, script }: Invocation): Outcome {
+function followFile(launch: ShellStart, { process, start, script }: Invocation): Outcome {
   const { name, dialect } = launch;
   const { view, cwd } = process;
   const isElsewhere = dialect.kind === "bash" && !name.includes("/") && view.lookup(name, { cwd }).status === "missing";

@@ -10,7 +10,7 @@ import { NO_DECISION, type Scope, Shell, TooComplex } from "./shell.ts";
 import { runScript, source } from "./sourcing.ts";
 import { makeOpaque, type State, type Value, withCauses } from "./state.ts";
 
-export interface Launch {
+export interface ShellStart {
   dialect: Dialect;
   /** `$0` */
   name: string;
@@ -19,7 +19,7 @@ export interface Launch {
 }
 
 /** Follows one run of a shell from its first line to every ending. */
-export function interpret(script: Script, launch: Launch, parent: Process, start: Start): Outcome {
+export function interpret(script: Script, launch: ShellStart, parent: Process, start: Start): Outcome {
   // A script that starts itself again, as another user or with other arguments, is followed; an exact repeat is not.
   const identity = JSON.stringify([script.isInline ? script.text : script.name, launch.args, parent.user.uid]);
   if (parent.ancestors.filter((each) => each === identity).length > 1) return ran();
@@ -70,7 +70,7 @@ function finish(flow: Flow, scope: Scope): void {
   leave(scope, script.statements.at(-1)?.pos ?? 0, end);
 }
 
-function initialState({ env, mayBeSet, cwd, input }: Process, { dialect, args, options }: Launch): State {
+function initialState({ env, mayBeSet, cwd, input }: Process, { dialect, args, options }: ShellStart): State {
   const inherited = [...env].filter(([name]) => name !== "IFS");
   const functions =
     dialect.kind === "bash" ? inherited.flatMap(([name]) => /^BASH_FUNC_(.+)%%$/.exec(name)?.[1] ?? []) : [];
