@@ -10,14 +10,14 @@ import { type ControlPlaneSource, OFFICIAL } from "../options/control-plane.ts";
 import type { Options } from "../options/options.ts";
 import type { Plan } from "../requirements/plan.ts";
 import { assertPrograms } from "./control-plane/programs.ts";
-import type { Manifest } from "./release/manifest.ts";
+import type { ObjectManifest } from "./release/manifest.ts";
 import { type Release, readObjects, releaseOf } from "./release/release.ts";
 
 export interface Inputs {
   controlPlane: ControlPlaneSource;
   /** What the image is called. The operator may use the name that it is pushed by, whatever its manifests use. */
   names: string[];
-  prerequisites: Manifest[];
+  prerequisites: ObjectManifest[];
   release: Release;
   /** The last release, if an upgrade is to be tried. */
   previous?: Release;
@@ -48,7 +48,7 @@ async function readPrevious(
   options: Options,
   found: Previous,
   release: Release,
-  samples: Manifest[],
+  samples: ObjectManifest[],
 ): Promise<Pick<Inputs, "previous" | "noUpgrade">> {
   const none = (why: string, hint: string): Pick<Inputs, "noUpgrade"> => ({ noUpgrade: { why, hint } });
   if ("missing" in found) return none(found.why, "check the name, unless this is the first release");

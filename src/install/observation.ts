@@ -6,12 +6,12 @@ import type { Stream } from "../trial/failure/last-words.ts";
 import type { Served } from "./api/discovery.ts";
 import type { ObjectName } from "./api/objects.ts";
 import type { Request } from "./control-plane/audit.ts";
-import type { Manifest } from "./release/manifest.ts";
+import type { ObjectManifest } from "./release/manifest.ts";
 import type { Release } from "./release/release.ts";
 
 // Times are in seconds, on the clock of `now`.
 
-export interface Refusal {
+export interface ApiRefusal {
   /** 0 if the kind is not served, so that nothing was sent. */
   code: number;
   message: string;
@@ -20,13 +20,15 @@ export interface Refusal {
 /** The last attempt to apply an object. */
 export interface Applied {
   /** With the namespace that it went to. */
-  manifest: Manifest;
+  manifest: ObjectManifest;
   at: number;
   uid?: string;
-  refusal?: Refusal | undefined;
+  refusal?: ApiRefusal | undefined;
   /** The object existed, and this was a change to it. */
   isChange?: boolean;
   isByHelm?: boolean;
+  /** For a sample: the message of a condition in its status that reports an error. */
+  failure?: string | undefined;
 }
 
 /** One start of a container. */
@@ -75,15 +77,15 @@ export interface PodSeen {
   containers: ContainerSeen[];
 }
 
-export interface Observation {
+export interface RolloutRecord {
   release: Release;
-  prerequisites: Manifest[];
+  prerequisites: ObjectManifest[];
   objects: Applied[];
   samples: Applied[];
   /** How helm failed, where no refused object says it. */
   helmFailures: { chart: string; message: string }[];
   /** Kinds of other projects that the release holds, and that the cluster lacked. */
-  unknownKinds: Manifest[];
+  unknownKinds: ObjectManifest[];
   /** What another image would have served, or the trial cannot route. `service` is "name.namespace". */
   unserved: { type: "hook" | "webhook" | "api"; label: string; service?: string }[];
   pods: PodSeen[];

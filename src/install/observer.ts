@@ -1,11 +1,12 @@
 // Gathers what a scenario shows of one release.
 
+import { asArray, asObject, type JsonObject } from "../foundation/json.ts";
 import { type ApiObject, keyOf, labelOf, nameOf } from "./api/objects.ts";
-import type { Progress } from "./apply/installer.ts";
+import type { InstallProgress } from "./apply/installer.ts";
 import { now } from "./control-plane/audit.ts";
 import type { PodWorker } from "./node/pod-worker.ts";
 import type { Runtime } from "./node/runtime.ts";
-import type { Observation, PodSeen } from "./observation.ts";
+import type { PodSeen, RolloutRecord } from "./observation.ts";
 import { at } from "./release/manifest.ts";
 import { objectsOf, type Release } from "./release/release.ts";
 import type { Scenario } from "./scenario.ts";
@@ -13,9 +14,11 @@ import { isRoutine } from "./verdict/facts.ts";
 
 /** A program that makes keys, or compiles, uses the CPU and sends no request. An idle one uses about a hundredth. */
 const BUSY_SHARE = 0.1;
+/** Each costs a request a second. */
+const MOST_SAMPLES = 30;
 
 export class Observer {
-  readonly progress: Progress = { objects: [], samples: [], helmFailures: [], unknownKinds: [] };
+  readonly progress: InstallProgress = { objects: [], samples: [], helmFailures: [], unknownKinds: [] };
   /** Helm may be waiting for a hook. */
   isApplying = false;
   private readonly startedAt = now();
@@ -54,7 +57,7 @@ export class Observer {
     }));
   }
 
-  get observation(): Observation {
+  get observation(): RolloutRecord {
     const { release, progress, startedAt, pods, isApplying } = this;
     const { plane, state, prerequisites, builtIn } = this.scenario;
     const uids = new Set(pods.map(({ uid }) => uid));
@@ -92,6 +95,10 @@ export class Observer {
     const since = this.measuredAt - 1;
     this.measuredAt = now();
     await state.discovery.refresh();
+    for (const sample of this.progress.samples.filter(({ refusal }) => !refusal).slice(0, MOST_SAMPLES)) {
+      const path = state.discovery.pathOf(sample.manifest);
+      sample.failure = path && failureIn((await state.api.send("GET", path)).body);
+    }
     const asking = plane.audit.requests.flatMap((each) => (!isRoutine(each) && each.last > since ? each.pod : []));
     for (const worker of this.workers.filter((each) => each.isActive && !each.isDeleted)) {
       await worker.guardDisk();
@@ -103,7 +110,7 @@ export class Observer {
     }
   }
 
-  private get unserved(): Observation["unserved"] {
+  private get unserved(): RolloutRecord["unserved"] {
     const { node, webhooks, state, prerequisites } = this.scenario;
     const hooks = node.skippedHooks.slice(this.hooksBefore).map((pod) => {
       const label = `the hook ${labelOf(state.workloadOf(pod))} of ${pod.spec.containers[0]?.image}`;
@@ -122,4 +129,13 @@ export class Observer {
       .map(({ name }) => ({ type: "api" as const, label: `the aggregated API ${name}` }));
     return [...hooks, ...served, ...apis];
   }
+}
+
+/** "Not ready" is no failure here: the pods of other images never start. */
+function failureIn(sample: JsonObject): string | undefined {
+  const isBad = (word: unknown): boolean => /error|fail/i.test(`${word}`);
+  const failed = asArray(at(sample, "status", "conditions"))
+    .map(asObject)
+    .find(({ type, status, reason }) => (isBad(type) ? status === "True" : status === "False" && isBad(reason)));
+  return failed && `${failed.type}: ${failed.message || failed.reason}`;
 }

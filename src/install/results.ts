@@ -11,15 +11,15 @@ import { upgradeProblems, upgradeSummary } from "./upgrade/judge-upgrade.ts";
 import type { UpgradeSeen } from "./upgrade/model.ts";
 import { withRegressions } from "./upgrade/regressions.ts";
 import { hasWorked } from "./upgrade/run-upgrade.ts";
-import type { Verdict } from "./verdict/judge.ts";
-import type { Problem } from "./verdict/problem.ts";
+import type { InstallVerdict } from "./verdict/judge.ts";
+import type { InstallProblem } from "./verdict/problem.ts";
 import { summaryOf } from "./verdict/summary.ts";
 
 const INSTALL = { name: "trial install" };
 const UPGRADE = { name: "trial upgrade", level: "upgrade" as const };
 
-export interface Tried {
-  verdict: Verdict;
+export interface BothVerdicts {
+  verdict: InstallVerdict;
   upgrade: UpgradeSeen | undefined;
   platform: string;
   hostArchitecture: string;
@@ -32,7 +32,7 @@ export interface Results {
   createdStarts: CheckResult[];
 }
 
-export function resultsOf({ options, workloads }: Plan, inputs: Inputs, tried: Tried): Results {
+export function resultsOf({ options, workloads }: Plan, inputs: Inputs, tried: BothVerdicts): Results {
   const { verdict, upgrade, platform, hostArchitecture, settles } = tried;
   const runs = verdict.facts.seen.pods.flatMap(({ containers }) => containers.flatMap((each) => each.runs));
   if (platform.split("/")[1] !== hostArchitecture && runs.some((run) => isFormatError({ ...run, seconds: 0 }))) {
@@ -66,8 +66,8 @@ function crdResults(
 function upgradeResults(
   { previous, noUpgrade }: Inputs,
   hasBaseline: boolean,
-  { upgrade, platform }: Tried,
-  fresh: Verdict,
+  { upgrade, platform }: BothVerdicts,
+  fresh: InstallVerdict,
 ): CheckResult[] {
   const untried = (why: string): CheckResult[] => [{ ...INSTALL, saw: [`no upgrade was tried, because ${why}`] }];
   if (noUpgrade) return [notDone(UPGRADE, noUpgrade.why, noUpgrade.hint)];
@@ -86,7 +86,17 @@ function upgradeResults(
   return [notDone(UPGRADE, `in the last release, ${gap?.why}`, gap?.hint ?? "")];
 }
 
-function faultOf({ rule, severity, path, subject, message, hint, evidence = [], source, distinct }: Problem): Fault {
+function faultOf({
+  rule,
+  severity,
+  path,
+  subject,
+  message,
+  hint,
+  evidence = [],
+  source,
+  distinct,
+}: InstallProblem): Fault {
   const place = source ? [{ label: "at", text: `${source.file}:${source.line}` }] : [];
   return { rule, severity, path, subject, message, hint, evidence: [...place, ...evidence], source, distinct };
 }

@@ -7,11 +7,11 @@ import type { PodWorker } from "./node/pod-worker.ts";
 import type { Runtime } from "./node/runtime.ts";
 import type { Applied } from "./observation.ts";
 import { Observer } from "./observer.ts";
-import type { Manifest } from "./release/manifest.ts";
+import type { ObjectManifest } from "./release/manifest.ts";
 import { objectsOf, type Release } from "./release/release.ts";
 import type { Scenario } from "./scenario.ts";
-import { judge, type Verdict } from "./verdict/judge.ts";
-import { notVerified, type Problem } from "./verdict/problem.ts";
+import { type InstallVerdict, judge } from "./verdict/judge.ts";
+import { type InstallProblem, notVerified } from "./verdict/problem.ts";
 import { isUp } from "./verdict/summary.ts";
 
 /** In seconds. Clients retry every 10 s, so a shorter quiet could hide one that is stuck. */
@@ -23,7 +23,7 @@ const TICK_MS = 100;
 const JUDGE_EVERY = 1;
 
 /** A release, and the image that its pods run. */
-export interface Candidate {
+export interface ReleaseWithImage {
   release: Release;
   runtime: Runtime;
 }
@@ -32,7 +32,7 @@ export interface Manner {
   /** It starts each line of progress. */
   title: string;
   /** Whether it matters how a problem that may still change turns out. */
-  isWorthWaitingFor(problem: Problem): boolean;
+  isWorthWaitingFor(problem: InstallProblem): boolean;
 }
 
 export interface Wait {
@@ -41,22 +41,22 @@ export interface Wait {
   /** The wait ends as soon as this holds. */
   until?(): boolean | Promise<boolean>;
   /** If this holds, a brief quiet is enough. */
-  isEnough?(verdict: Verdict): boolean;
+  isEnough?(verdict: InstallVerdict): boolean;
 }
 
-const isFinalError = ({ severity, isFinal = false }: Problem): boolean => severity === "error" && isFinal;
+const isFinalError = ({ severity, isFinal = false }: InstallProblem): boolean => severity === "error" && isFinal;
 
 export class Rollout {
   readonly release: Release;
   /** Those of the last verdict. */
-  problems: Problem[] = [];
+  problems: InstallProblem[] = [];
   private readonly runtime: Runtime;
   private readonly observer: Observer;
   private isUnsettled = false;
 
   constructor(
     private readonly scenario: Scenario,
-    { release, runtime }: Candidate,
+    { release, runtime }: ReleaseWithImage,
     private readonly manner: Manner,
   ) {
     [this.release, this.runtime] = [release, runtime];
@@ -71,7 +71,7 @@ export class Rollout {
     return this.observer.created;
   }
 
-  get verdict(): Verdict {
+  get verdict(): InstallVerdict {
     const { facts, problems } = judge(this.observer.observation);
     if (this.isUnsettled) problems.push(notVerified("settling", `it was still busy after ${LONGEST_WAIT} s`, ""));
     const { mask } = this.scenario.state;
@@ -120,7 +120,7 @@ export class Rollout {
   }
 
   /** It returns the first attempts. Those that may yet succeed are repeated while it waits. */
-  async applySamples(samples: Manifest[]): Promise<Applied[]> {
+  async applySamples(samples: ObjectManifest[]): Promise<Applied[]> {
     const { installer, state } = this.scenario;
     await state.discovery.refresh();
     const applied = await installer.applier.applyAll(samples, this.release.namespace);
@@ -170,7 +170,7 @@ export class Rollout {
     }
   }
 
-  private quietNeeded({ isEnough }: Wait, verdict: Verdict, doubt: Problem | undefined): number {
+  private quietNeeded({ isEnough }: Wait, verdict: InstallVerdict, doubt: InstallProblem | undefined): number {
     const { problems } = verdict;
     if (problems.some(isFinalError)) return BRIEF_QUIET;
     // Only a fault ends the wait for helm.

@@ -5,12 +5,12 @@ import { groupOf } from "./api/objects.ts";
 import { ClusterState } from "./api/state.ts";
 import { Installer } from "./apply/installer.ts";
 import type { ControlPlane } from "./control-plane/control-plane.ts";
-import { Node } from "./node/node.ts";
+import { TrialNode } from "./node/node.ts";
 import { Webhooks } from "./node/webhooks.ts";
-import type { Manifest } from "./release/manifest.ts";
+import type { ObjectManifest } from "./release/manifest.ts";
 
 export class Scenario {
-  readonly node: Node;
+  readonly node: TrialNode;
   readonly webhooks: Webhooks;
   readonly installer: Installer;
   /** The API groups of Kubernetes itself. */
@@ -19,10 +19,10 @@ export class Scenario {
   private constructor(
     readonly plane: ControlPlane,
     readonly state: ClusterState,
-    readonly prerequisites: Manifest[],
+    readonly prerequisites: ObjectManifest[],
   ) {
     this.builtIn = [...new Set(state.discovery.served.map(({ apiVersion }) => groupOf(apiVersion)))];
-    this.node = new Node(state, plane);
+    this.node = new TrialNode(state, plane);
     this.webhooks = new Webhooks(state, plane, this.node, new Certificates(state, plane.authority));
     this.installer = new Installer(state, plane, this.builtIn);
   }
@@ -31,7 +31,7 @@ export class Scenario {
   static async on(
     plane: ControlPlane,
     architecture: string,
-    prerequisites: Manifest[],
+    prerequisites: ObjectManifest[],
     namespace: string,
   ): Promise<Scenario> {
     const state = new ClusterState(plane.api);

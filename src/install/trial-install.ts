@@ -19,7 +19,7 @@ import { type Results, resultsOf } from "./results.ts";
 import { Rollout } from "./rollout.ts";
 import { Scenario } from "./scenario.ts";
 import { runUpgrade } from "./upgrade/run-upgrade.ts";
-import type { Problem } from "./verdict/problem.ts";
+import type { InstallProblem } from "./verdict/problem.ts";
 
 export class TrialInstall {
   private readonly host: Promise<Host>;
@@ -72,7 +72,7 @@ export class TrialInstall {
 
     const [first, second] = this.scenarios as [Promise<Scenario>, Promise<Scenario>?];
     const scenario = await first;
-    const isWorthWaitingFor = ({ needsBaseline }: Problem): boolean => !needsBaseline || old !== undefined;
+    const isWorthWaitingFor = ({ needsBaseline }: InstallProblem): boolean => !needsBaseline || old !== undefined;
     const rollout = new Rollout(scenario, fresh, { title: "Install", isWorthWaitingFor });
     const install = async () => {
       if ((await rollout.apply()) && (await rollout.becomeReady())) {

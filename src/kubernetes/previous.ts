@@ -9,7 +9,7 @@ import { isImageName } from "../options/workload-names.ts";
 import { findWorkloads, type WorkloadSource } from "./sources/find-files.ts";
 import { readValues, withValues } from "./sources/helm-values.ts";
 
-export interface PreviousRelease {
+export interface PreviousWorkloads {
   /** The input that it came from. */
   input: "baseline-workloads" | "baseline-ref";
   sources: WorkloadSource[];
@@ -20,7 +20,7 @@ export interface PreviousRelease {
 }
 
 /** With `baseline-optional`, what does not exist is only named. */
-export type Previous = PreviousRelease | { input: PreviousRelease["input"]; missing: string; why: string };
+export type Previous = PreviousWorkloads | { input: PreviousWorkloads["input"]; missing: string; why: string };
 
 /** `values` maps each of `helm-values` to its copy. */
 export async function findPrevious(
@@ -31,7 +31,7 @@ export async function findPrevious(
   const { baselineRef: ref, baselineWorkloads, baselineSamples, baselineOptional } = options;
   if (ref === undefined && baselineWorkloads.length === 0) return undefined;
   const input = baselineWorkloads.length > 0 ? "baseline-workloads" : "baseline-ref";
-  let show: PreviousRelease["show"] = String;
+  let show: PreviousWorkloads["show"] = String;
   try {
     const checkout =
       ref === undefined

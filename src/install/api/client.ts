@@ -12,7 +12,7 @@ import { asObject, asString, type JsonObject, tryJson } from "../../foundation/j
 
 export type Method = "GET" | "POST" | "PATCH" | "DELETE";
 
-export interface Answer {
+export interface ApiAnswer {
   code: number;
   ok: boolean;
   body: JsonObject;
@@ -21,7 +21,7 @@ export interface Answer {
 }
 
 /** How the API server is reached, and who asks. */
-export interface Access {
+export interface ApiAccess {
   connect(): Promise<Duplex>;
   authority: string;
   token: string;
@@ -34,7 +34,7 @@ export class Api {
 
   constructor(
     readonly context: RunContext,
-    private readonly access: Access,
+    private readonly access: ApiAccess,
   ) {
     this.agent.createConnection = (_options, done) => {
       const open = (socket: Duplex): Duplex => secure({ socket, ca: access.authority, servername: "kubernetes" });
@@ -53,8 +53,8 @@ export class Api {
   }
 
   /** A refusal is an answer too. PATCH sends a JSON merge patch. */
-  async send(method: Method, path: string, body?: unknown, headers: Record<string, string> = {}): Promise<Answer> {
-    const exchange = async (): Promise<Answer> => {
+  async send(method: Method, path: string, body?: unknown, headers: Record<string, string> = {}): Promise<ApiAnswer> {
+    const exchange = async (): Promise<ApiAnswer> => {
       const response = await this.open(method, path, body, headers);
       const [code, said] = [response.statusCode ?? 0, await text(response)];
       const parsed = asObject(tryJson(said));

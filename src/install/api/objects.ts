@@ -1,6 +1,6 @@
 // The parts of Kubernetes objects that are read here. Only what the API server has sent is given these types.
 
-export interface Owner {
+export interface OwnerReference {
   apiVersion: string;
   kind: string;
   name: string;
@@ -20,7 +20,7 @@ export interface ApiObject {
     deletionTimestamp?: string;
     labels?: Record<string, string>;
     annotations?: Record<string, string>;
-    ownerReferences?: Owner[];
+    ownerReferences?: OwnerReference[];
   };
 }
 
@@ -73,7 +73,7 @@ export interface WebhookConfiguration extends ApiObject {
   webhooks?: { name: string; clientConfig: ClientConfig; matchConditions?: { name: string }[] }[];
 }
 
-export interface Definition extends ApiObject {
+export interface ApiCrd extends ApiObject {
   spec: { group: string; conversion?: { webhook?: { clientConfig: ClientConfig } } };
 }
 
@@ -113,7 +113,7 @@ export function keyOf({ apiVersion, kind, namespace, name }: ObjectName): string
 
 export const labelOf = ({ kind, name }: { kind: string; name: string }): string => `${kind} ${name}`.trim();
 
-export function controllerOf({ metadata }: ApiObject): Owner | undefined {
+export function controllerOf({ metadata }: ApiObject): OwnerReference | undefined {
   return metadata.ownerReferences?.find(({ controller }) => controller);
 }
 

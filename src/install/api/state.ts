@@ -4,11 +4,11 @@ import { Discovery } from "./discovery.ts";
 import { installationOf } from "./installation.ts";
 import { Mirror } from "./mirror.ts";
 import {
+  type ApiCrd,
   type ApiObject,
   type ApiPod,
   controllerOf,
   type DataHolder,
-  type Definition,
   isWorkload,
   nameOf,
   type ObjectName,
@@ -25,7 +25,7 @@ export class ClusterState {
   readonly services: Mirror<Service>;
   readonly secret: Mirror<DataHolder>;
   readonly configMap: Mirror<DataHolder>;
-  readonly definitions: Mirror<Definition>;
+  readonly definitions: Mirror<ApiCrd>;
   readonly webhooks: Mirror<WebhookConfiguration>[];
   readonly jobs: Mirror<ApiObject>;
   private readonly replicaSets: Mirror<ApiObject>;

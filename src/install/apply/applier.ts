@@ -1,12 +1,12 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { mapLimited } from "../../foundation/concurrency.ts";
 import { asArray, asObject, asString, type JsonObject } from "../../foundation/json.ts";
-import type { Answer } from "../api/client.ts";
+import type { ApiAnswer } from "../api/client.ts";
 import { groupOf, isWorkload, keyOf } from "../api/objects.ts";
 import type { ClusterState } from "../api/state.ts";
 import { now } from "../control-plane/audit.ts";
-import type { Applied, Refusal } from "../observation.ts";
-import { annotationsOf, at, CRD, type Manifest } from "../release/manifest.ts";
+import type { ApiRefusal, Applied } from "../observation.ts";
+import { annotationsOf, at, CRD, type ObjectManifest } from "../release/manifest.ts";
 import { HOOK } from "../release/release.ts";
 import { RELEASE_NAME } from "./helm.ts";
 import { mergePatch } from "./merge-patch.ts";
@@ -22,13 +22,13 @@ const AT_ONCE = 8;
 const ESTABLISH_SECONDS = 30;
 
 /** Whether the object itself is at fault, so that a later attempt would be refused too. */
-export function isInvalid({ code, message }: Refusal): boolean {
+export function isInvalid({ code, message }: ApiRefusal): boolean {
   return (code === 400 || code === 422) && !/webhook|Policy .* denied/.test(message);
 }
 
 /** Applies objects as `kubectl apply` does, with strict validation, and remembers what it has applied. */
 export class Applier {
-  private readonly last = new Map<string, Manifest>();
+  private readonly last = new Map<string, ObjectManifest>();
   private readonly namespaces = new Set(["", "default"]);
 
   constructor(
@@ -37,8 +37,8 @@ export class Applier {
   ) {}
 
   /** In an order in which each finds what it needs. `namespace` is for those that state none. */
-  async applyAll(manifests: Manifest[], namespace: string): Promise<Applied[]> {
-    const rankOf = (manifest: Manifest): number => {
+  async applyAll(manifests: ObjectManifest[], namespace: string): Promise<Applied[]> {
+    const rankOf = (manifest: ObjectManifest): number => {
       if (manifest.kind === "Namespace" || manifest.kind === CRD) return 0;
       if (!this.builtIn.includes(groupOf(manifest.apiVersion))) return 4;
       // A webhook that is not up yet refuses everything that it is asked about.
@@ -56,7 +56,7 @@ export class Applier {
     return applied;
   }
 
-  async apply(stated: Manifest, namespace: string): Promise<Applied> {
+  async apply(stated: ObjectManifest, namespace: string): Promise<Applied> {
     const { api, discovery } = this.state;
     const manifest = this.place(stated, namespace);
     const [collection, path] = [discovery.collectionOf(manifest), discovery.pathOf(manifest)];
@@ -76,7 +76,7 @@ export class Applier {
   }
 
   /** Why the object could not be created if it did not exist yet. Nothing is stored. */
-  async validate(stated: Manifest, namespace: string): Promise<Refusal | undefined> {
+  async validate(stated: ObjectManifest, namespace: string): Promise<ApiRefusal | undefined> {
     const manifest = this.place(stated, namespace);
     const collection = this.state.discovery.collectionOf(manifest);
     if (!collection) return { code: 0, message: "" };
@@ -85,7 +85,7 @@ export class Applier {
   }
 
   /** Why the stored object could not be written back. Nothing is stored. */
-  async validateStored(manifest: Manifest): Promise<Refusal | undefined> {
+  async validateStored(manifest: ObjectManifest): Promise<ApiRefusal | undefined> {
     const path = this.state.discovery.pathOf(manifest);
     const touch = { metadata: { annotations: { "imagegate/trial": "" } } };
     const answer = path ? await this.state.api.send("PATCH", `${path}?dryRun=All`, touch) : undefined;
@@ -93,11 +93,11 @@ export class Applier {
   }
 
   /** For objects that helm has applied. */
-  remember(manifests: Manifest[]): void {
+  remember(manifests: ObjectManifest[]): void {
     for (const manifest of manifests) this.last.set(keyOf(manifest), manifest);
   }
 
-  async remove(manifest: Manifest): Promise<void> {
+  async remove(manifest: ObjectManifest): Promise<void> {
     const path = this.state.discovery.pathOf(manifest);
     this.last.delete(keyOf(manifest));
     if (path) await this.state.api.send("DELETE", `${path}?propagationPolicy=Background`);
@@ -110,7 +110,7 @@ export class Applier {
     this.namespaces.add(name);
   }
 
-  async untilServed(crds: Pick<Manifest, "body">[]): Promise<void> {
+  async untilServed(crds: Pick<ObjectManifest, "body">[]): Promise<void> {
     const { api, discovery } = this.state;
     const kinds = crds.flatMap(({ body: { spec } }) =>
       asArray(at(spec, "versions"))
@@ -124,7 +124,7 @@ export class Applier {
     }
   }
 
-  place(manifest: Manifest, fallback: string): Manifest {
+  place(manifest: ObjectManifest, fallback: string): ObjectManifest {
     const served = this.state.discovery.find(manifest);
     if (!served) return manifest;
     const namespace = served.isNamespaced ? manifest.namespace || fallback : "";
@@ -133,15 +133,15 @@ export class Applier {
   }
 }
 
-const refusalIn = ({ code, message }: Answer): Refusal => ({ code, message });
+const refusalIn = ({ code, message }: ApiAnswer): ApiRefusal => ({ code, message });
 
 /** A Job cannot be changed. One of these is gone by the time of the next release. */
-function isTransient(manifest: Manifest): boolean {
+function isTransient(manifest: ObjectManifest): boolean {
   const isRemoved =
     HOOK in annotationsOf(manifest) || at(manifest.body, "spec", "ttlSecondsAfterFinished") !== undefined;
   return manifest.kind === "Job" && isRemoved;
 }
 
-function changeOf(before: Manifest | undefined, { apiVersion, body }: Manifest): JsonObject {
+function changeOf(before: ObjectManifest | undefined, { apiVersion, body }: ObjectManifest): JsonObject {
   return before?.apiVersion === apiVersion ? mergePatch(before.body, body) : body;
 }

@@ -7,14 +7,14 @@ import { groupOf, keyOf, labelOf } from "../api/objects.ts";
 import type { ClusterState } from "../api/state.ts";
 import { HELM, now } from "../control-plane/audit.ts";
 import type { ControlPlane } from "../control-plane/control-plane.ts";
-import type { Applied, Observation } from "../observation.ts";
-import { at, CRD, lineOf, type Manifest, manifestOf } from "../release/manifest.ts";
+import type { Applied, RolloutRecord } from "../observation.ts";
+import { at, CRD, lineOf, manifestOf, type ObjectManifest } from "../release/manifest.ts";
 import { type Chart, objectsOf, type Release } from "../release/release.ts";
 import { Applier, isInvalid } from "./applier.ts";
 import { runHelm } from "./helm.ts";
 
 /** What is known of an install, also while it is under way. */
-export type Progress = Pick<Observation, "objects" | "samples" | "helmFailures" | "unknownKinds">;
+export type InstallProgress = Pick<RolloutRecord, "objects" | "samples" | "helmFailures" | "unknownKinds">;
 
 /** Users who remove what a release has dropped still keep these. */
 const NEVER_PRUNED = [CRD, "Namespace", "PersistentVolumeClaim"];
@@ -22,7 +22,7 @@ const NEVER_PRUNED = [CRD, "Namespace", "PersistentVolumeClaim"];
 export class Installer {
   readonly applier: Applier;
   private readonly standIns = new Set<string>();
-  private previous: { release: Release; applied: Manifest[] } | undefined;
+  private previous: { release: Release; applied: ObjectManifest[] } | undefined;
 
   constructor(
     private readonly state: ClusterState,
@@ -33,7 +33,7 @@ export class Installer {
   }
 
   /** They are part of the setting, so a fault in them is bad input. */
-  async addPrerequisites(prerequisites: Manifest[], namespace: string): Promise<void> {
+  async addPrerequisites(prerequisites: ObjectManifest[], namespace: string): Promise<void> {
     await this.addStandIns(prerequisites, [], prerequisites);
     for (const { manifest, refusal } of await this.applier.applyAll(prerequisites, namespace)) {
       // A project's own webhook never answers, since its pods are not run.
@@ -45,7 +45,12 @@ export class Installer {
   }
 
   /** `appliesCrds`: users apply a chart's crds/ before they upgrade. `signal` stops helm. False if helm fails. */
-  async install(release: Release, progress: Progress, appliesCrds: boolean, signal: AbortSignal): Promise<boolean> {
+  async install(
+    release: Release,
+    progress: InstallProgress,
+    appliesCrds: boolean,
+    signal: AbortSignal,
+  ): Promise<boolean> {
     const { applier, previous } = this;
     const { charts, manifests, namespace } = release;
     const all = objectsOf(release);
@@ -100,14 +105,18 @@ export class Installer {
    * Installs stand-ins for other projects' kinds, and returns the objects that rest on one.
    * Helm installs nothing while one kind is unknown, so those of `required` get one whatever they are.
    */
-  private async addStandIns(objects: Manifest[], required: Manifest[], defining: Manifest[]): Promise<Manifest[]> {
+  private async addStandIns(
+    objects: ObjectManifest[],
+    required: ObjectManifest[],
+    defining: ObjectManifest[],
+  ): Promise<ObjectManifest[]> {
     const { discovery } = this.state;
-    const idOf = ({ apiVersion, kind }: Pick<Manifest, "apiVersion" | "kind">): string =>
+    const idOf = ({ apiVersion, kind }: Pick<ObjectManifest, "apiVersion" | "kind">): string =>
       `${kind}.${groupOf(apiVersion)}`;
     const defined = defining.flatMap(({ kind, body }) =>
       kind === CRD ? `${at(body, "spec", "names", "kind")}.${at(body, "spec", "group")}` : [],
     );
-    const isUnknown = (kind: Pick<Manifest, "apiVersion" | "kind">): boolean =>
+    const isUnknown = (kind: Pick<ObjectManifest, "apiVersion" | "kind">): boolean =>
       !defined.includes(idOf(kind)) &&
       (this.standIns.has(idOf(kind)) || !discovery.served.some((each) => idOf(each) === idOf(kind)));
     const isForeign = (group: string): boolean => group.includes(".") && !this.builtIn.includes(group);
@@ -127,7 +136,7 @@ export class Installer {
 
   /** Helm 3 lets the API server drop unknown fields, so each object is tried again, strictly. */
   private async validated({ crds, objects }: Chart, namespace: string): Promise<Applied[]> {
-    const validate = async (manifest: Manifest): Promise<Applied> => {
+    const validate = async (manifest: ObjectManifest): Promise<Applied> => {
       const refusal = objects.includes(manifest) ? await this.applier.validate(manifest, namespace) : undefined;
       const isUnknownField = refusal?.code === 400 && isInvalid(refusal);
       return { manifest, at: now(), isByHelm: true, refusal: isUnknownField ? refusal : undefined };

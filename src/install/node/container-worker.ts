@@ -20,7 +20,7 @@ const GRACE_MS = 2000;
 const NOT_OF_THE_IMAGE = /^\/(proc|sys|dev|run|var\/run|host\w*)(\/|$)|\/\.(kube|aws|azure|config|docker|cache)\//;
 
 /** What a container needs from its pod. */
-export interface Surroundings {
+export interface PodContext {
   running: RunningPod;
   ip: string;
   restartPolicy: string;
@@ -36,7 +36,7 @@ export class ContainerWorker {
   readonly seen: ContainerSeen;
   /** The engine is making it, so the quiet means nothing. */
   isStarting = false;
-  private current: { container: RunningContainer; files: string; around: Surroundings } | undefined;
+  private current: { container: RunningContainer; files: string; around: PodContext } | undefined;
   private readonly probes: Probe[];
   private cpu: { at: number; seconds: number } | undefined;
 
@@ -60,7 +60,7 @@ export class ContainerWorker {
   }
 
   /** Starts it, again if its pod says so. True if it ended with 0. */
-  async keepRunning(around: Surroundings): Promise<boolean> {
+  async keepRunning(around: PodContext): Promise<boolean> {
     for (let pause = 0.5; ; pause = Math.min(2 * pause, LONGEST_PAUSE)) {
       const exit = await this.runOnce(around);
       const isDone = exit !== undefined && "code" in exit && exit.code === 0;
@@ -96,7 +96,7 @@ export class ContainerWorker {
     await container?.wait(GRACE_MS);
   }
 
-  private async runOnce(around: Surroundings): Promise<Run["exit"]> {
+  private async runOnce(around: PodContext): Promise<Run["exit"]> {
     const { seen } = this;
     const start = async () => {
       const launch = await around.launchOf(true);

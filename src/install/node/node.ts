@@ -12,7 +12,7 @@ import { NODE } from "./values.ts";
 /** An operator may start a pod for each of many samples. A trial start checks the workloads that are left. */
 const MOST_RUNNING = 16;
 
-export class Node {
+export class TrialNode {
   readonly workers: PodWorker[] = [];
   /** Helm's hooks of other images. They are reported as done, since helm waits for them. */
   readonly skippedHooks: ApiPod[] = [];

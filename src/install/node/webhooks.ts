@@ -6,7 +6,7 @@ import { type ApiObject, type ClientConfig, type Service, selects, type WebhookC
 import type { ClusterState } from "../api/state.ts";
 import type { ControlPlane } from "../control-plane/control-plane.ts";
 import { forward } from "../control-plane/loopback.ts";
-import type { Node } from "./node.ts";
+import type { TrialNode } from "./node.ts";
 
 /** Unlike a changed failurePolicy, an added condition is no conflict for the next helm upgrade. */
 const NEVER = { name: "imagegate-left-out", expression: "false" };
@@ -27,7 +27,7 @@ export class Webhooks {
   constructor(
     private readonly state: ClusterState,
     private readonly plane: ControlPlane,
-    private readonly node: Node,
+    private readonly node: TrialNode,
     private readonly certificates: Certificates,
   ) {
     state.onChange(() => this.reconcile());

@@ -7,13 +7,13 @@ export const CRD = "CustomResourceDefinition";
 export const RBAC = "rbac.authorization.k8s.io";
 
 /** An object as it is sent to the API server. Its namespace is empty if it states none. */
-export interface Manifest extends ObjectName {
+export interface ObjectManifest extends ObjectName {
   body: JsonObject;
   /** Where it is written, or what it is made from. */
   item: Item;
 }
 
-export function manifestOf(body: JsonObject, item: Item): Manifest {
+export function manifestOf(body: JsonObject, item: Item): ObjectManifest {
   const [apiVersion = "", kind = "", namespace = "", name = ""] = [
     ["apiVersion"],
     ["kind"],
@@ -28,12 +28,12 @@ export function at(value: unknown, ...keys: string[]): unknown {
   return keys.reduce((inner, key) => asObject(inner)[key], value);
 }
 
-export function annotationsOf({ body }: Manifest): Record<string, string> {
+export function annotationsOf({ body }: ObjectManifest): Record<string, string> {
   return asStringMap(at(body, "metadata", "annotations"));
 }
 
 /** The line of the first field that a message of the API server names, or the nearest one that is written. */
-export function lineOf({ item }: Manifest, message = ""): SourceLocation {
+export function lineOf({ item }: ObjectManifest, message = ""): SourceLocation {
   const [path = ""] =
     /(?<=field "|: \[?\.?|\w\.)(spec|metadata|data|rules|subjects|roleRef|webhooks)[\w.[\]-]*/.exec(message) ?? [];
   let found = item;

@@ -3,7 +3,7 @@
 import type { Item } from "../../documents/item.ts";
 import { asArray, asObject, asString, type JsonObject, parseJson } from "../../foundation/json.ts";
 import { INJECT_CA_BUNDLE, SERVING_CERT } from "../add-ons/annotations.ts";
-import { annotationsOf, at, CRD, type Manifest, manifestOf, RBAC } from "./manifest.ts";
+import { annotationsOf, at, CRD, manifestOf, type ObjectManifest, RBAC } from "./manifest.ts";
 
 export const CSV = "ClusterServiceVersion";
 
@@ -16,11 +16,11 @@ const CERTIFICATES = [
 /** OLM adds it for an operator that watches all namespaces. */
 const READ_NAMESPACES = { apiGroups: [""], resources: ["namespaces"], verbs: ["get", "list", "watch"] };
 
-export function namespaceFor(csv: Manifest): string {
+export function namespaceFor(csv: ObjectManifest): string {
   return annotationsOf(csv)["operatorframework.io/suggested-namespace"] || "operators";
 }
 
-export function examplesOf(csv: Manifest): Manifest[] {
+export function examplesOf(csv: ObjectManifest): ObjectManifest[] {
   const item = csv.item.get("metadata", "annotations", "alm-examples");
   if (!item?.text?.trim()) return [];
   const examples = parseJson(item.text, `${item.source.file}:${item.source.line}: alm-examples`);
@@ -28,10 +28,10 @@ export function examplesOf(csv: Manifest): Manifest[] {
 }
 
 /** `others` are the bundle's other objects. All go into `namespace`. */
-export function installedByOlm(csv: Manifest, others: Manifest[], namespace: string): Manifest[] {
-  const bundle = new Bundle(csv, namespace);
+export function installedByOlm(csv: ObjectManifest, others: ObjectManifest[], namespace: string): ObjectManifest[] {
+  const bundle = new OlmInstall(csv, namespace);
   const made = [...bundle.permissions(), ...bundle.operatorCondition(), ...bundle.deployments(), ...bundle.webhooks()];
-  const isIn = (list: Manifest[], { kind, name }: Manifest): boolean =>
+  const isIn = (list: ObjectManifest[], { kind, name }: ObjectManifest): boolean =>
     list.some((each) => each.kind === kind && each.name === name);
   // The bundle's own account may have more in it. Anything else of the same name is replaced.
   const kept = others.filter((each) => each.kind === "ServiceAccount" || !isIn(made, each));
@@ -41,17 +41,17 @@ export function installedByOlm(csv: Manifest, others: Manifest[], namespace: str
   ];
 }
 
-interface Entry {
+interface CsvEntry {
   json: JsonObject;
   item: Item;
 }
 
-class Bundle {
+class OlmInstall {
   private readonly watchesAll: boolean;
-  private readonly hooks: Entry[];
+  private readonly hooks: CsvEntry[];
 
   constructor(
-    private readonly csv: Manifest,
+    private readonly csv: ObjectManifest,
     private readonly namespace: string,
   ) {
     const modes = this.entries("installModes");
@@ -59,7 +59,7 @@ class Bundle {
     this.hooks = this.entries("webhookdefinitions");
   }
 
-  permissions(): Manifest[] {
+  permissions(): ObjectManifest[] {
     return ["permissions", "clusterPermissions"].flatMap((key) =>
       this.entries("install", "spec", key).flatMap(({ json, item }, index) => {
         const account = asString(json.serviceAccountName) || "default";
@@ -75,7 +75,7 @@ class Bundle {
   }
 
   /** The object in which an operator tells OLM whether it may be upgraded. */
-  operatorCondition(): Manifest[] {
+  operatorCondition(): ObjectManifest[] {
     const { name, item } = this.csv;
     const accounts = this.entries("install", "spec", "deployments").map(
       ({ json }) => asString(at(json, "spec", "template", "spec", "serviceAccountName")) ?? "default",
@@ -87,7 +87,7 @@ class Bundle {
     ];
   }
 
-  deployments(): Manifest[] {
+  deployments(): ObjectManifest[] {
     const { csv, namespace } = this;
     const { "alm-examples": _, ...inherited } = annotationsOf(csv);
     return this.entries("install", "spec", "deployments").flatMap(({ json, item }) => {
@@ -127,7 +127,7 @@ class Bundle {
     });
   }
 
-  webhooks(): Manifest[] {
+  webhooks(): ObjectManifest[] {
     return this.hooks.flatMap(({ json, item }) => {
       const [, type] = /^(Validating|Mutating)AdmissionWebhook$/.exec(asString(json.type) ?? "") ?? [];
       if (!type) return [];
@@ -143,7 +143,7 @@ class Bundle {
     });
   }
 
-  withConversion(manifest: Manifest): Manifest {
+  withConversion(manifest: ObjectManifest): ObjectManifest {
     const { kind, name, body, item } = manifest;
     const hook = this.hooks.find(({ json }) => kind === CRD && asArray(json.conversionCRDs).includes(name))?.json;
     if (!hook) return manifest;
@@ -158,7 +158,7 @@ class Bundle {
     return { service: { namespace: this.namespace, name, path: hook.webhookPath, port: portOf(hook) } };
   }
 
-  private grant(kind: string, name: string, accounts: string[], rules: unknown, item: Item): Manifest[] {
+  private grant(kind: string, name: string, accounts: string[], rules: unknown, item: Item): ObjectManifest[] {
     const subjects = accounts.map((account) => ({ kind: "ServiceAccount", name: account, namespace: this.namespace }));
     const binding = { roleRef: { apiGroup: RBAC, kind, name: name.toLowerCase() }, subjects };
     return [
@@ -167,12 +167,12 @@ class Bundle {
     ];
   }
 
-  private object(apiVersion: string, kind: string, name: string, rest: JsonObject, item: Item): Manifest {
+  private object(apiVersion: string, kind: string, name: string, rest: JsonObject, item: Item): ObjectManifest {
     const metadata = { ...asObject(rest.metadata), name, namespace: this.namespace };
     return manifestOf({ apiVersion, kind, ...rest, metadata }, item);
   }
 
-  private entries(...keys: string[]): Entry[] {
+  private entries(...keys: string[]): CsvEntry[] {
     const items = this.csv.item.get("spec", ...keys)?.list ?? [];
     const all = asArray(at(this.csv.body, "spec", ...keys));
     return items.map((item, index) => ({ json: asObject(all[index]), item }));

@@ -11,16 +11,16 @@ import { Installation } from "../../kubernetes/installation.ts";
 import { findWorkloads } from "../../kubernetes/sources/find-files.ts";
 import { type Manifests, readManifests } from "../../kubernetes/sources/manifests.ts";
 import { groupOf, isWorkload, labelOf } from "../api/objects.ts";
-import { annotationsOf, at, type Manifest, manifestOf } from "./manifest.ts";
+import { annotationsOf, at, manifestOf, type ObjectManifest } from "./manifest.ts";
 import { CSV, examplesOf, installedByOlm, namespaceFor } from "./olm.ts";
 
 export interface Chart {
   path: string;
   values: string[];
   /** What its templates gave when they were read. Helm renders them again. */
-  objects: Manifest[];
+  objects: ObjectManifest[];
   /** Its crds/ folder. */
-  crds: Manifest[];
+  crds: ObjectManifest[];
 }
 
 export interface Release {
@@ -28,9 +28,9 @@ export interface Release {
   namespace: string;
   charts: Chart[];
   /** The objects that are in no chart. */
-  manifests: Manifest[];
+  manifests: ObjectManifest[];
   isBundle: boolean;
-  samples: Manifest[];
+  samples: ObjectManifest[];
   /** The samples were not chosen for this release: they are a bundle's examples, or those of another release. */
   areSamplesBorrowed: boolean;
   /** The files that are left out. */
@@ -42,14 +42,14 @@ export const HOOK = "helm.sh/hook";
 /** Files that look like objects, but are settings of a tool. */
 const NOT_FOR_A_CLUSTER = /(^|\.)(config\.k8s\.io|scorecard\.operatorframework\.io)$/;
 
-export function objectsOf({ charts, manifests }: Release): Manifest[] {
+export function objectsOf({ charts, manifests }: Release): ObjectManifest[] {
   return [...charts.flatMap(({ crds, objects }) => [...crds, ...objects]), ...manifests];
 }
 
 /** The objects of `samples`, `prerequisites` or the like. `input` is its name, for messages. */
-export async function readObjects(context: RunContext, input: string, paths: string[]): Promise<Manifest[]> {
+export async function readObjects(context: RunContext, input: string, paths: string[]): Promise<ObjectManifest[]> {
   try {
-    const objects: Manifest[] = [];
+    const objects: ObjectManifest[] = [];
     for (const source of (await findWorkloads(context, paths)).sources) {
       const own = plainObjects(await readManifests(context, source, []));
       if (!own) throw new GateError(`${source.path} is a template. Give the rendered file`);
@@ -63,7 +63,11 @@ export async function readObjects(context: RunContext, input: string, paths: str
   }
 }
 
-export async function releaseOf(context: RunContext, { sources }: Installation, samples: Manifest[]): Promise<Release> {
+export async function releaseOf(
+  context: RunContext,
+  { sources }: Installation,
+  samples: ObjectManifest[],
+): Promise<Release> {
   const read = sources.map((manifests) => ({ source: manifests.source, objects: plainObjects(manifests) }));
   const usable = read.flatMap(({ source, objects }) => (objects ? { source, objects } : []));
   const charts: Chart[] = [];
@@ -94,12 +98,12 @@ export async function releaseOf(context: RunContext, { sources }: Installation, 
   };
 }
 
-async function crdsOf(context: RunContext, chart: string): Promise<Manifest[]> {
+async function crdsOf(context: RunContext, chart: string): Promise<ObjectManifest[]> {
   return (await crdsOfChart(context, chart)).map(({ item }) => manifestOf(asObject(jsonOf(item, String)), item));
 }
 
 /** Undefined for a template. A file that only quotes `{{`, as an alerting rule does, is not one. */
-function plainObjects(manifests: Manifests): Manifest[] | undefined {
+function plainObjects(manifests: Manifests): ObjectManifest[] | undefined {
   const { source } = manifests;
   let { readings } = manifests;
   if (source.kind === "file" && source.text.includes("{{")) {
@@ -113,7 +117,7 @@ function plainObjects(manifests: Manifests): Manifest[] | undefined {
     .filter(({ isEmbedded }) => !isEmbedded)
     .map(({ json, item }) => manifestOf(json(), item))
     .filter(({ apiVersion }) => !NOT_FOR_A_CLUSTER.test(groupOf(apiVersion)));
-  const hasGap = (each: Manifest): boolean =>
+  const hasGap = (each: ObjectManifest): boolean =>
     /\{\{|\$[{(]/.test(each.name + each.namespace) ||
     (isWorkload(each) && /"image":"[^"]*\{\{/.test(JSON.stringify(each.body)));
   return source.kind === "file" && objects.some(hasGap) ? undefined : objects;
@@ -129,19 +133,19 @@ function tryYaml(text: string, file: string): Item[] | undefined {
 }
 
 /** Rendered charts also hold the hooks that run in a test, or when the chart is removed. */
-function isInstalled(manifest: Manifest): boolean {
+function isInstalled(manifest: ObjectManifest): boolean {
   return /install|upgrade/.test(annotationsOf(manifest)[HOOK] ?? "install");
 }
 
-const identityOf = ({ kind, namespace, name }: Manifest): string => [kind, namespace, name].join("/");
+const identityOf = ({ kind, namespace, name }: ObjectManifest): string => [kind, namespace, name].join("/");
 
-function deploymentsOf({ kind, body }: Manifest): string[] {
+function deploymentsOf({ kind, body }: ObjectManifest): string[] {
   const entries = kind === CSV ? asArray(at(body, "spec", "install", "spec", "deployments")) : [];
   return entries.map((entry) => asString(at(entry, "name")) ?? "");
 }
 
 /** Two sources that define one object differently are two ways to install, such as two overlays. */
-function refuseAlternatives(sources: { path: string; kind: string; objects: Manifest[] }[]): void {
+function refuseAlternatives(sources: { path: string; kind: string; objects: ObjectManifest[] }[]): void {
   const seen = new Map<string, { path: string; content: string }>();
   for (const { path, kind, objects } of sources) {
     for (const object of objects.filter(({ name, kind: own }) => name && own !== "Namespace")) {
@@ -165,7 +169,7 @@ function refuseAlternatives(sources: { path: string; kind: string; objects: Mani
 }
 
 /** That of the workloads. If they state none, a binding may show which one users are told to use. */
-function namespaceOf(manifests: Manifest[]): string {
+function namespaceOf(manifests: ObjectManifest[]): string {
   const accounts = manifests.filter(({ kind }) => kind === "ServiceAccount").map(({ name }) => name);
   const subjects = manifests.flatMap(({ body }) => asArray(body.subjects)).map(asObject);
   const bound = subjects.find(({ name, namespace }) => namespace && accounts.includes(asString(name) ?? ""));

@@ -2,10 +2,10 @@ import type { Evidence } from "../../domain/findings.ts";
 import { hasError } from "../../domain/findings.ts";
 import { count, someOf } from "../../foundation/wording.ts";
 import { groupOf, labelOf } from "../api/objects.ts";
-import { at, CRD, type Manifest } from "../release/manifest.ts";
-import type { Verdict } from "../verdict/judge.ts";
-import { crashIn, logLine } from "../verdict/logs.ts";
-import { notVerified, type Problem } from "../verdict/problem.ts";
+import { at, CRD, type ObjectManifest } from "../release/manifest.ts";
+import type { InstallVerdict } from "../verdict/judge.ts";
+import { crashIn, logLine, outsideIn } from "../verdict/logs.ts";
+import { type InstallProblem, notVerified } from "../verdict/problem.ts";
 import { readyLines } from "../verdict/summary.ts";
 import type { StaleCrd, UpgradeSeen } from "./model.ts";
 import { asRegression } from "./regressions.ts";
@@ -13,9 +13,9 @@ import { asRegression } from "./regressions.ts";
 const FAILED = { rule: "upgrade-failed", severity: "error" } as const;
 
 /** What only the upgrade shows. `fresh` has the problems of a fresh install. */
-export function upgradeProblems(seen: UpgradeSeen, fresh: Verdict): Problem[] {
+export function upgradeProblems(seen: UpgradeSeen, fresh: InstallVerdict): InstallProblem[] {
   const { baseline, upgraded, refusedByOlm, invalid } = seen;
-  const isKnown = (problem: Problem): boolean =>
+  const isKnown = (problem: InstallProblem): boolean =>
     [...fresh.problems, ...baseline.problems].some(
       (each) => each.path === problem.path && (each.severity === "error" || problem.severity !== "error"),
     );
@@ -27,10 +27,11 @@ export function upgradeProblems(seen: UpgradeSeen, fresh: Verdict): Problem[] {
     ...invalid.map(({ sample, refusal }) => noLongerValid(fresh, sample, refusal.message)),
     ...deletedCrds(seen),
   ];
-  if (!hasError([...problems, ...own])) problems.push(...caughtCrash(seen, fresh));
+  if (!hasError([...problems, ...own])) problems.push(...caughtFailure(seen, fresh));
+  const isDoubted = fresh.problems.some(({ severity }) => severity === "notice");
   const state: Evidence = {
     label: "fresh",
-    text: `a fresh install ${hasError(fresh.problems) ? "fails too" : "works"}`,
+    text: `a fresh install ${hasError(fresh.problems) ? "fails too" : isDoubted ? "is not verified" : "works"}`,
   };
   return problems.map((each) =>
     each.severity === "error" ? blameCrds({ ...each, evidence: [state, ...(each.evidence ?? [])] }, seen) : each,
@@ -45,7 +46,7 @@ export function upgradeSummary({ baseline, upgraded }: UpgradeSeen): string[] {
   ];
 }
 
-function afterUpgrade(problem: Problem): Problem {
+function afterUpgrade(problem: InstallProblem): InstallProblem {
   const { severity, message, why } = problem;
   if (severity === "notice") return { ...problem, message: `the trial upgrade is not verified: ${why}` };
   const isImmutable = problem.evidence?.some(({ text }) => /immutable|updates to statefulset spec/.test(text));
@@ -54,7 +55,7 @@ function afterUpgrade(problem: Problem): Problem {
 }
 
 /** Every user loses all resources of that kind, whether or not the operator notices. */
-function deletedCrds({ staleCrds }: UpgradeSeen): Problem[] {
+function deletedCrds({ staleCrds }: UpgradeSeen): InstallProblem[] {
   return staleCrds
     .filter(({ state }) => state === "deleted")
     .map(({ crd }) => ({
@@ -66,7 +67,7 @@ function deletedCrds({ staleCrds }: UpgradeSeen): Problem[] {
     }));
 }
 
-function olmRefusal({ name, item }: Manifest, changes: string[]): Problem {
+function olmRefusal({ name, item }: ObjectManifest, changes: string[]): InstallProblem {
   return {
     ...FAILED,
     path: name,
@@ -76,7 +77,7 @@ function olmRefusal({ name, item }: Manifest, changes: string[]): Problem {
   };
 }
 
-function noLongerValid({ facts }: Verdict, sample: Manifest, refusal: string): Problem {
+function noLongerValid({ facts }: InstallVerdict, sample: ObjectManifest, refusal: string): InstallProblem {
   const group = groupOf(sample.apiVersion);
   const crd = facts.objects.find(
     ({ kind, body }) =>
@@ -94,25 +95,26 @@ function noLongerValid({ facts }: Verdict, sample: Manifest, refusal: string): P
   };
 }
 
-/** controller-runtime and kopf catch a crash in a handler, so the pod stays ready. Only the log shows it. */
-function caughtCrash({ baseline, upgraded }: UpgradeSeen, fresh: Verdict): Problem[] {
-  const crashOf = (verdict: Verdict | undefined) =>
-    verdict?.facts.operators.flatMap(({ workload, containers }) =>
-      containers.flatMap(({ runs }) => {
-        const line = crashIn(runs.at(-1));
-        return line ? { workload, line } : [];
-      }),
-    )[0];
-  const crash = crashOf(upgraded);
-  if (!crash || crashOf(fresh) || crashOf(baseline)) return [];
-  const path = labelOf(crash.workload);
-  const message = `in an upgrade, the code of ${path} fails on the last release's objects`;
+/**
+ * controller-runtime and kopf catch a crash or an error in a handler, so the pod stays ready. Only the log shows it.
+ * It counts if neither the last release nor a fresh install logs the like.
+ */
+function caughtFailure({ baseline, upgraded }: UpgradeSeen, fresh: InstallVerdict): InstallProblem[] {
+  const objects = [baseline, fresh].flatMap(({ facts }) => facts.work.map(({ sample }) => sample.manifest));
+  const failureOf = ({ facts }: InstallVerdict): string | undefined => {
+    const runs = facts.operators.flatMap(({ containers }) => containers.map((each) => each.runs.at(-1)));
+    return [...runs.map(crashIn), ...objects.map((each) => facts.complaintAbout(each))].find(Boolean);
+  };
+  const [line, workload] = [upgraded && failureOf(upgraded), upgraded?.facts.operators[0]?.workload];
+  if (!line || !workload || outsideIn([line]) || failureOf(fresh) || failureOf(baseline)) return [];
+  const path = labelOf(workload);
+  const message = `in an upgrade, ${path} keeps running, but fails on the last release's objects`;
   const hint = "handle objects that lack what this release adds";
-  return [{ ...FAILED, path, message, evidence: logLine(crash.line), hint, ...fresh.facts.sourceOf(crash.workload) }];
+  return [{ ...FAILED, path, message, evidence: logLine(line), hint, ...fresh.facts.sourceOf(workload) }];
 }
 
 /** Helm leaves crds/ alone. A failure that involves such a CRD is due to that. One that names no kind may be. */
-function blameCrds(problem: Problem, { staleCrds, upgraded }: UpgradeSeen): Problem {
+function blameCrds(problem: InstallProblem, { staleCrds, upgraded }: UpgradeSeen): InstallProblem {
   const { group, path, evidence = [] } = problem;
   const inGroup = staleCrds.filter(({ crd }) => group === undefined || at(crd.body, "spec", "group") === group);
   const text = [problem.message, ...evidence.map((each) => each.text)].join(" ");

@@ -5,18 +5,18 @@ import { hasError } from "../../domain/findings.ts";
 import { addedFields, unsafeChanges } from "../../kubernetes/crd-changes.ts";
 import { groupOf, keyOf, type ObjectName } from "../api/objects.ts";
 import { isInvalid } from "../apply/applier.ts";
-import type { Applied, Refusal } from "../observation.ts";
-import { at, CRD, type Manifest } from "../release/manifest.ts";
+import type { ApiRefusal, Applied } from "../observation.ts";
+import { at, CRD, type ObjectManifest } from "../release/manifest.ts";
 import { objectsOf, type Release } from "../release/release.ts";
-import { type Candidate, Rollout } from "../rollout.ts";
+import { type ReleaseWithImage, Rollout } from "../rollout.ts";
 import type { Scenario } from "../scenario.ts";
 import { isHandled } from "../verdict/facts.ts";
-import type { Verdict } from "../verdict/judge.ts";
-import type { Problem } from "../verdict/problem.ts";
+import type { InstallVerdict } from "../verdict/judge.ts";
+import type { InstallProblem } from "../verdict/problem.ts";
 import type { StaleCrd, UpgradeSeen } from "./model.ts";
 
 /** Whether there is a working release to upgrade from. */
-export function hasWorked({ problems }: Verdict): boolean {
+export function hasWorked({ problems }: InstallVerdict): boolean {
   return !hasError(problems) && !problems.some(({ isCause }) => isCause);
 }
 
@@ -24,13 +24,13 @@ export interface UpgradeSettings {
   /** Users apply a chart's crds/ before they upgrade. */
   appliesCrds: boolean;
   /** What the fresh install has shown so far. There is no need to wait for that twice. */
-  known(): Problem[];
+  known(): InstallProblem[];
 }
 
 export async function runUpgrade(
   scenario: Scenario,
-  old: Candidate,
-  fresh: Candidate,
+  old: ReleaseWithImage,
+  fresh: ReleaseWithImage,
   { appliesCrds, known }: UpgradeSettings,
 ): Promise<UpgradeSeen> {
   const baseline = await installBaseline(scenario, old);
@@ -44,7 +44,7 @@ export async function runUpgrade(
   const refusedBefore = (await invalidAmong(scenario, stored)).map(({ sample }) => sample);
   const staleCrds = watchCrds(scenario, old.release, fresh.release);
   const restart = await restarterOf(scenario, baseline);
-  const isWorthWaitingFor = ({ path, isIdle }: Problem): boolean =>
+  const isWorthWaitingFor = ({ path, isIdle }: InstallProblem): boolean =>
     !isIdle && !known().some((each) => each.path === path);
   const rollout = new Rollout(scenario, fresh, { title: "Upgrade", isWorthWaitingFor });
   if ((await rollout.apply(appliesCrds)) && (await restart().then(() => rollout.becomeReady()))) {
@@ -53,12 +53,12 @@ export async function runUpgrade(
     const changed = samples.filter(
       (each) => !stored.some(({ body }) => isDeepStrictEqual(body, applier.place(each, namespace).body)),
     );
-    const hasRead = ({ facts }: Verdict): boolean =>
+    const hasRead = ({ facts }: InstallVerdict): boolean =>
       customOf(scenario, stored).every(({ kind }) =>
         facts.seen.requests.some((each) => each.code < 300 && facts.kindOf(each) === kind),
       );
     // With new samples, the full quiet comes after those.
-    const isEnough = (verdict: Verdict): boolean => changed.length > 0 && hasRead(verdict);
+    const isEnough = (verdict: InstallVerdict): boolean => changed.length > 0 && hasRead(verdict);
     await rollout.wait({ doing: "waiting for the operator to settle over the old objects", isEnough });
     if (!hasError(rollout.problems)) {
       seen.invalid = await invalidAmong(
@@ -72,8 +72,9 @@ export async function runUpgrade(
 }
 
 /** It is only the reference, so it need not prove that it lasts. */
-async function installBaseline(scenario: Scenario, old: Candidate): Promise<Verdict> {
-  const isWorthWaitingFor = ({ severity, needsBaseline }: Problem): boolean => severity !== "warning" && !needsBaseline;
+async function installBaseline(scenario: Scenario, old: ReleaseWithImage): Promise<InstallVerdict> {
+  const isWorthWaitingFor = ({ severity, needsBaseline }: InstallProblem): boolean =>
+    severity !== "warning" && !needsBaseline;
   const rollout = new Rollout(scenario, old, { title: "Last release", isWorthWaitingFor });
   if (!(await rollout.apply()) || !(await rollout.becomeReady())) return rollout.verdict;
   const applied = await rollout.applySamples(old.release.samples);
@@ -81,7 +82,7 @@ async function installBaseline(scenario: Scenario, old: Candidate): Promise<Verd
   if (old.release.areSamplesBorrowed)
     rollout.forgetSamples(applied.filter(({ refusal }) => refusal && isOfSchema(refusal)));
   // If it asks for a group that is not there, only the full quiet shows whether it needs that.
-  const isEnough = ({ facts, problems }: Verdict): boolean =>
+  const isEnough = ({ facts, problems }: InstallVerdict): boolean =>
     problems.length === 0 &&
     (facts.work.length > 0 ? facts.work.every(isHandled) : facts.seen.requests.some(({ verb }) => verb === "watch")) &&
     !facts.seen.requests.some(({ code, resource }) => code === 404 && !resource);
@@ -89,14 +90,14 @@ async function installBaseline(scenario: Scenario, old: Candidate): Promise<Verd
   return rollout.verdict;
 }
 
-const isOfSchema = (refusal: Refusal): boolean => refusal.code === 0 || isInvalid(refusal);
+const isOfSchema = (refusal: ApiRefusal): boolean => refusal.code === 0 || isInvalid(refusal);
 
-function customOf({ builtIn }: Scenario, samples: Manifest[]): Manifest[] {
+function customOf({ builtIn }: Scenario, samples: ObjectManifest[]): ObjectManifest[] {
   return samples.filter(({ apiVersion }) => !builtIn.includes(groupOf(apiVersion)));
 }
 
 /** The stored samples that could not be created again, or not be changed. */
-async function invalidAmong(scenario: Scenario, stored: Manifest[]): Promise<UpgradeSeen["invalid"]> {
+async function invalidAmong(scenario: Scenario, stored: ObjectManifest[]): Promise<UpgradeSeen["invalid"]> {
   const { applier } = scenario.installer;
   const invalid: UpgradeSeen["invalid"] = [];
   for (const sample of customOf(scenario, stored)) {
@@ -108,7 +109,7 @@ async function invalidAmong(scenario: Scenario, stored: Manifest[]): Promise<Upg
   return invalid;
 }
 
-async function applyNewSamples({ installer }: Scenario, rollout: Rollout, samples: Manifest[]): Promise<void> {
+async function applyNewSamples({ installer }: Scenario, rollout: Rollout, samples: ObjectManifest[]): Promise<void> {
   // Two samples of one name may differ in a field that cannot be changed. That is no fault of the upgrade.
   const unchangeable: Applied[] = [];
   for (const each of (await rollout.applySamples(samples)).filter(({ refusal, isChange }) => refusal && isChange)) {
@@ -122,7 +123,7 @@ async function applyNewSamples({ installer }: Scenario, rollout: Rollout, sample
 /** Call it before the upgrade, and the function that it returns afterwards. */
 function watchCrds({ state: { definitions } }: Scenario, old: Release, fresh: Release): () => StaleCrd[] {
   const generations = new Map(definitions.all.map(({ metadata }) => [metadata.name, metadata.generation]));
-  const stateOf = (crd: Manifest): StaleCrd[] => {
+  const stateOf = (crd: ObjectManifest): StaleCrd[] => {
     const [live, previous] = [definitions.get("", crd.name), crdIn(old, crd.name)];
     if (!live || live.metadata.deletionTimestamp)
       return [{ crd, state: previous ? "deleted" : "missing", dropped: [] }];
@@ -138,7 +139,7 @@ function watchCrds({ state: { definitions } }: Scenario, old: Release, fresh: Re
  * Both releases may name the image alike, as with `controller:latest`, and get their tags later.
  * The returned function restarts the workloads whose pods the upgrade has not changed, as the new tag would.
  */
-async function restarterOf({ state }: Scenario, { facts }: Verdict): Promise<() => Promise<void>> {
+async function restarterOf({ state }: Scenario, { facts }: InstallVerdict): Promise<() => Promise<void>> {
   const templateOf = async (workload: ObjectName): Promise<unknown> =>
     at((await state.api.send("GET", state.discovery.pathOf(workload) ?? "")).body, "spec", "template");
   const workloads = new Map(
@@ -160,7 +161,7 @@ async function restarterOf({ state }: Scenario, { facts }: Verdict): Promise<() 
   };
 }
 
-function crdIn(release: Release, name: string): Manifest | undefined {
+function crdIn(release: Release, name: string): ObjectManifest | undefined {
   return objectsOf(release).find((each) => each.kind === CRD && each.name === name);
 }
 

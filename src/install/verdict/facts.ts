@@ -1,12 +1,13 @@
 // What the rules conclude from an observation, and share.
 
-import type { SourceLocation } from "../../domain/findings.ts";
+import type { Evidence, SourceLocation } from "../../domain/findings.ts";
+import { shorten } from "../../foundation/wording.ts";
 import { groupOf, labelOf, type ObjectName } from "../api/objects.ts";
 import type { Request } from "../control-plane/audit.ts";
-import type { Applied, ContainerSeen, Observation, PodSeen, Run } from "../observation.ts";
-import type { Manifest } from "../release/manifest.ts";
+import type { Applied, ContainerSeen, PodSeen, RolloutRecord, Run } from "../observation.ts";
+import type { ObjectManifest } from "../release/manifest.ts";
 import { objectsOf } from "../release/release.ts";
-import { type Ending, endingOf } from "./logs.ts";
+import { complaintsOf, type ExitCause, endingOf, logLine } from "./logs.ts";
 
 /** What the operator did about one sample. */
 export interface Work {
@@ -17,7 +18,7 @@ export interface Work {
 }
 
 /** A container that has ended, and has not done well since. */
-export interface Failure extends Ending {
+export interface FailedStart extends ExitCause {
   pod: PodSeen;
   container: ContainerSeen;
   run: Run;
@@ -27,6 +28,8 @@ export interface Failure extends Ending {
 
 /** A restart must last this much longer than twice the failed start, to count as a recovery. */
 const STABLE = 8;
+const RETRIES = 3;
+const LOST_RACE = /has been modified|already exists|conflict/i;
 
 export const isWrite = ({ verb, isDryRun }: Request): boolean =>
   !isDryRun && ["create", "update", "patch", "delete", "deletecollection"].includes(verb);
@@ -44,11 +47,11 @@ export const hasFailed = ({ isTask }: ContainerSeen, { exit }: Run): boolean =>
   exit !== undefined && !(isTask && "code" in exit && exit.code === 0);
 
 export class Facts {
-  readonly objects: Manifest[];
+  readonly objects: ObjectManifest[];
   readonly work: Work[];
-  readonly failures: Failure[];
+  readonly failures: FailedStart[];
 
-  constructor(readonly seen: Observation) {
+  constructor(readonly seen: RolloutRecord) {
     this.objects = objectsOf(seen.release);
     this.work = this.workOnSamples();
     this.failures = seen.pods.flatMap((pod) => pod.containers.flatMap((each) => this.failureOf(pod, each) ?? []));
@@ -64,11 +67,26 @@ export class Facts {
     return this.seen.pods.filter(({ isCreated, isDeleted }) => !isCreated && !isDeleted);
   }
 
+  /** The last of the errors that the operator keeps logging about an object. A lost race is logged too, and passes. */
+  complaintAbout({ name }: Pick<ObjectName, "name">): string | undefined {
+    const lines = this.operators
+      .flatMap(({ containers }) => containers.flatMap(({ runs }) => complaintsOf(runs.at(-1))))
+      .filter((line) => line.split(/[^\w.-]+/).includes(name) && !LOST_RACE.test(line));
+    return lines.length >= RETRIES ? lines.at(-1) : undefined;
+  }
+
+  /** What shows that the operator fails at a sample, if that has led to no object. */
+  troubleWith({ sample, created }: Work): Evidence | undefined {
+    if (created.length > 0) return undefined;
+    if (sample.failure) return { label: "status", text: shorten(sample.failure, 600) };
+    return logLine(this.complaintAbout(sample.manifest))[0];
+  }
+
   kindOf({ group, resource }: Request): string | undefined {
     return this.seen.served.find((each) => groupOf(each.apiVersion) === group && each.resource === resource)?.kind;
   }
 
-  manifestOf({ kind, name }: Pick<ObjectName, "kind" | "name">): Manifest | undefined {
+  manifestOf({ kind, name }: Pick<ObjectName, "kind" | "name">): ObjectManifest | undefined {
     return this.objects.find((each) => each.kind === kind && each.name === name);
   }
 
@@ -88,7 +106,7 @@ export class Facts {
   }
 
   /** The failure that seems to have followed from this request: its last error names it, or nothing was asked after it. */
-  failureAfter(request: Request, names: string[]): Failure | undefined {
+  failureAfter(request: Request, names: string[]): FailedStart | undefined {
     return this.failures.find(({ requests, line, reason }) => {
       if (reason || !requests.includes(request)) return false;
       const isLast = requests.every((other) => other.last <= request.last || (isRoutine(other) && other.code < 300));
@@ -96,7 +114,7 @@ export class Facts {
     });
   }
 
-  private failureOf(pod: PodSeen, container: ContainerSeen): Failure | undefined {
+  private failureOf(pod: PodSeen, container: ContainerSeen): FailedStart | undefined {
     const { now, pods, requests } = this.seen;
     const [run, current] = [container.runs.findLast((each) => hasFailed(container, each)), container.runs.at(-1)];
     if (!run || !current || (pod.isDeleted && !container.isTask)) return undefined;

@@ -1,23 +1,23 @@
 import { faultKey } from "../../domain/findings.ts";
-import type { Observation } from "../observation.ts";
+import type { RolloutRecord } from "../observation.ts";
 import { Facts } from "./facts.ts";
 import { kindProblems } from "./kinds.ts";
 import { permissionProblems } from "./permissions.ts";
 import { exitProblems, gapProblems, probeProblems, restartProblems } from "./pods.ts";
-import { notVerified, type Problem, SLOW } from "./problem.ts";
+import { type InstallProblem, notVerified, SLOW } from "./problem.ts";
 import { helmProblems, refusalProblems } from "./refusals.ts";
 import { sampleProblems } from "./samples.ts";
 
-export interface Verdict {
+export interface InstallVerdict {
   facts: Facts;
-  problems: Problem[];
+  problems: InstallProblem[];
 }
 
 /**
  * One fault is one finding, so each step is asked only if no earlier one has found a cause:
  * what the cluster refused or lacks, then exits, then probes, and then the work on the samples.
  */
-export function judge(seen: Observation): Verdict {
+export function judge(seen: RolloutRecord): InstallVerdict {
   const facts = new Facts(seen);
   const problems = [
     ...refusalProblems(facts),

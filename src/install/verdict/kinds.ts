@@ -4,13 +4,13 @@ import { someOf } from "../../foundation/wording.ts";
 import { groupOf } from "../api/objects.ts";
 import type { Facts } from "./facts.ts";
 import { logLine } from "./logs.ts";
-import { GIVES_UP_AFTER, notVerified, type Problem } from "./problem.ts";
-import { type Want, wantsOf } from "./wants.ts";
+import { GIVES_UP_AFTER, type InstallProblem, notVerified } from "./problem.ts";
+import { type WantedKind, wantsOf } from "./wants.ts";
 
 const STRENGTHS = ["needed", "polled", "probed"];
 
 /** One for each version of a group, from its strongest evidence. */
-export function kindProblems(facts: Facts): Problem[] {
+export function kindProblems(facts: Facts): InstallProblem[] {
   const wants = wantsOf(facts).sort((a, b) => STRENGTHS.indexOf(a.strength) - STRENGTHS.indexOf(b.strength));
   return wants.flatMap((want) => {
     const same = wants.filter(({ apiVersion }) => apiVersion === want.apiVersion);
@@ -21,7 +21,17 @@ export function kindProblems(facts: Facts): Problem[] {
   });
 }
 
-function problemOf({ apiVersion, owner, resources, by, strength, since, isLeftOut, line, manifest }: Want): Problem {
+function problemOf({
+  apiVersion,
+  owner,
+  resources,
+  by,
+  strength,
+  since,
+  isLeftOut,
+  line,
+  manifest,
+}: WantedKind): InstallProblem {
   const [group, isNeeded] = [groupOf(apiVersion), strength === "needed"];
   const says = `${by} ${isNeeded ? "needs" : "asks for"} ${someOf(resources) || "a kind"} of ${apiVersion}`;
   const common = {

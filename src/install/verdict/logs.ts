@@ -31,7 +31,7 @@ export function logLine(line: string | undefined): Evidence[] {
   return line ? [{ label: "log", text: shorten(line.trim(), 600), isCode: true }] : [];
 }
 
-export interface Ending {
+export interface ExitCause {
   /** The line that says why. */
   line: string;
   /** Set if that is a fault of the program or its image, whatever the cluster has. */
@@ -41,7 +41,7 @@ export interface Ending {
   evidence: Evidence[];
 }
 
-export function endingOf({ lacks, withheld }: ContainerSeen, run: Run): Ending {
+export function endingOf({ lacks, withheld }: ContainerSeen, run: Run): ExitCause {
   const { exit, stdout, stderr } = run;
   const refusal = exit && "refusal" in exit ? exit.refusal : undefined;
   const ended = exit && "code" in exit ? exit : undefined;

@@ -3,13 +3,13 @@
 import type { Request } from "../control-plane/audit.ts";
 import { type Facts, isWrite } from "./facts.ts";
 import { logLine } from "./logs.ts";
-import { GIVES_UP_AFTER, type Problem } from "./problem.ts";
+import { GIVES_UP_AFTER, type InstallProblem } from "./problem.ts";
 import { placeFor, rolesFor } from "./roles.ts";
 
 /** RBAC's answer to an account that creates a role or a binding with rights that it lacks itself. */
 export const ESCALATION = /attempting to grant RBAC permissions not currently held/;
 
-export function permissionProblems(facts: Facts): Problem[] {
+export function permissionProblems(facts: Facts): InstallProblem[] {
   const { requests } = facts.seen;
   const sameRight = (a: Request, b: Request): boolean =>
     (["user", "verb", "group", "resource", "subresource", "namespace", "name"] as const).every(
@@ -30,7 +30,7 @@ export function permissionProblems(facts: Facts): Problem[] {
   return Array.from(groups.values(), (group) => problemOf(facts, group));
 }
 
-function problemOf(facts: Facts, denied: Request[]): Problem {
+function problemOf(facts: Facts, denied: Request[]): InstallProblem {
   const first = denied.find(({ namespace }) => !namespace) ?? (denied[0] as Request);
   const { user, group, resource, subresource, namespace } = first;
   const target = subresource ? `${resource}/${subresource}` : resource;

@@ -3,9 +3,9 @@
 import { count } from "../../foundation/wording.ts";
 import { labelOf } from "../api/objects.ts";
 import type { ContainerSeen, PodSeen } from "../observation.ts";
-import { type Facts, type Failure, hasFailed } from "./facts.ts";
+import { type Facts, type FailedStart, hasFailed } from "./facts.ts";
 import { complaintsOf, endingOf, logLine, outsideIn } from "./logs.ts";
-import { notVerified, type Problem, SLOW } from "./problem.ts";
+import { type InstallProblem, notVerified, SLOW } from "./problem.ts";
 
 /** After a run of this length, one exit is enough: the program had time to find all that it waited for. */
 const LONG_RUN = 60;
@@ -18,8 +18,8 @@ export const settingOf = (pod: PodSeen, container: ContainerSeen): string =>
   [pathOf(pod, container), ...container.withheld].join();
 
 /** Pods that wait for a Secret or a ConfigMap, or that the trial cannot run. */
-export function gapProblems(facts: Facts): Problem[] {
-  const waiting = facts.seen.pods.flatMap(({ workload, waitsFor, isDeleted, isCreated }): Problem[] => {
+export function gapProblems(facts: Facts): InstallProblem[] {
+  const waiting = facts.seen.pods.flatMap(({ workload, waitsFor, isDeleted, isCreated }): InstallProblem[] => {
     if (!waitsFor || isDeleted) return [];
     const object = { kind: waitsFor.from === "secret" ? "Secret" : "ConfigMap", name: waitsFor.name };
     const what = `${waitsFor.key ? `the key ${waitsFor.key} of ` : "the "}${labelOf(object)}`;
@@ -56,14 +56,14 @@ function excuseFor(
   return withheld[0] ? { why: `the trial lacks ${withheld[0]}`, hint } : undefined;
 }
 
-const doubtful = (path: string, says: string, excuse: ReturnType<typeof excuseFor>): Problem =>
+const doubtful = (path: string, says: string, excuse: ReturnType<typeof excuseFor>): InstallProblem =>
   notVerified(path, excuse ? `${says}, and ${excuse.why}` : says, excuse?.hint ?? "add what it needs to prerequisites");
 
-export function exitProblems(facts: Facts): (Problem & { failure: Failure })[] {
+export function exitProblems(facts: Facts): (InstallProblem & { failure: FailedStart })[] {
   return facts.failures.map((failure) => ({ ...exitProblem(facts, failure), failure }));
 }
 
-function exitProblem(facts: Facts, failure: Failure): Problem {
+function exitProblem(facts: Facts, failure: FailedStart): InstallProblem {
   const { pod, container, run, reason, outside, evidence } = failure;
   const { changedAt, now, pods, unserved } = facts.seen;
   const path = pathOf(pod, container);
@@ -101,11 +101,11 @@ function exitProblem(facts: Facts, failure: Failure): Problem {
   };
 }
 
-export function probeProblems(facts: Facts): Problem[] {
+export function probeProblems(facts: Facts): InstallProblem[] {
   const running = facts.seen.pods
     .filter(({ isDeleted }) => !isDeleted)
     .flatMap((pod) => pod.containers.map((container) => ({ pod, container, run: container.runs.at(-1) })));
-  return running.flatMap(({ pod, container, run }): Problem[] => {
+  return running.flatMap(({ pod, container, run }): InstallProblem[] => {
     if (!run || run.exit || facts.failures.some((each) => each.container === container)) return [];
     const path = pathOf(pod, container);
     const probe = container.probes.find(({ failure }) => failure !== undefined);
@@ -143,9 +143,9 @@ export function probeProblems(facts: Facts): Problem[] {
 }
 
 /** A container that exited, and then kept running. Some do so on purpose, to load a new certificate. */
-export function restartProblems({ operators, failures }: Facts): Problem[] {
+export function restartProblems({ operators, failures }: Facts): InstallProblem[] {
   return operators.flatMap((pod) =>
-    pod.containers.flatMap((container): Problem[] => {
+    pod.containers.flatMap((container): InstallProblem[] => {
       const crashes = container.runs.filter(({ exit }) => exit && !("code" in exit && exit.code === 0));
       const [last, path] = [crashes.at(-1), pathOf(pod, container)];
       if (!last || failures.some((each) => each.container === container)) return [];

@@ -1,7 +1,7 @@
 import type { Fault, Rule } from "../../domain/findings.ts";
 
 /** A fault, and what the trial needs to know of it while it is still watching. */
-export interface Problem extends Fault {
+export interface InstallProblem extends Fault {
   /** Waiting longer cannot change it. */
   isFinal?: boolean;
   /** Until then, it may still go away or get worse. */
@@ -27,7 +27,7 @@ export interface Problem extends Fault {
 }
 
 /** For what may be a gap of the trial. */
-export function notVerified(path: string, why: string, hint: string): Problem {
+export function notVerified(path: string, why: string, hint: string): InstallProblem {
   return {
     rule: "undecided",
     severity: "notice",

@@ -7,13 +7,13 @@ import type { Applied } from "../observation.ts";
 import { lineOf } from "../release/manifest.ts";
 import { type Facts, isWrite } from "./facts.ts";
 import { ESCALATION } from "./permissions.ts";
-import { notVerified, type Problem, SLOW } from "./problem.ts";
+import { type InstallProblem, notVerified, SLOW } from "./problem.ts";
 
 export const UNREACHABLE = /failed calling webhook|conversion webhook for .* failed/;
 /** A refusal that depends on what else the cluster has. */
 const LACKS_OBJECT = /\bnot found\b|does ?n[o']t exist|\bno \w+ (with name|named|found|exists)/i;
 
-export function refusalProblems(facts: Facts): Problem[] {
+export function refusalProblems(facts: Facts): InstallProblem[] {
   const { objects, samples } = facts.seen;
   return [
     ...objects.flatMap((each) => appliedProblem(facts, each, "") ?? []),
@@ -23,7 +23,7 @@ export function refusalProblems(facts: Facts): Problem[] {
   ];
 }
 
-export function helmProblems(facts: Facts): Problem[] {
+export function helmProblems(facts: Facts): InstallProblem[] {
   return facts.seen.helmFailures.map(({ chart, message }) => {
     const says = `helm fails on the chart ${chart}`;
     const common = { evidence: [{ label: "helm", text: message }], isCause: true, isFinal: true };
@@ -40,10 +40,10 @@ export function helmProblems(facts: Facts): Problem[] {
 }
 
 /** An error, unless the refusal may be due to what the trial lacks. */
-function judged({ seen }: Facts, path: string, says: string, refusal: string, hint: string): Problem {
+function judged({ seen }: Facts, path: string, says: string, refusal: string, hint: string): InstallProblem {
   const evidence = [{ label: "refusal", text: refusal }];
   const unserved = seen.unserved.find(({ type, service }) => type === "hook" || refusal.includes(`//${service}.svc`));
-  const gap = (why: string, fix: string): Problem => ({
+  const gap = (why: string, fix: string): InstallProblem => ({
     ...notVerified(path, `${says}, ${why}`, fix),
     evidence,
     isCause: true,
@@ -70,7 +70,7 @@ function judged({ seen }: Facts, path: string, says: string, refusal: string, hi
   };
 }
 
-function appliedProblem(facts: Facts, { manifest, refusal }: Applied, prefix: string): Problem | undefined {
+function appliedProblem(facts: Facts, { manifest, refusal }: Applied, prefix: string): InstallProblem | undefined {
   if (!refusal) return undefined;
   const { builtIn, served, release, changedAt } = facts.seen;
   const { apiVersion, kind } = manifest;
@@ -102,7 +102,7 @@ function appliedProblem(facts: Facts, { manifest, refusal }: Applied, prefix: st
   return problem;
 }
 
-function writeProblems(facts: Facts): Problem[] {
+function writeProblems(facts: Facts): InstallProblem[] {
   const writes = facts.seen.requests.filter(
     (each) => isWrite(each) && each.resource !== "events" && facts.kindOf(each),
   );
@@ -120,7 +120,7 @@ function writeProblems(facts: Facts): Problem[] {
         isRefused(each) &&
         !writes.some((later) => later.code < 300 && later.last > each.last && sameObject(later, each)),
     )
-    .map((request): Problem => {
+    .map((request): InstallProblem => {
       const { verb, name, subresource, message, count, first, group } = request;
       const path = labelOf({ kind: facts.kindOf(request) ?? "", name });
       const what = subresource ? `the ${subresource} of ${path}` : path;
@@ -137,7 +137,7 @@ function writeProblems(facts: Facts): Problem[] {
     });
 }
 
-function podProblems(facts: Facts): Problem[] {
+function podProblems(facts: Facts): InstallProblem[] {
   return facts.seen.refusedPods.map(({ workload, message, first }) => {
     const path = labelOf(workload);
     const refusal = message.replace(/^pods "[^"]*" is forbidden: /, "");

@@ -3,7 +3,7 @@
 import type { Item } from "../../documents/item.ts";
 import { asArray, asObject } from "../../foundation/json.ts";
 import type { Request } from "../control-plane/audit.ts";
-import { at, type Manifest } from "../release/manifest.ts";
+import { at, type ObjectManifest } from "../release/manifest.ts";
 
 export interface RoleRule {
   groups: string[];
@@ -11,7 +11,7 @@ export interface RoleRule {
   item: Item;
 }
 
-export function rulesOf({ kind, item }: Manifest): RoleRule[] {
+export function rulesOf({ kind, item }: ObjectManifest): RoleRule[] {
   const texts = (list: Item | undefined): string[] => list?.list?.map(({ text }) => text ?? "") ?? [];
   const rules = kind === "Role" || kind === "ClusterRole" ? item.get("rules")?.list : undefined;
   return (rules ?? []).map((rule) => ({
@@ -22,13 +22,13 @@ export function rulesOf({ kind, item }: Manifest): RoleRule[] {
 }
 
 /** The roles that are bound to the sender of a request, and that apply where it asked. */
-export function rolesFor({ user, namespace }: Request, objects: Manifest[], fallback: string): Manifest[] {
+export function rolesFor({ user, namespace }: Request, objects: ObjectManifest[], fallback: string): ObjectManifest[] {
   const [, , home, account] = user.split(":");
   const isOurs = (subject: unknown): boolean =>
     at(subject, "kind") === "ServiceAccount" &&
     at(subject, "name") === account &&
     (at(subject, "namespace") ?? home) === home;
-  const applies = (binding: Manifest): boolean =>
+  const applies = (binding: ObjectManifest): boolean =>
     binding.kind === "ClusterRoleBinding" ||
     (binding.kind === "RoleBinding" && (binding.namespace || fallback) === namespace);
   return objects
@@ -38,7 +38,10 @@ export function rolesFor({ user, namespace }: Request, objects: Manifest[], fall
 }
 
 /** The role that a new rule fits best, and the line to add it at: beside a rule for the same resource, or the same group. */
-export function placeFor({ group, resource }: Request, roles: Manifest[]): { role: Manifest; item: Item } | undefined {
+export function placeFor(
+  { group, resource }: Request,
+  roles: ObjectManifest[],
+): { role: ObjectManifest; item: Item } | undefined {
   const all = roles.flatMap((role) => rulesOf(role).map((rule) => ({ role, ...rule })));
   const inGroup = all.filter(({ groups }) => groups.includes(group));
   const [largest] = roles.toSorted((a, b) => rulesOf(b).length - rulesOf(a).length);

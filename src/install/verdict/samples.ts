@@ -3,10 +3,10 @@
 import { someOf } from "../../foundation/wording.ts";
 import { labelOf } from "../api/objects.ts";
 import { type Facts, isHandled, isRepeated } from "./facts.ts";
-import { complaintsOf, crashIn, logLine, missingPathsIn } from "./logs.ts";
-import { GIVES_UP_AFTER, notVerified, type Problem, SLOW } from "./problem.ts";
+import { complaintsOf, crashIn, logLine, missingPathsIn, outsideIn } from "./logs.ts";
+import { GIVES_UP_AFTER, type InstallProblem, notVerified, SLOW } from "./problem.ts";
 
-export function sampleProblems(facts: Facts): Problem[] {
+export function sampleProblems(facts: Facts): InstallProblem[] {
   const containers = facts.operators.flatMap((pod) => pod.containers);
   const runs = containers.map((each) => each.runs.at(-1));
   const barren = facts.work.filter(({ created }) => created.length === 0);
@@ -42,7 +42,17 @@ export function sampleProblems(facts: Facts): Problem[] {
       },
     ];
   }
-  if (facts.work.some(isHandled)) return [];
+  const failed = barren.flatMap((work): InstallProblem[] => {
+    const [trouble, label] = [facts.troubleWith(work), labelOf(work.sample.manifest)];
+    if (!trouble) return [];
+    const outside = outsideIn([trouble.text]);
+    const why = `the operator reports an error for the sample ${label}${outside ? `, and ${outside}` : ""}`;
+    const hint = outside
+      ? "give a sample that needs no outside service"
+      : "correct the cause, or add what the sample needs to prerequisites";
+    return [{ ...notVerified(label, why, hint), source: work.sample.manifest.item.source, evidence: [trouble] }];
+  });
+  if (failed.length > 0 || facts.work.some(isHandled)) return failed;
   // An operator that keeps asking what a group serves may be about to give up.
   const asking = facts.seen.requests.find((each) => !each.resource && each.version && isRepeated(each));
   const waitUntil = asking ? asking.first + GIVES_UP_AFTER : at + SLOW;

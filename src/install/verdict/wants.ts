@@ -4,7 +4,7 @@ import { isPlayed, isWellKnown, pluralOf } from "../add-ons/stand-ins.ts";
 import { groupOf, labelOf } from "../api/objects.ts";
 import type { Request } from "../control-plane/audit.ts";
 import type { Applied } from "../observation.ts";
-import { at, CRD, type Manifest } from "../release/manifest.ts";
+import { at, CRD, type ObjectManifest } from "../release/manifest.ts";
 import { type Facts, isRepeated, isWrite } from "./facts.ts";
 import { complaintsOf } from "./logs.ts";
 import { type RoleRule, rulesOf } from "./roles.ts";
@@ -13,11 +13,11 @@ import { type RoleRule, rulesOf } from "./roles.ts";
 const NO_MATCH = /no matches for kind \W*(\w+)\W* in version \W*([\w.-]+\/\w+)/;
 
 /** Whose kinds a group has. */
-export type Owner = "release" | "kubernetes" | "other";
+export type GroupOwner = "release" | "kubernetes" | "other";
 
-export interface Want {
+export interface WantedKind {
   apiVersion: string;
-  owner: Owner;
+  owner: GroupOwner;
   /** Resource names, as far as they are known. */
   resources: string[];
   by: string;
@@ -28,25 +28,25 @@ export interface Want {
   /** It is an object of the release, which the rest can do without. */
   isLeftOut?: boolean;
   line?: string | undefined;
-  manifest?: Manifest | undefined;
+  manifest?: ObjectManifest | undefined;
 }
 
-export function wantsOf(facts: Facts): Want[] {
+export function wantsOf(facts: Facts): WantedKind[] {
   const { requests, objects, samples, unknownKinds, builtIn } = facts.seen;
   const own = ownGroupsOf(facts);
-  const ownerOf = (group: string): Owner =>
+  const ownerOf = (group: string): GroupOwner =>
     builtIn.includes(group) || !group.includes(".") ? "kubernetes" : own.has(group) ? "release" : "other";
-  const unsent = (list: Applied[]): Manifest[] =>
+  const unsent = (list: Applied[]): ObjectManifest[] =>
     list.flatMap(({ manifest, refusal }) => (refusal?.code === 0 ? manifest : []));
   const leftOut = [...unsent(objects), ...unknownKinds.filter((each) => !isPlayed(each))];
-  const ofObjects = [...unsent(samples), ...leftOut].flatMap((manifest): Want[] => {
+  const ofObjects = [...unsent(samples), ...leftOut].flatMap((manifest): WantedKind[] => {
     const { apiVersion, kind } = manifest;
     const owner = ownerOf(groupOf(apiVersion));
     const want = { apiVersion, owner, resources: [pluralOf(kind)], by: labelOf(manifest), manifest };
     // An object of a kind that Kubernetes has removed counts as refused.
     return owner === "kubernetes" ? [] : [{ ...want, strength: "needed", isLeftOut: leftOut.includes(manifest) }];
   });
-  const ofExits = facts.failures.flatMap(({ line, pod: { workload } }): Want[] => {
+  const ofExits = facts.failures.flatMap(({ line, pod: { workload } }): WantedKind[] => {
     const [, kind = "", apiVersion = ""] = NO_MATCH.exec(line) ?? [];
     if (!kind || isServed(facts, apiVersion, pluralOf(kind))) return [];
     const want = {
@@ -68,7 +68,7 @@ export function wantsOf(facts: Facts): Want[] {
  * If it has no CRD at all, those whose status it may write, as their controller does.
  */
 function ownGroupsOf({ objects, seen }: Facts): Set<string> {
-  const groupsOf = (manifests: Manifest[]): string[] =>
+  const groupsOf = (manifests: ObjectManifest[]): string[] =>
     manifests.flatMap(({ kind, body }) => (kind === CRD ? `${at(body, "spec", "group")}` : []));
   const [defined, supplied] = [groupsOf(objects), groupsOf(seen.prerequisites)];
   const domainOf = (group: string): string => group.split(".").slice(-2).join(".");
@@ -84,7 +84,7 @@ function ownGroupsOf({ objects, seen }: Facts): Set<string> {
   return new Set([...defined, ...implied.filter((group) => !isWellKnown(group) && !supplied.includes(group))]);
 }
 
-function wantOf(facts: Facts, request: Request, owner: Owner): Want | undefined {
+function wantOf(facts: Facts, request: Request, owner: GroupOwner): WantedKind | undefined {
   const { group, version, resource, count, first } = request;
   const apiVersion = `${group}/${version}`;
   if (resource && isServed(facts, apiVersion, resource)) return undefined;
