@@ -3,8 +3,8 @@ import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { gzipSync } from "node:zlib";
 import { elf } from "../test/support/elf.js";
-import { image, writeLayout } from "../test/support/images.js";
-import { file, program, tar } from "../test/support/tar.js";
+import { dockerArchive, image, writeLayout } from "../test/support/images.js";
+import { file, program, symlink, tar } from "../test/support/tar.js";
 
 const CONFIG = { Entrypoint: ["/manager"], User: "65532" };
 
@@ -83,4 +83,11 @@ export function writeManyEntries(folder, total) {
 export function writeOneFile(folder, bytes) {
   const layers = [[program("manager", elf()), file("data.bin", Buffer.alloc(bytes, "filler\0"))]];
   return writeLayout(folder, image({ layers, ...CONFIG, compress: (layer) => gzipSync(layer, { level: 1 }) }));
+}
+
+/** An archive for `docker load`: BusyBox, and a layer of `entries`. */
+export function busyboxArchive(name, entries, config) {
+  const applets = ["sh", "sleep", "httpd", "wget"].map((applet) => symlink(`bin/${applet}`, "busybox"));
+  const layers = [[program("bin/busybox", readFileSync("/bin/busybox")), ...applets], entries];
+  return dockerArchive(image({ layers, compress: (layer) => layer, User: "1000", ...config }), [name]);
 }
