@@ -282,6 +282,15 @@ test("a server's image that ends at once is not verified, and is an error if the
   expect([severityOf(setting, { code: 0 }), severityOf(setting, { code: 0 }, served)]).toEqual(["notice", "error"]);
 });
 
+test.each([
+  ["VCL compilation failed", "error"],
+  ["Missing privilege separation directory: /run/sshd", "error"],
+  ["HOST must be given", "warning"],
+  ["This needs root privileges", "warning"],
+])("for the image alone, where the baseline stays up: %s", async (line, severity) => {
+  expect(severityOf(await prepared(null), line, UP)).toBe(severity);
+});
+
 test("a flood of output is judged quickly", async () => {
   const setting = await prepared();
   const began = performance.now();

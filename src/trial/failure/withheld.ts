@@ -13,9 +13,11 @@ import { type Match, PANIC_IN_INIT } from "./known.ts";
 
 /** The variables by which runtimes find code. */
 const SEARCH_VARIABLE = /PATH$|^(LD_PRELOAD|GEM_HOME|RUBYLIB|PERL5LIB|PYTHONHOME|NODE_OPTIONS|JAVA_TOOL_OPTIONS)$/;
-const VARIABLE = /\b[A-Z][A-Z\d]*(?:_[A-Z\d]+)+\b|(?<=['"$]|: )[A-Z]{3,}(?=['":]| is )|^(?!ERROR|FATAL)[A-Z]{3,}(?= )/g;
+/** A name with no underscore may be an abbreviation, such as SQL, so it counts only where it is spoken of as a value. */
+const VARIABLE =
+  /\b[A-Z][A-Z\d]*(?:_[A-Z\d]+)+\b|(?<=['"$]|: )[A-Z]{3,}(?=['":]| is )|^(?!ERROR|FATAL)[A-Z]{3,}(?= (?:is|must|not|env|var|required|missing|needs|should|cannot|undefined|unset))/g;
 const PRIVILEGE =
-  /operation not permitted|\bEPERM\b|\bCAP_[A-Z]|capabilit|privileg|must be root|(?<![\w.])\/(proc|sys|dev)\//i;
+  /operation not permitted|\bEPERM\b|\bCAP_[A-Z]|capabilit|privilege[ds]|must be root|(?<![\w.])\/(proc|sys|dev)\//i;
 const CREDENTIAL = /password|secret|token|credential|\bkey\b|cert|\bPEM\b|x509|\btls\b|base64|licen[sc]e|auth/i;
 const SETTING =
   /\benv(iron(ment)?)?\b|variable|config|setting|required|not (set|provided|specified)|must (be|specify|provide|set)|usage|argument|\b(url|uri|dsn)\b/i;
