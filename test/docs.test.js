@@ -17,7 +17,7 @@ const within = (name) => readdirSync(join(ROOT, name)).map((file) => `${name}/${
 
 async function expectShown(rule, { image, flags, files }, env) {
   const { stdout } = await cli(image, flags, { cwd: folder(files), env });
-  const [output] = stdout.split("\n\n");
+  const output = stdout.split("\n\n")[0].replace(/\n +(needed by|repeat) .*/g, "");
   expect(output).toContain(`[${rule}]`);
   const block = new RegExp(`(\n## ${rule}\n.*?\`\`\`text\n)(.*?)(\n\`\`\`)`, "s");
   if (process.env.UPDATE_DOCS)

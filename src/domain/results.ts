@@ -7,7 +7,8 @@ export interface Need {
 }
 
 /** How a check was made. */
-export type Level = "read" | "start" | "install" | "upgrade" | "smoke" | "push";
+export type Level = (typeof LEVELS)[number];
+export const LEVELS = ["read", "start", "install", "upgrade", "smoke", "push"] as const;
 
 /** What every step returns for one check. Only the code that runs the steps puts these in the ledger. */
 export interface CheckResult {

@@ -3,6 +3,7 @@ import * as z from "zod";
 import { readText } from "../documents/text.ts";
 import { type Finding, RULES, type Rule, type Severity } from "../domain/findings.ts";
 import { IMAGE_PLACES, type NamedImage } from "../domain/named-images.ts";
+import { LEVELS, type Level } from "../domain/results.ts";
 import type { RunContext } from "../foundation/context.ts";
 import { GateError, reasonOf } from "../foundation/errors.ts";
 import { asObject, parseJson } from "../foundation/json.ts";
@@ -38,6 +39,7 @@ const CHECK = z.object({
   platform: text.nullable(),
   name: text,
   status: z.string(),
+  level: z.string().optional().catch(undefined),
   note: text.optional().catch(undefined),
   verified: z.boolean().catch(true),
 });
@@ -111,6 +113,7 @@ export async function readCheckReport(context: RunContext, file: string): Promis
     note: null,
     platforms: [],
     skippedPlatforms: [],
+    levels: [],
     checkedDigest: null,
     tags: [],
   };
@@ -118,7 +121,8 @@ export async function readCheckReport(context: RunContext, file: string): Promis
     const report = parse(await readReportText(context, file));
     const { image, platforms, checkedDigest } = report;
     const tags = report.tags.map(parseTag);
-    Object.assign(entry, { image, platforms, skippedPlatforms: skippedIn(report), checkedDigest, tags: report.tags });
+    const scope = { platforms, skippedPlatforms: skippedIn(report), levels: levelsIn(report) };
+    Object.assign(entry, { image, ...scope, checkedDigest, tags: report.tags });
     if (report.result === "failed")
       return { entry: { ...entry, result: "failed" }, ...repeated(report, file, report.failOn ?? "error") };
     const pass = passOf(report, tags);
@@ -157,6 +161,10 @@ function parse(content: string): Parsed {
   if (data) return data;
   const [issue] = error.issues;
   throw new GateError(`its field ${issue?.path.join(".")} is damaged (${issue?.message}). Check the image again`);
+}
+
+function levelsIn({ checks }: Parsed): Level[] {
+  return LEVELS.filter((level) => checks.some((check) => check.level === level && check.status !== "skipped"));
 }
 
 /** The platforms that `skip-platforms` named. */

@@ -20,18 +20,18 @@ export interface LevelLine {
 }
 
 /** `unasked` is shown for a level that has no check. One without it is then left out. */
-const LEVELS: { level: Level; title: string; noun: string; unasked?: string }[] = [
+const LINES: { level: Level; title: string; noun: string; unasked?: string }[] = [
   { level: "read", title: "Read", noun: "check" },
   { level: "start", title: "Start", noun: "container", unasked: "not tried; see trial-start" },
   { level: "install", title: "Install", noun: "check", unasked: "not tried; see trial-install" },
-  { level: "upgrade", title: "Upgrade", noun: "check", unasked: "not tried; see trial-install and baseline-ref" },
+  { level: "upgrade", title: "Upgrade", noun: "check", unasked: "not tried; see baseline and baseline-ref" },
   { level: "smoke", title: "Smoke tests", noun: "test" },
   { level: "push", title: "Before the push", noun: "check" },
 ];
 
 export function levelLines(report: Report): LevelLine[] {
   const isInstalled = report.checks.some(({ level }) => level === "install");
-  return LEVELS.flatMap(({ level, title, noun, unasked }): LevelLine[] => {
+  return LINES.flatMap(({ level, title, noun, unasked }): LevelLine[] => {
     const checks = report.checks.filter((check) => check.level === level);
     const made = checks.filter(({ status, findings }) => status !== "skipped" || findings.length > 0);
     const untried = (text: string): LevelLine[] => [{ level, title, standing: "untried", text, details: [] }];
@@ -72,7 +72,7 @@ function outcomeOf(report: Report, checks: Check[], noun: string): Pick<LevelLin
   const platforms = [...new Set(checks.flatMap(({ platform }) => platform ?? []))];
   const amount = proved === checks.length ? count(proved, noun) : `${proved} of ${count(checks.length, noun)}`;
   const text = [
-    `${amount} verified${platforms.length > 0 ? ` on ${platforms.join(", ")}` : ""}`,
+    ...(proved > 0 ? [`${amount} verified${platforms.length > 0 ? ` on ${platforms.join(", ")}` : ""}`] : []),
     ...named("Failed", failed),
     ...named("With a warning", warned),
     ...named("Not verified", open),

@@ -60,13 +60,14 @@ function renderImages(report: Report, images: ReleasedImage[]): string {
     const cells = [
       [image.image, image.report].filter(Boolean).map(markdown).join("<br>"),
       markdown(platformsOf(image)),
+      image.levels.join(", "),
       `${MARKS[image.result === "passed" && image.note ? "warning" : image.result]} ${markdown(verdictOf(image))}`,
       image.tags.map(markdown).join("<br>"),
       states.slice(0, new Set(states).size === 1 ? 1 : undefined).join("<br>"),
     ];
     return `| ${cells.join(" | ")} |`;
   });
-  const head = "| Image | Platforms | Verdict | Tags | Digest |\n|---|---|---|---|---|";
+  const head = "| Image | Platforms | Levels | Verdict | Tags | Digest |\n|---|---|---|---|---|---|";
   return `${head}\n${within(BYTES_FOR.images, rows, "images")}`;
 }
 

@@ -1,4 +1,5 @@
 import type { NamedImage } from "../domain/named-images.ts";
+import type { Level } from "../domain/results.ts";
 import type { Source } from "../image/identity.ts";
 import type { FailOn } from "../options/options.ts";
 import type { Tally } from "../verdict/ledger.ts";
@@ -47,6 +48,8 @@ export interface ReleasedImage {
   note: string | null;
   platforms: string[];
   skippedPlatforms: string[];
+  /** Those at which it was checked. */
+  levels: Level[];
   checkedDigest: string | null;
   tags: string[];
 }

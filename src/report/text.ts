@@ -56,6 +56,7 @@ function renderImage(report: Report, image: ReleasedImage, paint: Paint): string
     printable(image.image ? `${image.image} (${image.report})` : image.report),
     row("verdict", paint(image.result === "passed" ? "good" : "error", printable(verdictOf(image)))),
     ...(image.platforms.length > 0 ? [row("platforms", printable(platformsOf(image)))] : []),
+    ...(image.levels.length > 0 ? [row("levels", image.levels.join(", "))] : []),
     ...tags.map((tag, index) => row(index === 0 ? "tags" : "", printable(tag))),
   ].join("\n");
 }

@@ -117,11 +117,7 @@ test("ignored findings are left out of SARIF", async () => {
 
 test.each([
   [[], "## ✅ imagegate: passed\n", "- ✅ **Start:** 1 container verified on linux/amd64"],
-  [
-    [lostTrail],
-    "## ℹ️ imagegate: passed, not fully verified\n",
-    "- ℹ️ **Start:** 0 of 1 container verified on linux/amd64. Not verified: web",
-  ],
+  [[lostTrail], "## ℹ️ imagegate: passed, not fully verified\n", "- ℹ️ **Start:** Not verified: web"],
   [
     [{ ...lostTrail, rule: "trial-start-failed", severity: "warning" }],
     "## ⚠️ imagegate: passed, with warnings\n",
