@@ -82,8 +82,11 @@ withReal([...NEEDS, "DOCKER_CONTAINERD", "helm", "podman", "docker-registry"], "
         { spec: { template } },
         { annotations: { "helm.sh/hook": "pre-install" } },
       );
+      const foreign = JSON.parse(
+        JSON.stringify(hook).replaceAll("prepare", "migrate").replace(IMAGE, "images.example/tools"),
+      );
       const files = folder({
-        ...chart(manifests({ ...webhookParts(), hook })),
+        ...chart(manifests({ ...webhookParts(), hook, foreign })),
         "sample.yaml": yaml([beacon()]),
         "home/.kube/config": "{ not a kubeconfig",
       });
@@ -106,7 +109,8 @@ withReal([...NEEDS, "DOCKER_CONTAINERD", "helm", "podman", "docker-registry"], "
       expect(checkNamed(report, "trial install")).toMatchObject({
         verified: true,
         saw: [
-          expect.stringMatching(/^installed 9 objects; Job prepare completed; Deployment manager ready in \d+ s$/),
+          expect.stringMatching(/^installed 10 objects; Job prepare completed; Deployment manager ready in \d+ s$/),
+          "left out the hook Job migrate of images.example/tools:v2",
           "Beacon harbour led to DaemonSet harbour (which starts)",
         ],
       });
@@ -222,6 +226,24 @@ withReal([...NEEDS, "DOCKER_CONTAINERD", "helm", "podman", "docker-registry"], "
       });
       expect(trialChecks(report)).toMatchObject([{ name: expect.stringContaining("CronJob harbour"), verified: true }]);
       expect(await docker(ENGINES.classic, ["images"])).not.toContain(registry.host);
+    });
+
+    test("gives a running pod the Secret that comes later, and keeps its value out of the report", async ({
+      expect,
+    }) => {
+      const script = 'until [ -s /later/key ]; do sleep 0.2; done; echo "invalid key $(cat /later/key)" >&2; exit 1';
+      const waiting = deployment({
+        readinessProbe: undefined,
+        volumeMounts: [{ name: "later", mountPath: "/later" }],
+        pod: { volumes: [{ name: "later", secret: { secretName: "later", optional: true } }] },
+      });
+      const secret = object("v1", "Secret", "later", { stringData: { key: "open-sesame" } });
+      const { report } = await trial(
+        scriptImage(script),
+        inputsOf({ workloads: manifests({ deployment: waiting }), samples: [secret] }),
+      );
+      expect(evidenceOf(report.findings[0], "cause")).toBe("invalid key ***");
+      expect(JSON.stringify(report)).not.toContain("sesame");
     });
 
     test("a control plane that cannot start is no verdict on the image", async ({ expect }) => {

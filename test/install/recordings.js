@@ -11,7 +11,7 @@ import { Rollout } from "../../src/install/rollout.ts";
 import { judge } from "../../src/install/verdict/judge.ts";
 import { parseOptions } from "../../src/options/options.ts";
 import { makePlan } from "../../src/requirements/plan.ts";
-import { check, silentLog } from "../support/gate.js";
+import { brief, check, silentLog } from "../support/gate.js";
 import { inputsOf } from "../support/operators.js";
 import { ENGINES } from "../support/services.js";
 
@@ -69,10 +69,11 @@ async function record(name, image, inputs) {
     add.call(this, event);
   });
   const verdicts = vi.spyOn(Rollout.prototype, "verdict", "get");
-  const { error } = await check(image, inputs);
-  if (error) throw new Error(error);
-  const { release: _, prerequisites: __, requests, ...seen } = verdicts.mock.results.at(-1).value.facts.seen;
+  const report = await check(image, inputs);
+  const last = verdicts.mock.results.at(-1);
   vi.restoreAllMocks();
+  if (report.error || !last) throw new Error(`the trial did not run: ${brief(report)}`);
+  const { release: _, prerequisites: __, requests, ...seen } = last.value.facts.seen;
 
   const isUsed = ({ apiVersion, resource }) =>
     /example|test/.test(apiVersion) || requests.some((each) => each.resource === resource);
@@ -81,7 +82,7 @@ async function record(name, image, inputs) {
     containers: pod.containers.map((each) => {
       const runs = each.runs
         .filter(({ startedAt }) => startedAt < seen.now)
-        .map((run) => ({ ...run, stdout: brief(run.stdout), stderr: brief(run.stderr) }));
+        .map((run) => ({ ...run, stdout: shortened(run.stdout), stderr: shortened(run.stderr) }));
       return {
         ...each,
         runs,
@@ -105,7 +106,7 @@ async function record(name, image, inputs) {
 }
 
 /** Without the stack that zap adds to each error. */
-const brief = ({ text, lastWrite }) => ({ text: text.replace(/,"stacktrace":".*"/g, "").slice(-5000), lastWrite });
+const shortened = ({ text, lastWrite }) => ({ text: text.replace(/,"stacktrace":".*"/g, "").slice(-5000), lastWrite });
 
 function trimmed({ stage, verb, requestURI, user, objectRef, responseStatus, annotations, responseObject: object }) {
   const extra = Object.fromEntries(Object.entries(user.extra).filter(([key]) => /pod-uid|credential-id/.test(key)));

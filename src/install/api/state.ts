@@ -73,11 +73,22 @@ export class ClusterState {
     });
   }
 
-  /** Hides the values of the cluster's Secrets. */
+  /** Hides the values of the cluster's Secrets. One that is part of an object's name, such as "postgres", is no secret. */
   readonly mask = (text: string): string => {
     const secrets = this.secret.all.filter(({ type }) => type !== "helm.sh/release.v1");
-    const version = secrets.map(({ metadata }) => metadata.resourceVersion).join();
-    if (this.masker?.version !== version) this.masker = { version, mask: secretMasker(installationOf(secrets)) };
+    const names = [...this.definitions.all, ...this.pods.all]
+      .map(({ metadata }) => `${metadata.namespace}/${metadata.name}`)
+      .join();
+    const version = names + secrets.map(({ metadata }) => metadata.resourceVersion).join();
+    if (this.masker?.version !== version) {
+      const isSecret = ([, value]: [string, string]): boolean =>
+        !names.includes(Buffer.from(value, "base64").toString());
+      const hidden = secrets.map((each) => ({
+        ...each,
+        data: Object.fromEntries(Object.entries(each.data ?? {}).filter(isSecret)),
+      }));
+      this.masker = { version, mask: secretMasker(installationOf(hidden)) };
+    }
     return this.masker.mask(text);
   };
 

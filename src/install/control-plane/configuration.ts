@@ -9,6 +9,8 @@ export const API_ADDRESS = { host: "127.0.0.1", port: 6443 };
 const SERVICE_RANGE = "127.96.0.0/16";
 /** That of the Service `kubernetes`: the first of the range. */
 export const API_SERVICE_IP = "127.96.0.1";
+/** Where a pod finds it. The other one is for a pod that listens on 443 itself. */
+export const API_PORTS = { usual: 443, other: 16443 };
 export const API_HOSTS = [
   "kubernetes",
   "kubernetes.default",

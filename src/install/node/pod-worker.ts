@@ -12,7 +12,7 @@ import type { Pod, PodContainer } from "../../kubernetes/pod/model.ts";
 import type { ApiObject, ApiPod, ObjectName } from "../api/objects.ts";
 import type { ClusterState } from "../api/state.ts";
 import { now } from "../control-plane/audit.ts";
-import { API_SERVICE_IP } from "../control-plane/configuration.ts";
+import { API_PORTS, API_SERVICE_IP } from "../control-plane/configuration.ts";
 import type { ControlPlane } from "../control-plane/control-plane.ts";
 import { forward } from "../control-plane/loopback.ts";
 import type { PodSeen } from "../observation.ts";
@@ -23,8 +23,6 @@ import { statusOf } from "./status.ts";
 import { dataOf, NODE, type Placement, RealCluster } from "./values.ts";
 
 const POLL_MS = 100;
-/** For a pod that listens on 443 itself. */
-const OTHER_API_PORT = 16443;
 
 export class PodWorker {
   readonly pod: Pod;
@@ -56,8 +54,10 @@ export class PodWorker {
     ip: string,
   ) {
     const { containers, restartPolicy } = object.spec;
-    const usesHttps = containers.some(({ ports = [] }) => ports.some(({ containerPort }) => containerPort === 443));
-    this.placement = { ip, apiPort: usesHttps ? OTHER_API_PORT : 443 };
+    const usesHttps = containers.some(({ ports = [] }) =>
+      ports.some(({ containerPort }) => containerPort === API_PORTS.usual),
+    );
+    this.placement = { ip, apiPort: usesHttps ? API_PORTS.other : API_PORTS.usual };
     this.workload = state.workloadOf(object);
     this.pod = this.resolve().pod;
     const ours = this.pod.containers.filter(({ isOurs }) => isOurs);

@@ -1,7 +1,10 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import { listenersOf } from "../../containers/network.ts";
 import { type ProbeTarget, runProbe } from "../../containers/probes.ts";
+import { someOf } from "../../foundation/wording.ts";
 import type { Probe } from "../../kubernetes/pod/model.ts";
 import { now } from "../control-plane/audit.ts";
+import { API_PORTS } from "../control-plane/configuration.ts";
 import type { ContainerSeen, ProbeSeen } from "../observation.ts";
 
 /** In seconds. Initial delays are not waited out: a probe that passes early does no harm. */
@@ -37,8 +40,10 @@ export async function watchProbes(
   const follow = async (probe: Probe, state: ProbeSeen): Promise<void> => {
     for (let failures = FAILURES_IN_A_ROW; !signal.aborted; ) {
       const { kind, says } = await runProbe(probe, target);
+      const elsewhere = kind === "closed" ? await openPortsOf(target) : "";
       failures = kind === "passed" || kind === "not-run" ? 0 : failures + 1;
-      if (failures === 0 || failures >= FAILURES_IN_A_ROW) state.failure = failures === 0 ? undefined : says;
+      if (failures === 0 || failures >= FAILURES_IN_A_ROW)
+        state.failure = failures === 0 ? undefined : says + elsewhere;
       update();
       if (failures === 0 && probe.name === "startupProbe") return;
       const pause =
@@ -48,4 +53,11 @@ export async function watchProbes(
   };
   update();
   await Promise.all(probes.map((probe, index) => follow(probe, seen.probes[index] as ProbeSeen)));
+}
+
+async function openPortsOf({ relay }: ProbeTarget): Promise<string> {
+  const listeners = relay ? await listenersOf(relay) : [];
+  const own = listeners.filter(({ protocol, port }) => protocol === "tcp" && !Object.values(API_PORTS).includes(port));
+  const ports = new Set(own.map(({ port, isLoopbackOnly }) => (isLoopbackOnly ? `127.0.0.1:${port}` : `${port}`)));
+  return ports.size > 0 ? `, and it listens on ${someOf([...ports])}` : "";
 }

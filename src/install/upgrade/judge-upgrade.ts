@@ -50,7 +50,11 @@ function afterUpgrade(problem: InstallProblem): InstallProblem {
   const { severity, message, why } = problem;
   if (severity === "notice") return { ...problem, message: `the trial upgrade is not verified: ${why}` };
   const isImmutable = problem.evidence?.some(({ text }) => /immutable|updates to statefulset spec/.test(text));
-  const hint = isImmutable ? "keep the field as the last release has it, or give the object a new name" : problem.hint;
+  const isStored = problem.evidence?.some(({ text }) => text.includes("status.storedVersions"));
+  const hint =
+    (isStored && "keep the old version in the CRD, until a later release has migrated the stored resources") ||
+    (isImmutable && "keep the field as the last release has it, or give the object a new name") ||
+    problem.hint;
   return { ...problem, ...(severity === "error" && FAILED), message: `in an upgrade, ${message}`, hint };
 }
 

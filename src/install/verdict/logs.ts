@@ -13,6 +13,8 @@ import type { ContainerSeen, Run } from "../observation.ts";
 const COMPLAINT = /error|fail|fatal|panic|exception|cannot|unable|^[EF]\d{4} /i;
 /** A bug in the program, which its framework may have caught. */
 const CRASH = /\bpanic\b[: "]|nil pointer|NullPointerException|^(Key|Type|Attribute|Index|Name)Error: /;
+/** What Go's server logs when the trial, or a TCP probe, only looks whether a port is open. */
+const PORT_CHECK = /TLS handshake error from \S+ (EOF|read tcp)/;
 const CLOUD = /NoCredential|(locate|find|load|retrieve|refresh)[a-z ]* credentials|\bIMDS\b|metadata server/i;
 
 function outputOf(run: Run | undefined): string[] {
@@ -20,7 +22,9 @@ function outputOf(run: Run | undefined): string[] {
 }
 
 export function complaintsOf(run: Run | undefined): string[] {
-  return outputOf(run).filter((line) => !/^\s/.test(line) && COMPLAINT.test(line) && !isHarmless(line));
+  return outputOf(run).filter(
+    (line) => !/^\s/.test(line) && COMPLAINT.test(line) && !isHarmless(line) && !PORT_CHECK.test(line),
+  );
 }
 
 export function crashIn(run: Run | undefined): string | undefined {

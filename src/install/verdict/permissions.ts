@@ -8,6 +8,7 @@ import { placeFor, rolesFor } from "./roles.ts";
 
 /** RBAC's answer to an account that creates a role or a binding with rights that it lacks itself. */
 export const ESCALATION = /attempting to grant RBAC permissions not currently held/;
+const LEADING = ["get", "create", "update"];
 
 export function permissionProblems(facts: Facts): InstallProblem[] {
   const { requests } = facts.seen;
@@ -66,7 +67,12 @@ function problemOf(facts: Facts, denied: Request[]): InstallProblem {
       hint: `add the rules that the refusal lists to ${where ?? "a role that is bound to it"}`,
     };
   }
-  const wanted = new Set(verbs.flatMap((verb) => (verb === "list" ? [verb, "watch"] : verb)));
+  // With only the verb that was denied, the next request would be denied too.
+  const wanted = new Set([
+    ...verbs,
+    ...(verbs.includes("list") ? ["watch"] : []),
+    ...(resource === "leases" ? LEADING : []),
+  ]);
   const rule = `{apiGroups: ["${group}"], resources: [${target}], verbs: [${[...wanted].join(", ")}]}`;
   const scope = namespace ? `in the namespace ${namespace}` : "in the whole cluster";
   const outcome = failure ? ", and it exits" : isNeeded ? "" : ", but it keeps running";

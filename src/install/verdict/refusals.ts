@@ -93,7 +93,10 @@ function appliedProblem(facts: Facts, { manifest, refusal }: Applied, prefix: st
     };
   }
   const says = `the API server refuses ${prefix}${path}`;
-  const problem = { ...judged(facts, path, says, refusal.message, "correct the manifest"), ...place };
+  const hint = /admission webhook/.test(refusal.message)
+    ? "correct the manifest, or the webhook if the manifest is valid"
+    : "correct the manifest";
+  const problem = { ...judged(facts, path, says, refusal.message, hint), ...place };
   if (isInvalid(refusal)) return { ...problem, isFinal: problem.severity === "error" };
   if (UNREACHABLE.test(refusal.message)) return { ...problem, waitUntil: changedAt + SLOW };
   // An example may be there to be edited.
