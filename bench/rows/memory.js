@@ -10,13 +10,13 @@ import { check, fourPlatforms, gate, operator, scratch, tenfold } from "../works
 
 const CONTROL_PLANE = ["etcd", "kube-apiserver", "kube-controller-manager"];
 
-/** Runs imagegate, and calls `sample` with its temporary folder until it ends. Gives its peak memory in MiB. */
+/** Runs imagegate, and calls `sample` with its folder and process ID until it ends. Gives its peak memory in MiB. */
 async function watch([node, ...args], everyMs, sample) {
   const TMPDIR = mkdtempSync(scratch("tmp-"));
   const preload = `--import=${join(ROOT, "bench/peak-memory.js")}`;
-  const { done } = launch(node, [preload, ...args], { env: { ...process.env, TMPDIR } });
+  const { child, done } = launch(node, [preload, ...args], { env: { ...process.env, TMPDIR } });
   // A file or a container may go away in the middle of a sample.
-  while (!(await Promise.race([done, sleep(everyMs)]))) await sample(TMPDIR).catch(() => {});
+  while (!(await Promise.race([done, sleep(everyMs)]))) await sample(TMPDIR, child.pid).catch(() => {});
   const { code, stdout, stderr } = await done;
   if (code !== 0) throw new Error(stdout + stderr);
   return Number(/peak MiB: (\d+)/.exec(stderr)[1]);
@@ -34,8 +34,9 @@ async function footprint(name, command) {
 /** The sum of each process's own peak, which is at least the peak of all together. The operator is left out. */
 async function installFootprint({ install }) {
   const peaks = new Map();
-  const own = await watch(install, 1000, async () => {
-    const ids = (await sh("docker", ["ps", "--quiet"])).split("\n");
+  const own = await watch(install, 1000, async (_folder, pid) => {
+    // A run's containers have its process ID in their names.
+    const ids = (await sh("docker", ["ps", "--quiet", `--filter=name=^imagegate-[^-]+-${pid}-`])).split("\n");
     for (const { Path, State } of JSON.parse(await sh("docker", ["inspect", ...ids]))) {
       const program = basename(Path);
       if (![...CONTROL_PLANE, "relay"].includes(program)) continue;

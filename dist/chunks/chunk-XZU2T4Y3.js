@@ -1,2 +1,0 @@
-import { createRequire as requireFrom } from "node:module"; const require = requireFrom(import.meta.url);
-import{a as e,b as t}from"./chunk-Z4KZRTZW.js";var i=t((s,n)=>{var c=e("assert");n.exports=typeof c=="function"?c:Object.create(c)});var l=t((u,a)=>{var o=e("http");a.exports=typeof o=="function"?o:Object.create(o)});var p=t((b,f)=>{var r=e("https");f.exports=typeof r=="function"?r:Object.create(r)});export{l as a,p as b,i as c};

@@ -1,2 +1,0 @@
-import { createRequire as requireFrom } from "node:module"; const require = requireFrom(import.meta.url);
-import{a as c,b as o}from"./chunk-Z4KZRTZW.js";var r=o((n,t)=>{var e=c("node:events");t.exports=typeof e=="function"?e:Object.create(e)});export{r as a};

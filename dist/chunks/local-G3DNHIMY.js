@@ -1,2 +1,0 @@
-import { createRequire as requireFrom } from "node:module"; const require = requireFrom(import.meta.url);
-import{b as o,c as r,d as m}from"./chunk-DMGUN76W.js";import"./chunk-DYVKLIZE.js";import"./chunk-Z56PXPZP.js";import"./chunk-QMEY2ZWB.js";import"./chunk-ANSLKLIK.js";import"./chunk-6PZLJCM7.js";import"./chunk-ZZGLKXWV.js";import"./chunk-E5TDSULO.js";import"./chunk-Z4KZRTZW.js";export{o as openFromDocker,r as openFromPodman,m as openLocal};

@@ -1,2 +1,0 @@
-import { createRequire as requireFrom } from "node:module"; const require = requireFrom(import.meta.url);
-import{a as o,b as r,c as m,d as p,e as t}from"./chunk-7FL2KGXN.js";import"./chunk-4IOXK3JG.js";import"./chunk-Z56PXPZP.js";import"./chunk-QMEY2ZWB.js";import"./chunk-ANSLKLIK.js";import"./chunk-6PZLJCM7.js";import"./chunk-ZZGLKXWV.js";import"./chunk-E5TDSULO.js";import"./chunk-Z4KZRTZW.js";export{t as assertPublishable,r as guardPlatforms,m as planShipments,o as pushDirectly,p as pushThroughEngine};

@@ -1,2 +1,0 @@
-import { createRequire as requireFrom } from "node:module"; const require = requireFrom(import.meta.url);
-import{a as o}from"./chunk-LV7F7NH2.js";import"./chunk-4IOXK3JG.js";import"./chunk-Z56PXPZP.js";import"./chunk-QMEY2ZWB.js";import"./chunk-ANSLKLIK.js";import"./chunk-6PZLJCM7.js";import"./chunk-ZZGLKXWV.js";import"./chunk-E5TDSULO.js";import"./chunk-Z4KZRTZW.js";export{o as openRegistryImage};
