@@ -75,6 +75,21 @@ describe("the verdict", { timeout: 300_000 }, () => {
     expect(secondsOf(verdict)).toBeLessThan(60);
   });
 
+  test("one failed attempt to create a kind is an error if the group is the release's own", async () => {
+    const creating = (group) => (text) =>
+      text.replace(/.*"verb":"create".*daemonsets.*/, (line) =>
+        line
+          .replaceAll("daemonsets", "lenses")
+          .replace("/apis/apps/", `/apis/${group}/`)
+          .replace('"code":201', '"code":404'),
+      );
+    await good();
+    const judged = (group) =>
+      replay("good", undefined, { workloads: manifests(), samples: [beacon()] }, creating(group));
+    expect(brief(await judged("lights.example"))).toEqual(["error missing-crd lights.example/v1"]);
+    expect(brief(await judged("optics.test"))).toEqual([]);
+  });
+
   test("its only CRD is missing, and there is no sample to show that", async () =>
     expect(brief(await run("no-crd", "", { crd: [] }, []))).toEqual(["error missing-crd lights.example/v1"]));
 

@@ -11,6 +11,8 @@ export interface ObjectManifest extends ObjectName {
   body: JsonObject;
   /** Where it is written, or what it is made from. */
   item: Item;
+  /** For a role that OLM makes: the key of the ClusterServiceVersion that it comes from. */
+  csvKey?: string;
 }
 
 export function manifestOf(body: JsonObject, item: Item): ObjectManifest {

@@ -68,7 +68,10 @@ class OlmInstall {
         const rules = [...asArray(json.rules), ...(key === "permissions" && this.watchesAll ? [READ_NAMESPACES] : [])];
         return [
           ...(account === "default" ? [] : [this.object("v1", "ServiceAccount", account, {}, item)]),
-          ...this.grant(kind, `${this.csv.name}-${key}-${index}`, [account], rules, item),
+          ...this.grant(kind, `${this.csv.name}-${key}-${index}`, [account], rules, item).map((each) => ({
+            ...each,
+            csvKey: key,
+          })),
         ];
       }),
     );

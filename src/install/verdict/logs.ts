@@ -32,7 +32,10 @@ export function crashIn(run: Run | undefined): string | undefined {
 }
 
 export function logLine(line: string | undefined): Evidence[] {
-  return line ? [{ label: "log", text: shorten(line.trim(), 600), isCode: true }] : [];
+  if (!line) return [];
+  // A structured line has its error last, after many other fields.
+  const error = /"error": ?"((?:[^"\\]|\\.)+)/.exec(line)?.[1]?.replaceAll('\\"', '"');
+  return [{ label: "log", text: shorten(error ?? line.trim(), 600), isCode: true }];
 }
 
 export interface ExitCause {

@@ -1,5 +1,6 @@
 // Requests that RBAC denied.
 
+import { labelOf } from "../api/objects.ts";
 import type { Request } from "../control-plane/audit.ts";
 import { type Facts, isWrite } from "./facts.ts";
 import { logLine } from "./logs.ts";
@@ -55,8 +56,7 @@ function problemOf(facts: Facts, denied: Request[]): InstallProblem {
     first,
     rolesFor(first, [...facts.objects, ...facts.seen.prerequisites], facts.seen.release.namespace),
   );
-  const where =
-    place && `${place.role.item.get("kind") ? `${place.role.kind} ${place.role.name}` : "the bundle's permissions"}`;
+  const where = place && (place.role.csvKey ? `the bundle's ${place.role.csvKey}` : labelOf(place.role));
   const source = place ? { source: place.item.keySource } : facts.sourceOf(facts.podOf(first)?.workload);
   if (!first.isDenied) {
     return {

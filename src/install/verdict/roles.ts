@@ -39,9 +39,12 @@ export function rolesFor({ user, namespace }: Request, objects: ObjectManifest[]
 
 /** The role that a new rule fits best, and the line to add it at: beside a rule for the same resource, or the same group. */
 export function placeFor(
-  { group, resource }: Request,
-  roles: ObjectManifest[],
+  { group, resource, namespace }: Request,
+  bound: ObjectManifest[],
 ): { role: ObjectManifest; item: Item } | undefined {
+  // A bundle's `permissions` reach the whole cluster only in some install modes.
+  const certain = bound.filter(({ csvKey }) => namespace || csvKey !== "permissions");
+  const roles = certain.length > 0 ? certain : bound;
   const all = roles.flatMap((role) => rulesOf(role).map((rule) => ({ role, ...rule })));
   const inGroup = all.filter(({ groups }) => groups.includes(group));
   const [largest] = roles.toSorted((a, b) => rulesOf(b).length - rulesOf(a).length);

@@ -41,7 +41,8 @@ export function summaryOf(facts: Facts): string[] {
   ];
 }
 
-function workLine({ seen }: Facts, { sample, created, isTouched }: Work): string {
+function workLine(facts: Facts, work: Work): string {
+  const [{ seen }, { sample, created, isTouched }] = [facts, work];
   const starts = (object: Pick<ObjectName, "kind" | "name">): boolean =>
     seen.pods.some((pod) => labelOf(pod.workload) === labelOf(object) && isUp(pod));
   const objects = created
@@ -52,5 +53,6 @@ function workLine({ seen }: Facts, { sample, created, isTouched }: Work): string
   );
   const label = labelOf(sample.manifest) + (hasNamesake ? ` in ${sample.manifest.namespace}` : "");
   if (objects.length > 0) return `${label} led to ${someOf(objects)}`;
+  if (facts.troubleWith(work)) return `${label} led to an error`;
   return isTouched ? `${label} was handled, and led to no new object` : `${label} led to nothing`;
 }

@@ -111,8 +111,9 @@ function wantOf(facts: Facts, request: Request, owner: GroupOwner): WantedKind |
   if (!isEvident && !(gaveUp && owner === "release")) return undefined;
 
   const isStuck = isPolled && isEvident && (facts.isIdle || (owner === "release" && named.length > 0));
-  const isNeeded =
-    failure !== undefined || gaveUp || isStuck || (isWrite(request) && request.verb !== "delete" && count > 1);
+  // One attempt to create another project's kind may only be a way to see whether it is there.
+  const isWritten = isWrite(request) && !request.verb.startsWith("delete") && (owner === "release" || count > 1);
+  const isNeeded = failure !== undefined || gaveUp || isStuck || isWritten;
   return {
     apiVersion,
     owner,

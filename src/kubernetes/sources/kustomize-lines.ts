@@ -9,7 +9,7 @@ import type { Kustomization } from "./kustomization.ts";
 /** The rendered documents, with the lines of the user's own manifests and patches. */
 export function withOriginalLines(rendered: Item[], { files, file }: Kustomization): Item[] {
   const originals = [...files].flatMap(([path, text]) =>
-    /containers|ConfigMap/i.test(text) ? documentsOf(path, text) : [],
+    /containers|ConfigMap|^kind: (?!CustomResourceDefinition)/im.test(text) ? documentsOf(path, text) : [],
   );
   const byContent = new Map(Array.from(files, ([path, text]) => [text, path]));
   const nameOf = (document: Item): string => document.get("metadata", "name")?.text ?? "";
