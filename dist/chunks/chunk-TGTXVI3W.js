@@ -1,0 +1,2 @@
+import { createRequire as requireFrom } from "node:module"; const require = requireFrom(import.meta.url);
+import{a as c,c as o}from"./chunk-NF5TZYGH.js";var r=o((n,t)=>{var e=c("node:child_process");t.exports=typeof e=="function"?e:Object.create(e)});export{r as a};
