@@ -5,6 +5,7 @@ import { GateError, NotFoundError } from "../foundation/errors.ts";
 import { Installation } from "../kubernetes/installation.ts";
 import type { Previous } from "../kubernetes/previous.ts";
 import { type Manifests, readManifests } from "../kubernetes/sources/manifests.ts";
+import { withReleaseNames } from "../kubernetes/sources/render.ts";
 import { ownNames } from "../kubernetes/workloads.ts";
 import { type ControlPlaneSource, OFFICIAL } from "../options/control-plane.ts";
 import type { Options } from "../options/options.ts";
@@ -55,7 +56,8 @@ async function readPrevious(
   if (!options.baseline) return none("the last release's image is not known", "give it as baseline");
   try {
     const sources: Manifests[] = [];
-    for (const source of found.sources) sources.push(await readManifests(context, source, options.insecureRegistries));
+    for (const source of await withReleaseNames(context, found.sources))
+      sources.push(await readManifests(context, source, options.insecureRegistries));
     const own = await readObjects(context, "baseline-samples", found.samples);
     const previous = await releaseOf(context, new Installation(sources), own.length > 0 ? own : samples);
     const formOf = ({ charts, isBundle }: Release): string =>

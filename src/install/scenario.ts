@@ -8,6 +8,7 @@ import type { ControlPlane } from "./control-plane/control-plane.ts";
 import { TrialNode } from "./node/node.ts";
 import { Webhooks } from "./node/webhooks.ts";
 import type { ObjectManifest } from "./release/manifest.ts";
+import type { Release } from "./release/release.ts";
 
 export class Scenario {
   readonly node: TrialNode;
@@ -27,19 +28,19 @@ export class Scenario {
     this.installer = new Installer(state, plane, this.builtIn);
   }
 
-  /** A cluster with one node and the prerequisites. `namespace` is for those that state none. */
+  /** A cluster with one node and the prerequisites. `release` is the first that will be installed. */
   static async on(
     plane: ControlPlane,
     architecture: string,
     prerequisites: ObjectManifest[],
-    namespace: string,
+    release: Release,
   ): Promise<Scenario> {
     const state = new ClusterState(plane.api);
     await state.discovery.refresh();
     const scenario = new Scenario(plane, state, prerequisites);
     const { gitVersion } = await plane.api.demand<{ gitVersion: string }>("GET", "/version");
     await scenario.node.register(architecture, gitVersion);
-    await scenario.installer.addPrerequisites(prerequisites, namespace);
+    await scenario.installer.addPrerequisites(prerequisites, release);
     return scenario;
   }
 

@@ -35,12 +35,12 @@ export class TrialInstall {
     const programs = Object.fromEntries(
       NAMES.map((name) => [name, this.host.then(({ engine }) => provideProgram(engine, inputs.controlPlane, name))]),
     ) as Record<ProgramName, Promise<Program>>;
-    const start = async ({ namespace }: Release): Promise<Scenario> => {
+    const start = async (first: Release): Promise<Scenario> => {
       const host = await this.host;
       const plane = await ControlPlane.start(host, programs).catch((error: unknown) => {
         throw failure("cannot start the control plane", error);
       });
-      return Scenario.on(plane, host.architecture, inputs.prerequisites, namespace);
+      return Scenario.on(plane, host.architecture, inputs.prerequisites, first);
     };
     this.scenarios = [inputs.release, ...(inputs.previous ? [inputs.previous] : [])].map(start);
     // Their errors count only if the trial is run.

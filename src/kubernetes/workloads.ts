@@ -19,6 +19,7 @@ import { findWorkloads } from "./sources/find-files.ts";
 import { readValues, withValues } from "./sources/helm-values.ts";
 import { type Manifests, readManifests } from "./sources/manifests.ts";
 import type { Omission } from "./sources/omissions.ts";
+import { withReleaseNames } from "./sources/render.ts";
 
 /** The pods of an installation, and which of their containers run this image. */
 export interface Workloads {
@@ -46,7 +47,9 @@ export async function readWorkloads(context: RunContext, options: Options): Prom
   if (options.helmValues.length > 0 && !found.some(({ kind }) => kind === "chart"))
     throw new GateError("helm-values is given, but the workloads have no chart. Give its folder or its .tgz");
   const values = await readValues(context, options.helmValues);
-  const sources = withValues(found, [...values.values()]);
+  const sources = withValues(options.trialInstall ? await withReleaseNames(context, found) : found, [
+    ...values.values(),
+  ]);
   const previous = await findPrevious(context, options, values);
   const crds = previous && (await readCrds(context, sources, previous, options));
   const manifests: Manifests[] = [];

@@ -85,14 +85,21 @@ withReal([...NEEDS, "DOCKER_CONTAINERD", "helm", "podman", "docker-registry"], "
       const foreign = JSON.parse(
         JSON.stringify(hook).replaceAll("prepare", "migrate").replace(IMAGE, "images.example/tools"),
       );
+      const own = object("v1", "Namespace", "{{ .Release.Name }}-extra", {}, {});
       const files = folder({
-        ...chart(manifests({ ...webhookParts(), hook, foreign })),
+        ...chart(manifests({ ...webhookParts(), hook, foreign, own })),
+        "secret.yaml": yaml([object("v1", "Secret", "licence", {}, { namespace: "lights-extra" })]),
         "sample.yaml": yaml([beacon()]),
         "home/.kube/config": "{ not a kubeconfig",
       });
       const inputs = inputsOf(
         {},
-        { workloads: join(files, "chart"), samples: join(files, "sample.yaml"), "trial-start": true },
+        {
+          workloads: join(files, "chart"),
+          samples: join(files, "sample.yaml"),
+          prerequisites: join(files, "secret.yaml"),
+          "trial-start": true,
+        },
       );
       // Any use of these would fail.
       const usersCluster = {
@@ -109,7 +116,7 @@ withReal([...NEEDS, "DOCKER_CONTAINERD", "helm", "podman", "docker-registry"], "
       expect(checkNamed(report, "trial install")).toMatchObject({
         verified: true,
         saw: [
-          expect.stringMatching(/^installed 10 objects; Job prepare completed; Deployment manager ready in \d+ s$/),
+          expect.stringMatching(/^installed 11 objects; Job prepare completed; Deployment manager ready in \d+ s$/),
           "left out the hook Job migrate of images.example/tools:v2",
           "Beacon harbour led to DaemonSet harbour (which starts)",
         ],

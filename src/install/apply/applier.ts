@@ -8,15 +8,9 @@ import { now } from "../control-plane/audit.ts";
 import type { ApiRefusal, Applied } from "../observation.ts";
 import { annotationsOf, at, CRD, type ObjectManifest } from "../release/manifest.ts";
 import { HOOK } from "../release/release.ts";
-import { RELEASE_NAME } from "./helm.ts";
 import { mergePatch } from "./merge-patch.ts";
 
 const STRICT = "?fieldValidation=Strict";
-/** A prerequisite may need a namespace that a chart creates later. With these, helm takes it over. */
-const OWNED_BY_HELM = {
-  labels: { "app.kubernetes.io/managed-by": "Helm" },
-  annotations: { "meta.helm.sh/release-name": RELEASE_NAME, "meta.helm.sh/release-namespace": "default" },
-};
 const AT_ONCE = 8;
 /** A CRD whose names are taken is never served. */
 const ESTABLISH_SECONDS = 30;
@@ -104,9 +98,9 @@ export class Applier {
   }
 
   /** Users create a namespace that the manifests only name. */
-  async provideNamespace(name: string): Promise<void> {
+  async provideNamespace(name: string, marks = {}): Promise<void> {
     if (!this.namespaces.has(name))
-      await this.state.api.send("POST", "/api/v1/namespaces", { metadata: { name, ...OWNED_BY_HELM } });
+      await this.state.api.send("POST", "/api/v1/namespaces", { metadata: { name, ...marks } });
     this.namespaces.add(name);
   }
 

@@ -7,16 +7,13 @@ import { findProgram, runProgram } from "../../foundation/programs.ts";
 import { helmEnvironment } from "../../kubernetes/sources/render.ts";
 import type { Chart } from "../release/release.ts";
 
-/** The name that `helm template` uses, so that objects have the names that were read. */
-export const RELEASE_NAME = "release-name";
 /** Longer than the trial waits. */
 const LIMIT_MINUTES = 15;
 
 export interface HelmCall {
   verb: "install" | "upgrade";
   chart: Chart;
-  /** Its place among the charts of the release. */
-  index: number;
+  releaseName: string;
   namespace: string;
   kubeconfig: string;
   signal: AbortSignal;
@@ -24,12 +21,12 @@ export interface HelmCall {
 
 /** Returns helm's error, if it fails. It waits for the chart's hooks. */
 export async function runHelm(context: RunContext, call: HelmCall): Promise<string | undefined> {
-  const { verb, chart, index, namespace, kubeconfig, signal } = call;
+  const { verb, chart, releaseName, namespace, kubeconfig, signal } = call;
   const helm = findProgram("helm");
   if (!helm) throw new GateError("helm is not on PATH");
   const args = [
     verb,
-    index === 0 ? RELEASE_NAME : `${RELEASE_NAME}-${index + 1}`,
+    releaseName,
     resolve(chart.path),
     `--namespace=${namespace}`,
     `--timeout=${LIMIT_MINUTES}m`,

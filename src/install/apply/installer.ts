@@ -33,7 +33,16 @@ export class Installer {
   }
 
   /** They are part of the setting, so a fault in them is bad input. */
-  async addPrerequisites(prerequisites: ObjectManifest[], namespace: string): Promise<void> {
+  async addPrerequisites(prerequisites: ObjectManifest[], { charts, namespace }: Release): Promise<void> {
+    // A prerequisite may be in a namespace that a chart creates later. With these marks, helm takes that over.
+    for (const { releaseName, objects } of charts) {
+      const labels = { "app.kubernetes.io/managed-by": "Helm" };
+      const annotations = { "meta.helm.sh/release-name": releaseName, "meta.helm.sh/release-namespace": namespace };
+      for (const { kind, name } of objects) {
+        if (kind === "Namespace" && prerequisites.some((each) => each.namespace === name))
+          await this.applier.provideNamespace(name, { labels, annotations });
+      }
+    }
     await this.addStandIns(prerequisites, [], prerequisites);
     for (const { manifest, refusal } of await this.applier.applyAll(prerequisites, namespace)) {
       // A project's own webhook never answers, since its pods are not run.
@@ -79,13 +88,21 @@ export class Installer {
       if (!kept.has(keyOf(old)) && !NEVER_PRUNED.includes(old.kind)) await applier.remove(old);
 
     for (const [index, chart] of charts.entries()) {
-      const verb = index < (previous?.release.charts.length ?? 0) ? "upgrade" : "install";
+      const before = predecessorOf(index, charts, previous?.release.charts ?? []);
+      const [verb, { releaseName }] = before ? (["upgrade", before] as const) : (["install", chart] as const);
       const [kubeconfig, startedAt] = [await this.plane.kubeconfigForHelm(), now()];
       for (const each of chart.objects.filter(
         (one) => !all.some(({ kind, name }) => kind === "Namespace" && name === one.namespace),
       ))
         await applier.provideNamespace(each.namespace);
-      const message = await runHelm(this.state.api.context, { verb, chart, index, namespace, kubeconfig, signal });
+      const message = await runHelm(this.state.api.context, {
+        verb,
+        chart,
+        releaseName,
+        namespace,
+        kubeconfig,
+        signal,
+      });
       await this.state.discovery.refresh();
       const results = message ? this.refusedForHelm(chart, startedAt) : await this.validated(chart, namespace);
       progress.objects.push(...results);
@@ -157,4 +174,14 @@ export class Installer {
       return { manifest, at: last, isByHelm: true, refusal: { code, message } };
     });
   }
+}
+
+/** A chart that was renamed keeps the name of its release. */
+function predecessorOf(index: number, charts: Chart[], old: Chart[]): Chart | undefined {
+  const isKept = ({ releaseName }: Chart): boolean => charts.some((each) => each.releaseName === releaseName);
+  const renamed = old.length === charts.length ? old[index] : undefined;
+  return (
+    old.find(({ releaseName }) => releaseName === charts[index]?.releaseName) ??
+    (renamed && !isKept(renamed) ? renamed : undefined)
+  );
 }

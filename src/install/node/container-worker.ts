@@ -153,11 +153,11 @@ function withheldFrom({ containers }: Pod, { hostAccess, setting, volumes }: Pod
       !isOurs && (role !== "main" || volumes.some(({ name, type }) => type === "emptyDir" && writes.includes(name))),
   );
   return [
+    ...writers.map(({ name }) => `the container ${name} of another image`),
     ...hostAccess,
     ...[...setting.capabilities.granted]
       .filter((name) => !GRANTABLE.includes(name))
       .map((name) => `the capability ${name}`),
     ...volumes.filter(({ type }) => !isFilled(type)).map(({ label }) => `the content of ${label}`),
-    ...writers.map(({ name }) => `the container ${name} of another image`),
   ];
 }

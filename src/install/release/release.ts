@@ -16,6 +16,7 @@ import { CSV, examplesOf, installedByOlm, namespaceFor } from "./olm.ts";
 
 export interface Chart {
   path: string;
+  releaseName: string;
   values: string[];
   /** What its templates gave when they were read. Helm renders them again. */
   objects: ObjectManifest[];
@@ -74,6 +75,7 @@ export async function releaseOf(
   for (const { source, objects } of usable.filter((each) => each.source.kind === "chart"))
     charts.push({
       path: source.path,
+      releaseName: (source.kind === "chart" && source.releaseName) || "release-name",
       values: (source.kind === "chart" && source.values) || [],
       objects: objects.filter(isInstalled),
       crds: await crdsOf(context, source.path),

@@ -1,6 +1,6 @@
 // Pods that cannot start, that exit, or that do not become ready.
 
-import { count } from "../../foundation/wording.ts";
+import { count, someOf } from "../../foundation/wording.ts";
 import { labelOf } from "../api/objects.ts";
 import type { ContainerSeen, PodSeen } from "../observation.ts";
 import { type Facts, type FailedStart, hasFailed } from "./facts.ts";
@@ -53,7 +53,7 @@ function excuseFor(
   if (unserved)
     return { why: `the trial lacks ${unserved.label}`, hint: "add what that would create to prerequisites" };
   const hint = "with baseline and baseline-ref, the trial can tell whether this is new";
-  return withheld[0] ? { why: `the trial lacks ${withheld[0]}`, hint } : undefined;
+  return withheld[0] ? { why: `the trial lacks ${someOf(withheld, 3)}`, hint } : undefined;
 }
 
 const doubtful = (path: string, says: string, excuse: ReturnType<typeof excuseFor>): InstallProblem =>

@@ -16,7 +16,7 @@ import { chooseOverlays } from "./overlays.ts";
 export type WorkloadSource = { path: string } & (
   | { kind: "file"; text: string; isNamed: boolean }
   /** `values` are the files to give helm. */
-  | { kind: "chart"; values?: string[] }
+  | { kind: "chart"; values?: string[]; releaseName?: string }
   | { kind: "bundle" }
   | { kind: "kustomization"; parts: Kustomization }
 );

@@ -55,7 +55,7 @@ async function readDocuments(
     case "bundle":
       return manifestsOfBundle(path, await readBundleImage(context, path, insecureRegistries));
     case "chart": {
-      const text = await render(context, "chart", path, source.values);
+      const text = await render(context, "chart", path, source);
       return plain(parseYaml(text, { locate: await templateLocator(context, path, text) }));
     }
     case "kustomization": {
