@@ -71,7 +71,7 @@ describe("a container", () => {
     [
       "a pod for another architecture",
       [{ command: ["/gone"] }, { nodeSelector: { "kubernetes.io/arch": "arm64" } }],
-      [],
+      ["notice undecided Pod web"],
     ],
     ["a probe", [{ readinessProbe: { exec: { command: ["/gone"] } } }], GONE],
     ["a hook", [{ lifecycle: { preStop: { exec: { command: ["/gone"] } } } }], GONE],

@@ -107,7 +107,7 @@ test("entries can be limited to platforms", async () => {
 test("what could not be checked is said", async () => {
   const report = await ruled("files: [{path: /gone, platforms: [linux/amd46]}, {path: /etc/hosts, mode: 0600}]");
   expect([brief(report), report.checks.at(-1)]).toMatchObject([
-    ["notice undecided /etc/hosts"],
+    ["notice undecided /etc/hosts", "notice undecided files /gone"],
     { name: "files /gone", status: "skipped" },
   ]);
 });
