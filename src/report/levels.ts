@@ -47,6 +47,8 @@ export function levelLines(report: Report): LevelLine[] {
     if (checks[0]) return untried(`not tried: ${checks[0].note}`);
     // An install starts the containers too, and only an install can be upgraded.
     const isImplied = level === "start" ? isInstalled : level === "upgrade" && !isInstalled;
+    // With a baseline, the install's own lines say why.
+    if (level === "upgrade" && isInstalled && report.baseline) return untried("not tried");
     return unasked && !isImplied ? untried(unasked) : [];
   });
 }

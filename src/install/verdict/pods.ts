@@ -52,7 +52,7 @@ function excuseFor(
   const [unserved] = seen.unserved;
   if (unserved)
     return { why: `the trial lacks ${unserved.label}`, hint: "add what that would create to prerequisites" };
-  const hint = "with baseline and baseline-ref, the trial can tell whether this is new";
+  const hint = "read its output. This blocks only if the last release (baseline and baseline-ref) starts here";
   return withheld[0] ? { why: `the trial lacks ${someOf(withheld, 3)}`, hint } : undefined;
 }
 

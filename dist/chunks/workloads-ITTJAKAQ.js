@@ -1,3 +1,0 @@
-import { createRequire as requireFrom } from "node:module"; const require = requireFrom(import.meta.url);
-import{e as o,f as r,g as m}from"./chunk-YURORAMI.js";import"./chunk-SBBRKS5E.js";import"./chunk-2B5CSPMF.js";import"./chunk-GMFVCDIJ.js";import"./chunk-EFPTNADI.js";import"./chunk-UCGAJHPT.js";import"./chunk-67ZUQFU5.js";import"./chunk-WIJQHJJU.js";import"./chunk-LPSOPJSR.js";import"./chunk-2FT4KC6J.js";import"./chunk-VMRTXMC2.js";
-import"./chunk-TGTXVI3W.js";import"./chunk-S23Z262E.js";import"./chunk-7ZHU2ZBA.js";import"./chunk-NF5TZYGH.js";export{m as ownNames,o as readWorkloads,r as workloadsOf};
