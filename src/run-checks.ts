@@ -39,6 +39,8 @@ export async function runChecks(
 
   // The trials come first: with `fail-on: notice`, smoke tests run only once they have settled what they can.
   const installed = install && (await runInstall(context, install, reading, ledger));
+  if (!install && plan.options.samples.length + plan.options.prerequisites.length > 0)
+    ledger.record([{ name: "samples and prerequisites", skipped: "trial-install is not set" }], "install");
   const created = installed && manifests?.checkCreatedImages(plan, image, read?.named ?? [], installed);
   ledger.record(created?.results ?? []);
   const unstarted = installed?.unstarted ?? (plan.options.trialStart ? platforms : []);

@@ -21,6 +21,14 @@ const within = (files, inputs) => {
 };
 const labels = (objects) => objects.map(({ kind, name }) => `${kind} ${name}`);
 
+test("samples without trial-install are said to be left out", async () => {
+  const report = await check(goodImage(), { samples: join(folder({ "a.yaml": yaml([beacon()]) }), "a.yaml") });
+  expect([report.exitCode, report.checks.at(-1)]).toMatchObject([
+    0,
+    { level: "install", status: "skipped", note: "trial-install is not set" },
+  ]);
+});
+
 describe("the release", () => {
   test("leaves out templates and test hooks, but not a file that only quotes {{", async () => {
     const rule = object("monitoring.coreos.com/v1", "PrometheusRule", "alerts", {

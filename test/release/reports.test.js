@@ -182,7 +182,9 @@ describe("the Action", () => {
     };
     expect([code, outputs.result, outputs.digest, JSON.parse(outputs.digests)]).toEqual([0, "passed", "", digests]);
     expect(JSON.parse(outputs["registry-paths"])).toEqual(Object.keys(digests));
-    expect(summary).toContain(`| linux/arm64 | ✅ passed | ${at("agent:v1")} | ${images.agent.descriptor.digest} |`);
+    expect(summary).toContain(
+      `| linux/arm64 | read | ✅ passed | ${at("agent:v1")} | ${images.agent.descriptor.digest} |`,
+    );
   });
 
   test("refuses image and push-reports together, and pushes nothing with push: false", async () => {

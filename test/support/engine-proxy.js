@@ -1,6 +1,8 @@
 import { once } from "node:events";
 import http from "node:http";
+import { connect } from "node:net";
 import { join } from "node:path";
+import { pipeline } from "node:stream";
 import { buffer } from "node:stream/consumers";
 import { folder } from "./scratch.js";
 
@@ -37,6 +39,13 @@ export async function startSlowEngine(engineUrl, isSlow, delayMs = 1500) {
       });
     });
     onward.on("error", () => response.destroy()).end(body);
+  });
+  // The relay's standard input takes over the connection.
+  server.on("upgrade", ({ method, url, headers }, socket, head) => {
+    const lines = Object.entries(headers).map(([name, value]) => `${name}: ${value}\r\n`);
+    const onward = connect(socketPath);
+    onward.write(`${method} ${url} HTTP/1.1\r\n${lines.join("")}\r\n${head}`);
+    pipeline(socket, onward, socket, () => {});
   });
   const path = join(folder(), "slow.sock");
   await once(server.listen(path), "listening");

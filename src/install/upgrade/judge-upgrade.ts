@@ -76,7 +76,7 @@ function olmRefusal({ name, item }: ObjectManifest, changes: string[]): InstallP
     ...FAILED,
     path: name,
     source: item.source,
-    message: `OLM refuses to upgrade the CRD ${name}: ${someOf(changes)}`,
+    message: `OLM v1 refuses to upgrade the CRD ${name}: ${someOf(changes)}`,
     hint: "keep the old schema valid, and make such changes in a new version of the kind",
   };
 }
