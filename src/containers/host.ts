@@ -19,7 +19,8 @@ export async function findHost(context: RunContext, image: Image | undefined, us
   const ask = async (engine: DockerEngine): Promise<Host> => {
     const { Arch, Components } = await engine.answer(engine.client.version());
     const isPodman = Components?.some(({ Name }) => Name.startsWith("Podman")) ?? false;
-    await removeLeftovers(engine);
+    // An engine that does not list its objects may still run a container.
+    await removeLeftovers(engine).catch(() => context.signal.throwIfAborted());
     return { engine, architecture: normalizePlatform("linux", Arch).architecture, isPodman };
   };
   try {
