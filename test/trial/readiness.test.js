@@ -194,8 +194,7 @@ withReal(["DOCKER_CLASSIC", "busybox"], "a trial start", { concurrent: true }, (
   });
 
   test("keeps little of a noisy container's output", async () => {
-    const noisy = (n) =>
-      job(`noisy-${n}`, "yes xxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxx | head -c 9000000; yes y | head -c 9000000 >&2");
+    const noisy = (n) => job(`noisy-${n}`, `yes ${"x".repeat(40)} | head -c 9000000; yes ${n} | head -c 9000000 >&2`);
     const peak = join(folder(), "peak");
     const hook = `process.on("exit",()=>process.getBuiltinModule("fs").writeFileSync("${peak}",""+process.resourceUsage().maxRSS))`;
     const env = { ...options.env, NODE_OPTIONS: `--import=data:text/javascript,${encodeURIComponent(hook)}` };
