@@ -225,14 +225,18 @@ withReal([...BOTH_ENGINES, "podman", "busybox", "kube-scheduler"], "trial starts
       };
       const [killed, alive] = [run(200), run(200)];
       await until(async () => (await listed("container")).split("\n").length === 2, "both containers");
-      const before = await madeBy(alive);
-      killed.child.kill("SIGKILL");
-      await killed.done;
-      expect(await madeBy(killed)).toBeGreaterThan(3);
-      const { code } = await run(1).done;
-      expect([code, await madeBy(killed), (await madeBy(alive)) >= before]).toEqual([0, 0, true]);
-      alive.child.kill("SIGINT");
-      await alive.done;
+      try {
+        // Counted first, since a run of another test may be the one that removes them.
+        const [before, ofKilled] = [await madeBy(alive), await madeBy(killed)];
+        killed.child.kill("SIGKILL");
+        await killed.done;
+        const { code } = await run(1).done;
+        await until(async () => (await madeBy(killed)) === 0, "the removal of what it left");
+        expect([code, ofKilled > 3, (await madeBy(alive)) >= before]).toEqual([0, true, true]);
+      } finally {
+        alive.child.kill("SIGINT");
+        await alive.done;
+      }
     });
 
     test("removes its containers, volumes and image when it is cancelled", async () => {
