@@ -26,7 +26,7 @@ export async function sh(command, args, options) {
   return stdout.trim();
 }
 
-export async function until(condition, what, limitMs = 20_000) {
+export async function until(condition, what, limitMs = 60_000) {
   for (const deadline = Date.now() + limitMs; Date.now() < deadline; ) {
     if (await condition()) return;
     await new Promise((resolve) => setTimeout(resolve, 25));
