@@ -6,6 +6,7 @@ import { MOST_MEMORY } from "../containers/settings.ts";
 import { quantityOf } from "../kubernetes/fields.ts";
 import { NODE } from "../kubernetes/pod/identity.ts";
 import type { DataObject, Origin, Pod, Volume } from "../kubernetes/pod/model.ts";
+import { serviceLinks } from "../kubernetes/pod/service-links.ts";
 
 /** Easy to recognise when a program complains about it. */
 export const PLACEHOLDER = "imagegate-placeholder";
@@ -30,16 +31,7 @@ export class FakeCluster implements Cluster {
   }
 
   variablesOf(): [string, string][] {
-    return Object.entries({
-      KUBERNETES_SERVICE_HOST: LOOPBACK,
-      KUBERNETES_SERVICE_PORT: "443",
-      KUBERNETES_SERVICE_PORT_HTTPS: "443",
-      KUBERNETES_PORT: `tcp://${LOOPBACK}:443`,
-      KUBERNETES_PORT_443_TCP: `tcp://${LOOPBACK}:443`,
-      KUBERNETES_PORT_443_TCP_ADDR: LOOPBACK,
-      KUBERNETES_PORT_443_TCP_PORT: "443",
-      KUBERNETES_PORT_443_TCP_PROTO: "tcp",
-    });
+    return serviceLinks("kubernetes", { clusterIP: LOOPBACK, ports: [{ name: "https", port: 443, protocol: "TCP" }] });
   }
 
   /** The key that a subPath names. A Secret that seems to be for TLS gets the usual three. */

@@ -2,12 +2,15 @@
 
 import type { Cluster } from "../../containers/cluster.ts";
 import { MOST_MEMORY } from "../../containers/settings.ts";
+import { quantityOf } from "../../kubernetes/fields.ts";
+import { NODE as NODE_NAME } from "../../kubernetes/pod/identity.ts";
 import type { DataObject, Origin, PodContainer } from "../../kubernetes/pod/model.ts";
-import type { ApiContainer, ApiPod, Service } from "../api/objects.ts";
+import { serviceLinks } from "../../kubernetes/pod/service-links.ts";
+import type { ApiContainer, ApiPod } from "../api/objects.ts";
 import type { ClusterState } from "../api/state.ts";
 import { API_HOSTS, API_SERVICE_IP } from "../control-plane/configuration.ts";
 
-export const NODE = { name: "trial-node", ip: "127.0.0.1" };
+export const NODE = { name: NODE_NAME, ip: "127.0.0.1" };
 
 /** Where a pod is, and on which port it finds the API server. */
 export interface Placement {
@@ -72,7 +75,7 @@ export class RealCluster implements Cluster {
     const near = this.state.services.all.filter(
       (each) => each.metadata.namespace === metadata.namespace && each.metadata.name !== "kubernetes",
     );
-    const ports = [{ name: "https", port: this.placement.apiPort, targetPort: 0, protocol: "TCP" }];
+    const ports = [{ name: "https", port: this.placement.apiPort, protocol: "TCP" }];
     return [
       ...(spec.enableServiceLinks === false ? [] : near.flatMap((each) => serviceLinks(each.metadata.name, each.spec))),
       ...serviceLinks("kubernetes", { clusterIP: API_SERVICE_IP, ports }),
@@ -128,33 +131,4 @@ export class RealCluster implements Cluster {
     const amount = own ? quantityOf(own) : type === "requests" ? 0 : name === "cpu" ? 2 : MOST_MEMORY;
     return String(Math.ceil(amount / (quantityOf(divisor) || 1) - 1e-9));
   }
-}
-
-function quantityOf(text: string): number {
-  const [, number, prefix = "", binary] = /^(.*?)([mkKMGTPE]?)(i?)$/.exec(text) ?? [];
-  const power = prefix === "m" ? -1 : prefix ? "KMGTPE".indexOf(prefix.toUpperCase()) + 1 : 0;
-  return Number(number) * (binary ? 1024 : 1000) ** power;
-}
-
-/** The variables by which the kubelet announces a Service. */
-function serviceLinks(service: string, { clusterIP: ip = "", ports = [] }: Service["spec"]): [string, string][] {
-  const [first] = ports;
-  if (!first || !/^\d/.test(ip)) return [];
-  const urlOf = ({ protocol, port }: typeof first): string => `${protocol.toLowerCase()}://${ip}:${port}`;
-  const links: [string, string | number][] = [
-    ["SERVICE_HOST", ip],
-    ["SERVICE_PORT", first.port],
-    ["PORT", urlOf(first)],
-  ];
-  for (const each of ports) {
-    const prefix = `PORT_${each.port}_${each.protocol}`;
-    if (each.name) links.push([`SERVICE_PORT_${each.name}`, each.port]);
-    links.push(
-      [prefix, urlOf(each)],
-      [`${prefix}_PROTO`, each.protocol.toLowerCase()],
-      [`${prefix}_PORT`, each.port],
-      [`${prefix}_ADDR`, ip],
-    );
-  }
-  return links.map(([name, value]) => [`${service}_${name}`.toUpperCase().replaceAll("-", "_"), `${value}`]);
 }
