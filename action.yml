@@ -65,7 +65,7 @@ inputs:
   fail-on:
     description: The lowest severity that blocks. It must be error (the default), warning, notice or never.
   push:
-    description: Set to true to push the image if it passes. Needs tags. With push-reports it is true by default, and false makes a dry run.
+    description: Set to true to push the image if it passes. Needs tags. The default, auto, is false for a check and true with push-reports, where false makes a dry run.
     default: auto
   tags:
     description: The tags to push, such as quay.io/team/app:v1, separated by new lines or commas. The output of docker/metadata-action fits.

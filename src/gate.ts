@@ -12,7 +12,7 @@ import { runChecks } from "./run-checks.ts";
 import type { PushRequest } from "./run-push.ts";
 import { Ledger } from "./verdict/ledger.ts";
 
-/** What is known so far. After a the report still shows all that happened before it. */
+/** What is known so far. After a failure, the report still shows all that happened before it. */
 interface Progress {
   report: Report;
   ledger?: Ledger;
