@@ -1,0 +1,2 @@
+import { createRequire as requireFrom } from "node:module"; const require = requireFrom(import.meta.url);
+import{f as a}from"./chunk-NOXTELHK.js";import{ab as i,nb as s,ob as n,vb as r}from"./chunk-H52FXWI4.js";async function d(m,t,f){let e=new a(m,t,"pull",f),l=await e.getManifest(t.digest??t.tag??"latest");return r(l,{has:()=>!0,async*read(o){yield*[...s,...n].includes(o.mediaType)?i((await e.getManifest(o.digest)).data):e.getBlob(o)}},{repository:t,verifiesBlobs:!0})}export{d as a};

@@ -1,2 +1,0 @@
-import { createRequire as requireFrom } from "node:module"; const require = requireFrom(import.meta.url);
-import{d as g}from"./chunk-EOXDXGG2.js";import{e as o}from"./chunk-NF5TZYGH.js";var s=o(g(),1),r=e=>s.posix.join("/",e).replace(/^\/|\/$/g,"");function l(e,i){let[t,n]=[r(e),r(i)];return t===""||t===n?n.slice(t.length):n.startsWith(`${t}/`)?n.slice(t.length+1):void 0}function p(e,i){return i.flatMap(t=>{let n=l(e,t.path);return n===void 0?[]:[{...t,path:n}]})}export{l as a,p as b};

@@ -1,2 +1,0 @@
-import { createRequire as requireFrom } from "node:module"; const require = requireFrom(import.meta.url);
-import{d as c}from"./chunk-EOXDXGG2.js";import{e as s}from"./chunk-NF5TZYGH.js";var e=s(c(),1),i=/^(oci|oci-archive|docker-archive):/;function a(o){return i.test(o)||/^(docker:\/\/|docker-daemon:|containers-storage:)/.test(o)}function d(o,r){let[t=""]=i.exec(r)??[],n=r.slice(t.length);return(0,e.isAbsolute)(n)||a(n)?r:t+(0,e.join)((0,e.dirname)(o),n)}export{a,d as b};

@@ -1,2 +1,0 @@
-import { createRequire as requireFrom } from "node:module"; const require = requireFrom(import.meta.url);
-import{f as a}from"./chunk-S74LPOHD.js";import{ab as i,nb as s,ob as n,vb as r}from"./chunk-EOXDXGG2.js";async function d(m,t,f){let e=new a(m,t,"pull",f),l=await e.getManifest(t.digest??t.tag??"latest");return r(l,{has:()=>!0,async*read(o){yield*[...s,...n].includes(o.mediaType)?i((await e.getManifest(o.digest)).data):e.getBlob(o)}},{repository:t,verifiesBlobs:!0})}export{d as a};

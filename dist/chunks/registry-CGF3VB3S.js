@@ -1,0 +1,2 @@
+import { createRequire as requireFrom } from "node:module"; const require = requireFrom(import.meta.url);
+import{a as o}from"./chunk-CGHCZXGU.js";import"./chunk-NOXTELHK.js";import"./chunk-FFDMMEHC.js";import"./chunk-WZKA65O6.js";import"./chunk-JLS3S6FA.js";import"./chunk-K6XRCYTJ.js";import"./chunk-TGTXVI3W.js";import"./chunk-S23Z262E.js";import"./chunk-H52FXWI4.js";import"./chunk-NF5TZYGH.js";export{o as openRegistryImage};

@@ -1,3 +1,0 @@
-import { createRequire as requireFrom } from "node:module"; const require = requireFrom(import.meta.url);
-import{a as o,b as r,c as m}from"./chunk-UH5IZ53N.js";import"./chunk-JCMUZEN6.js";import"./chunk-S74LPOHD.js";import"./chunk-WRFLHJGB.js";import"./chunk-CQSOBO2Y.js";import"./chunk-JQYKAHE6.js";import"./chunk-RAL32ZSG.js";import"./chunk-RLVMSSM5.js";import"./chunk-NWFDX7KC.js";import"./chunk-TGTXVI3W.js";import"./chunk-S23Z262E.js";
-import"./chunk-EOXDXGG2.js";import"./chunk-NF5TZYGH.js";export{o as assertPublishable,m as checkImages,r as preparePush};

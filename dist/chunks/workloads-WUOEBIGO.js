@@ -1,3 +1,0 @@
-import { createRequire as requireFrom } from "node:module"; const require = requireFrom(import.meta.url);
-import{e as o,f as r,g as m}from"./chunk-F5QPS5GC.js";import"./chunk-SGRVA4XK.js";import"./chunk-PDTFX2PW.js";import"./chunk-NFSI3LZV.js";import"./chunk-DH5G4DUY.js";import"./chunk-2H6YLARU.js";import"./chunk-C4QICV5L.js";import"./chunk-4ANTVJVY.js";import"./chunk-6MASN2TY.js";import"./chunk-IYSDGIPE.js";import"./chunk-NWFDX7KC.js";
-import"./chunk-TGTXVI3W.js";import"./chunk-S23Z262E.js";import"./chunk-EOXDXGG2.js";import"./chunk-NF5TZYGH.js";export{m as ownNames,o as readWorkloads,r as workloadsOf};

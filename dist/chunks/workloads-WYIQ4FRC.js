@@ -1,0 +1,3 @@
+import { createRequire as requireFrom } from "node:module"; const require = requireFrom(import.meta.url);
+import{e as o,f as r,g as m}from"./chunk-XAEKP3OJ.js";import"./chunk-DZY4F7OI.js";import"./chunk-EPJ6U6MZ.js";import"./chunk-HQVOIIBA.js";import"./chunk-5DOHJM6G.js";import"./chunk-5TU4Y6XW.js";import"./chunk-EPXGXYOQ.js";import"./chunk-IOQVV4B3.js";import"./chunk-VD63OBHI.js";import"./chunk-GL5QFRNL.js";import"./chunk-K6XRCYTJ.js";
+import"./chunk-TGTXVI3W.js";import"./chunk-S23Z262E.js";import"./chunk-H52FXWI4.js";import"./chunk-NF5TZYGH.js";export{m as ownNames,o as readWorkloads,r as workloadsOf};
